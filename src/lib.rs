@@ -1,0 +1,7 @@
+//! Train neural networks on their derivatives.
+
+mod data;
+mod error;
+
+pub use data::{Dataset, Shape};
+pub use error::{Error, Result};
