@@ -1,5 +1,7 @@
 //! Train neural networks on their derivatives.
 
+mod backend;
+mod op;
 mod data;
 mod error;
 

@@ -1,0 +1,66 @@
+//! Each activation with its first two derivatives. The twin of `shaders/shared/activation.wgsl`.
+
+use super::real::Real;
+use crate::op::Activation;
+
+/// The sigmoid, its slope and exp(−|a|), without overflow or cancellation.
+#[inline(always)]
+pub(super) fn logistic<T: Real>(a: T) -> (T, T, T) {
+    let decay = (-a.abs()).decay();
+    let high = T::one() / (T::one() + decay);
+    (if a < T::zero() { decay * high } else { high }, decay * high * high, decay)
+}
+
+/// [σ, σ′, σ″] at `a`.
+#[inline(always)]
+pub(crate) fn activate<T: Real>(activation: Activation, a: T) -> [T; 3] {
+    let (zero, one, two) = (T::zero(), T::one(), T::of(2.0));
+    let ramp = if a < zero { zero } else { a };
+    match activation {
+        Activation::Silu => {
+            let (s, slope, _) = logistic(a);
+            [a * s, s + a * slope, slope * (two + a * (one - two * s))]
+        }
+        Activation::Tanh => {
+            let (s, slope, _) = logistic(two * a);
+            let (tanh, slope) = (two * s - one, T::of(4.0) * slope);
+            [tanh, slope, -two * tanh * slope]
+        }
+        Activation::Sigmoid => {
+            let (s, slope, _) = logistic(a);
+            [s, slope, slope * (one - two * s)]
+        }
+        Activation::Softplus => {
+            let (s, slope, decay) = logistic(a);
+            [ramp + decay.ln_1p_unit(), s, slope]
+        }
+        Activation::Relu => [ramp, if a > zero { one } else { zero }, zero],
+        Activation::Sine => {
+            let (sine, cosine) = a.sine_cosine();
+            [sine, cosine, -sine]
+        }
+    }
+}
+
+/// Writes σ to `values` and σ″ to `bends`, and turns each a in `slopes` into σ′.
+#[inline(always)]
+pub(super) fn activate_all<T: Real>(activation: Activation, values: &mut [T], slopes: &mut [T], bends: &mut [T]) {
+    // A loop of its own for each activation leaves no branch inside it.
+    macro_rules! loops {
+        ($($name:ident),*) => {
+            match activation {$(
+                Activation::$name => for ((value, slope), bend) in values.iter_mut().zip(slopes).zip(bends) {
+                    [*value, *slope, *bend] = activate(Activation::$name, *slope);
+                },
+            )*}
+        };
+    }
+    loops!(Silu, Tanh, Sigmoid, Softplus, Relu, Sine);
+}
+
+impl Activation {
+    /// σ(a), σ′(a) and σ″(a).
+    pub fn derivatives(self, a: f64) -> [f64; 3] {
+        activate(self, a)
+    }
+}

@@ -1,0 +1,212 @@
+//! The CPU back end: one executor for f32 and f64.
+//!
+//! Each thread takes its own part of a batch through the whole pass, in blocks that stay in its cache.
+//! The threads meet only to sum their gradients in the update.
+
+mod activation;
+mod aim;
+mod backward;
+mod contract;
+mod forward;
+mod gather;
+mod image;
+mod orthonormalize;
+mod probe;
+pub(crate) mod product;
+pub(crate) mod real;
+mod seed;
+mod sign_step;
+mod single;
+mod storage;
+mod team;
+mod update;
+mod warp;
+mod weight_grad;
+mod worker;
+
+pub(crate) use seed::softmax;
+pub(crate) use single::SingleRow;
+pub(crate) use team::Team;
+
+use super::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
+use crate::Result;
+use crate::op::{Examples, Pass, Tensor, Update};
+use real::{Real, vectorized};
+use std::time::Instant;
+use storage::{Aligned, Jets};
+use worker::{Block, Weights, Worker};
+
+/// About half of a core's second-level cache.
+const CACHE_BYTES: usize = 256 << 10;
+/// Where the weights do not fit in that, a block has about this many rows to repay fetching them.
+const ROWS_FOR_LARGE_WEIGHTS: usize = 768;
+/// But its buffers stay below this.
+const MOST_BLOCK_BYTES: usize = 64 << 20;
+/// Less work than this is not worth handing to another thread.
+const LEAST_SHARE_FLOPS: usize = 400_000;
+const LEAST_UPDATE_SHARE: usize = 8192;
+
+struct Loaded {
+    pass: Pass,
+    block: usize,
+    /// How many workers hold its buffers.
+    workers: usize,
+    least_share: usize,
+}
+
+impl Loaded {
+    /// The examples for each worker.
+    fn share(&self, examples: usize) -> usize {
+        examples.div_ceil((examples / self.least_share).clamp(1, self.workers)).max(1)
+    }
+
+    /// Blocks of equal size.
+    fn blocks<'a>(&self, share: Batch<'a>) -> impl Iterator<Item = Batch<'a>> {
+        share.chunks(share.rows.len().div_ceil(share.rows.len().div_ceil(self.block)))
+    }
+}
+
+pub(crate) struct CpuEngine<T> {
+    shapes: Vec<Tensor>,
+    weights: Weights<T>,
+    moments: [Aligned<T>; 2],
+    passes: Vec<Loaded>,
+    workers: Vec<Worker<T>>,
+    team: Team,
+}
+
+impl<T: Real> CpuEngine<T> {
+    pub fn new(mut tensors: Vec<Tensor>, threads: usize) -> Result<Self> {
+        let weights = Weights::new(&tensors)?;
+        tensors.iter_mut().for_each(|tensor| tensor.values = Vec::new());
+        let moments = [Aligned::zeroed(weights.layout.len)?, Aligned::zeroed(weights.layout.len)?];
+        Ok(Self { shapes: tensors, weights, moments, passes: Vec::new(), workers: Vec::new(), team: Team::new(threads) })
+    }
+
+    fn block_size(&self, pass: &Pass) -> usize {
+        let numbers: usize = pass.buffers.iter().map(|buffer| buffer.planes * Jets::<T>::stride(buffer.width)).sum();
+        let example_bytes = numbers * size_of::<T>();
+        let planes = pass.buffers.last().map_or(1, |buffer| buffer.planes);
+        let rows = if self.weights.layout.len * size_of::<T>() > CACHE_BYTES / 2 { ROWS_FOR_LARGE_WEIGHTS } else { 48 };
+        (CACHE_BYTES / example_bytes).max(rows / planes).min(MOST_BLOCK_BYTES / example_bytes).max(1)
+    }
+
+    fn clear_gradient(&mut self) {
+        self.workers.iter_mut().for_each(|worker| worker.gradient.written.fill(false));
+    }
+}
+
+impl<T: Real> Engine for CpuEngine<T> {
+    fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
+        let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
+        let least_share = LEAST_SHARE_FLOPS.div_ceil(pass.flops(&self.shapes) + elementwise);
+        let workers = (batch / least_share).clamp(1, self.team.size());
+        let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
+        while self.workers.len() < workers {
+            self.workers.push(Worker::new(&self.weights.layout)?);
+        }
+        for worker in &mut self.workers[..workers] {
+            worker.passes.resize_with(self.passes.len(), Vec::new);
+            worker.load(&pass, &self.weights.layout, block)?;
+        }
+        self.passes.push(Loaded { pass, block, workers, least_share });
+        Ok(self.passes.len() - 1)
+    }
+
+    fn run(&mut self, id: PassId, batch: Batch) -> Result<()> {
+        let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
+        let shares = batch.chunks(loaded.share(batch.rows.len())).zip(&mut self.workers);
+        self.team.for_each(shares, |(share, worker)| {
+            loaded.blocks(share).for_each(|batch| worker.run(id, &loaded.pass.ops, &Block { batch, weights, scale }));
+        });
+        Ok(())
+    }
+
+    fn collect(&mut self, id: PassId, batch: Batch) -> Result<Vec<Vec<f32>>> {
+        let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
+        let (pass, share) = (&loaded.pass, loaded.share(batch.rows.len()));
+        let mut results: Vec<Vec<f32>> =
+            pass.outputs.iter().map(|&output| vec![0.0; batch.rows.len() * pass.output_width(output)]).collect();
+        let mut parts: Vec<Vec<_>> = batch.chunks(share).map(|_| Vec::new()).collect();
+        for (result, &output) in results.iter_mut().zip(&pass.outputs) {
+            for (part, values) in parts.iter_mut().zip(result.chunks_mut(share * pass.output_width(output))) {
+                part.push(values.chunks_mut(pass.buffers[output.buffer].width));
+            }
+        }
+        self.team.for_each(batch.chunks(share).zip(&mut self.workers).zip(parts), |((share, worker), mut parts)| {
+            for batch in loaded.blocks(share) {
+                worker.run(id, &pass.ops, &Block { batch, weights, scale });
+                for (output, rows) in pass.outputs.iter().zip(&mut parts) {
+                    let jets = &worker.passes[id][output.buffer];
+                    let places = (0..jets.live).flat_map(|example| output.planes.range().map(move |plane| (plane, example)));
+                    for ((plane, example), row) in places.zip(rows) {
+                        row.iter_mut().zip(jets.row(plane, example)).for_each(|(into, &value)| *into = value.into() as f32);
+                    }
+                }
+            }
+        });
+        Ok(results)
+    }
+
+    fn update(&mut self, update: Update) -> Result<()> {
+        let (layout, workers, [first, second]) = (&self.weights.layout, &self.workers, &mut self.moments);
+        let size = layout.len.div_ceil((layout.len / LEAST_UPDATE_SHARE).clamp(1, self.team.size())).next_multiple_of(64);
+        let parts = self.weights.values.chunks_mut(size).zip(first.chunks_mut(size).zip(second.chunks_mut(size)));
+        self.team.for_each(parts.enumerate(), |(at, (values, (first, second)))| {
+            let part = update::Part { start: at * size, values, first, second };
+            vectorized(
+                #[inline(always)]
+                || update::update(update, layout, workers, part),
+            );
+        });
+        self.weights.version += 1;
+        self.clear_gradient();
+        Ok(())
+    }
+
+    fn profile(&mut self, id: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>> {
+        let loaded = &self.passes[id];
+        let first = batch.chunks(loaded.block).next().expect("a batch is never empty");
+        let block = Block { batch: first, weights: &self.weights, scale: T::narrow(1.0 / batch.rows.len() as f64) };
+        let mut stages = Vec::new();
+        let mut finished = |name, start: Instant| {
+            stages.push(Stage { name, seconds: Some(start.elapsed().as_secs_f64()), workgroups: None, wgsl: None });
+        };
+        for op in loaded.pass.ops.chunks(1) {
+            let start = Instant::now();
+            self.workers[0].run(id, op, &block);
+            finished(op[0].name(), start);
+        }
+        let start = Instant::now();
+        self.update(update)?;
+        finished("update", start);
+        Ok(stages)
+    }
+
+    fn take_terms(&mut self) -> Result<Terms> {
+        Ok(self.workers.iter_mut().fold(Terms::default(), |sum, worker| sum.plus(1.0, std::mem::take(&mut worker.terms))))
+    }
+
+    fn take_gradient(&mut self) -> Result<Vec<f64>> {
+        let layout = &self.weights.layout;
+        for worker in &mut self.workers {
+            (0..layout.slots.len()).for_each(|id| _ = worker.gradient.sum(layout, id));
+        }
+        let gradient = layout.gather(|at| self.workers.iter().map(|worker| worker.gradient.values[at].into()).sum());
+        self.clear_gradient();
+        Ok(gradient)
+    }
+
+    fn read(&mut self, store: Store) -> Result<Vec<f64>> {
+        let flat = [&self.weights.values, &self.moments[0], &self.moments[1]][store as usize];
+        Ok(self.weights.layout.gather(|at| flat[at].into()))
+    }
+
+    fn write(&mut self, store: Store, values: &[f64]) -> Result<()> {
+        let [first, second] = &mut self.moments;
+        let stores = [&mut self.weights.values, first, second];
+        self.weights.layout.scatter(values.iter().map(|&value| T::narrow(value)), stores[store as usize]);
+        self.weights.version += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,240 @@
+//! The matrix product. Weights are stored in the panels that it reads, so nothing is packed or allocated.
+
+use super::real::{Real, lanes};
+use pulp::Simd;
+
+/// A tile is this many rows by two vectors: twelve running sums, which keep two multiply-add units busy.
+const TILE_ROWS: usize = 6;
+/// A panel of this depth stays in the first-level cache while the tiles of a band pass over it.
+const PANEL_BYTES: usize = 16 << 10;
+/// A band of the left matrix stays in the second-level cache while the panels pass over it.
+const BAND_ROWS: usize = 32 * TILE_ROWS;
+
+/// The number of columns in a panel.
+pub(crate) fn panel_width<T: Real>() -> usize {
+    2 * lanes::<T>()
+}
+
+/// The left matrix: entry (row, depth) is at row × `row_step` + depth × `depth_step`.
+#[derive(Clone, Copy)]
+pub(crate) struct Left<'a, T> {
+    pub values: &'a [T],
+    pub row_step: usize,
+    pub depth_step: usize,
+}
+
+/// Where the right matrix or the result keeps its panels. Rows are padded to whole vectors.
+#[derive(Clone, Copy)]
+pub(crate) struct Steps {
+    pub row: usize,
+    pub panel: usize,
+}
+
+impl Steps {
+    /// An ordinary matrix whose rows are `stride` apart.
+    pub fn rows<T: Real>(stride: usize) -> Self {
+        Self { row: stride, panel: panel_width::<T>() }
+    }
+
+    /// One whole panel of `rows` rows after another.
+    pub fn panels<T: Real>(rows: usize) -> Self {
+        Self { row: panel_width::<T>(), panel: panel_width::<T>() * rows }
+    }
+
+    fn extent(self, rows: usize, vectors: usize, lanes: usize) -> usize {
+        let end_of = |vector: usize| (rows - 1) * self.row + vector / 2 * self.panel + (vector % 2 + 1) * lanes;
+        end_of(vectors - 1).max(end_of(vectors.saturating_sub(2)))
+    }
+}
+
+/// result = left × right, or with `add` result += left × right. The padding of the result's rows is overwritten.
+pub(crate) struct Product<'a, T> {
+    pub rows: usize,
+    pub depth: usize,
+    pub columns: usize,
+    pub left: Left<'a, T>,
+    pub right: (&'a [T], Steps),
+    pub result: (&'a mut [T], Steps),
+    pub add: bool,
+}
+
+impl<T: Real> Product<'_, T> {
+    pub fn run(self) {
+        if self.rows > 0 && self.columns > 0 {
+            pulp::Arch::new().dispatch(self);
+        }
+    }
+}
+
+impl<T: Real> pulp::WithSimd for Product<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { rows, depth, columns, left, right: (right, right_steps), result: (result, result_steps), add } = self;
+        let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
+        let vectors = columns.div_ceil(lanes);
+        assert!(depth > 0 && (rows - 1) * left.row_step + (depth - 1) * left.depth_step < left.values.len());
+        assert!(right_steps.extent(depth, vectors, lanes) <= right.len());
+        assert!(result_steps.extent(rows, vectors, lanes) <= result.len());
+
+        // Read across its rows, the left matrix takes a cache line for each step of depth, as the panel does.
+        let deepest = PANEL_BYTES / (2 * size_of::<T::Vector<S>>()).max(64) / if left.depth_step == 1 { 1 } else { 2 };
+        let slice = depth.div_ceil(depth.div_ceil(deepest.max(128)));
+        for from_depth in (0..depth).step_by(slice) {
+            for band in (0..rows).step_by(BAND_ROWS) {
+                let band_end = rows.min(band + BAND_ROWS);
+                for panel in 0..vectors.div_ceil(2) {
+                    let mut row = band;
+                    while row < band_end {
+                        // A tile of one or two rows would wait on its own sums, so the last two share their rows.
+                        let height = match band_end - row {
+                            7 | 8 => 4,
+                            rest => rest.min(TILE_ROWS),
+                        };
+                        // SAFETY: the tile lies within the three matrices, whose extents were asserted above.
+                        unsafe {
+                            let tile = Tile {
+                                depth: slice.min(depth - from_depth),
+                                left: left.values.as_ptr().add(row * left.row_step + from_depth * left.depth_step),
+                                left_steps: (left.row_step, left.depth_step),
+                                right: right.as_ptr().add(panel * right_steps.panel + from_depth * right_steps.row),
+                                right_step: right_steps.row,
+                                result: result.as_mut_ptr().add(panel * result_steps.panel + row * result_steps.row),
+                                result_step: result_steps.row,
+                                add: add || from_depth > 0,
+                            };
+                            if 2 * panel + 1 < vectors {
+                                tile.run_rows::<S, 2>(simd, height);
+                            } else {
+                                tile.run_rows::<S, 1>(simd, height);
+                            }
+                        }
+                        row += height;
+                    }
+                }
+            }
+        }
+    }
+}
+
+struct Tile<T> {
+    depth: usize,
+    left: *const T,
+    left_steps: (usize, usize),
+    right: *const T,
+    right_step: usize,
+    result: *mut T,
+    result_step: usize,
+    add: bool,
+}
+
+impl<T: Real> Tile<T> {
+    /// # Safety
+    /// As for [`Tile::run`], with `rows` rows.
+    #[inline(always)]
+    unsafe fn run_rows<S: Simd, const VECTORS: usize>(self, simd: S, rows: usize) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match rows {
+                6 => self.run::<S, 6, VECTORS>(simd),
+                5 => self.run::<S, 5, VECTORS>(simd),
+                4 => self.run::<S, 4, VECTORS>(simd),
+                3 => self.run::<S, 3, VECTORS>(simd),
+                2 => self.run::<S, 2, VECTORS>(simd),
+                _ => self.run::<S, 1, VECTORS>(simd),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The pointers must be valid for `ROWS` × `depth`, `depth` × `VECTORS` and `ROWS` × `VECTORS` at their steps.
+    #[inline(always)]
+    unsafe fn run<S: Simd, const ROWS: usize, const VECTORS: usize>(self, simd: S) {
+        // SAFETY: every access is within the bounds that the caller promised.
+        unsafe {
+            let result = |row: usize| self.result.add(row * self.result_step).cast::<[T::Vector<S>; VECTORS]>();
+            let mut sums = [[T::splat(simd, T::zero()); VECTORS]; ROWS];
+            let (mut left, mut right) = (self.left, self.right);
+            macro_rules! step {
+                () => {
+                    let across = right.cast::<[T::Vector<S>; VECTORS]>().read_unaligned();
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        let factor = T::splat(simd, *left.add(row * self.left_steps.0));
+                        for vector in 0..VECTORS {
+                            sums[vector] = T::fused(simd, factor, across[vector], sums[vector]);
+                        }
+                    }
+                    left = left.wrapping_add(self.left_steps.1);
+                    right = right.wrapping_add(self.right_step);
+                };
+            }
+            for _ in 0..self.depth / 2 {
+                step!();
+                step!();
+            }
+            for _ in 0..self.depth % 2 {
+                step!();
+            }
+            for (row, mut sums) in sums.into_iter().enumerate() {
+                if self.add {
+                    let earlier = result(row).read_unaligned();
+                    for vector in 0..VECTORS {
+                        sums[vector] = T::fused(simd, T::splat(simd, T::one()), earlier[vector], sums[vector]);
+                    }
+                }
+                result(row).write_unaligned(sums);
+            }
+        }
+    }
+}
+
+/// Writes the panels of the transpose of a `rows` × `columns` matrix that is itself stored in panels.
+pub(crate) fn transpose_panels<T: Real>(from: &[T], rows: usize, columns: usize, into: &mut [T]) {
+    let width = panel_width::<T>();
+    for (panel, from) in from.chunks(width * rows).take(columns.div_ceil(width)).enumerate() {
+        let live_columns = width.min(columns - panel * width);
+        for (from, into) in from.chunks(width * width).zip(into.chunks_mut(width * columns)) {
+            let square = &mut into[panel * width * width..][..live_columns * width];
+            for (column, into) in square.chunks_exact_mut(width).enumerate() {
+                for (into, row) in into.iter_mut().zip(from.chunks_exact(width)) {
+                    *into = row[column];
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::op::random::Key;
+    use pulp::WithSimd;
+
+    #[test]
+    fn products_of_odd_sizes_match_a_plain_loop_with_and_without_vectors() {
+        for (case, [rows, depth, columns]) in [[1, 1, 1], [7, 3, 9], [13, 300, 17], [200, 531, 70]].into_iter().enumerate() {
+            for lanes in [1, lanes::<f32>()] {
+                let (key, stride) = (Key(case as u32), usize::next_multiple_of(columns, lanes));
+                let left: Vec<f32> = (0..rows * depth).map(|at| key.uniform(at)).collect();
+                let right: Vec<f32> = (0..depth * stride).map(|at| key.fork(1).uniform(at)).collect();
+                let mut result = vec![1.0; rows * stride];
+                let steps = Steps { row: stride, panel: 2 * lanes };
+                let product = Product {
+                    rows,
+                    depth,
+                    columns,
+                    left: Left { values: &left, row_step: depth, depth_step: 1 },
+                    right: (&right, steps),
+                    result: (&mut result, steps),
+                    add: true,
+                };
+                if lanes == 1 { product.with_simd(pulp::Scalar::new()) } else { product.run() }
+                for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+                    let wanted: f32 = (0..depth).map(|at| left[row * depth + at] * right[at * stride + column]).sum();
+                    assert!((result[row * stride + column] - 1.0 - wanted).abs() < 1e-4);
+                }
+            }
+        }
+    }
+}

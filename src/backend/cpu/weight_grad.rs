@@ -1,0 +1,28 @@
+//! One layer's gradient.
+
+use super::product::{Left, Product, Steps};
+use super::real::{Real, add_scaled};
+use super::storage::Jets;
+use super::worker::{Block, Gradient};
+use crate::op::WeightGrad;
+
+#[inline(always)]
+pub(super) fn weight_grad<T: Real>(op: &WeightGrad, block: &Block<T>, buffers: &[Jets<T>], gradient: &mut Gradient<T>) {
+    let (layout, adjoints, planes) = (&block.weights.layout, &buffers[op.adjoints.buffer], op.adjoints.planes);
+    let bias = gradient.sum(layout, op.layer.bias);
+    (0..block.len()).for_each(|example| add_scaled(bias, T::one(), adjoints.row(0, example)));
+
+    let Some(input) = op.input else { return };
+    let (left, right) = if op.layer.tied { (adjoints, &buffers[input]) } else { (&buffers[input], adjoints) };
+    let (result, add) = gradient.claim(layout, op.layer.weights);
+    Product {
+        rows: left.width,
+        depth: planes.count * block.len(),
+        columns: right.width,
+        left: Left { values: left.planes(planes), row_step: 1, depth_step: left.stride },
+        right: (right.planes(planes), right.steps()),
+        result: (result, Steps::panels::<T>(left.width)),
+        add,
+    }
+    .run();
+}

@@ -1,0 +1,217 @@
+//! An open wgpu device: its limits, pipelines and transfers, with every failure turned into an error.
+
+use super::adapter::{Adapter, OPENING, describe};
+use crate::error::ensure;
+use crate::{Error, Result};
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::time::Duration;
+use wgpu::BufferUsages as Usage;
+
+/// A staging allocation that fails loses the device, so transfers go in pieces.
+const PIECE_BYTES: usize = 32 << 20;
+/// Shaders index with 32 bits.
+const MOST_BINDING_BYTES: u64 = 1 << 31;
+/// Old versions of Mesa's software adapter silently end a thread's loops after 65,535 iterations in all.
+const MOST_SOFTWARE_ITERATIONS: usize = 60_000;
+
+/// How a binding of a kernel's layout is used.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// A uniform of this many bytes, at an offset given with each dispatch.
+    Uniform(u64),
+    Read,
+    Write,
+}
+
+pub(crate) struct Gpu {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub name: String,
+    pub is_software: bool,
+    pub limits: wgpu::Limits,
+    lost: Arc<OnceLock<String>>,
+    pipelines: Mutex<HashMap<String, wgpu::ComputePipeline>>,
+}
+
+impl Gpu {
+    pub fn open(Adapter(adapter): &Adapter) -> Result<Self> {
+        let _alone = OPENING.lock();
+        let settings = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&settings)).map_err(|cause| {
+            let name = describe(&adapter.get_info());
+            Error::Device(format!("{name} would not open ({cause}); update its driver, or use the CPU"))
+        })?;
+        let gpu = Self::borrow(device, queue);
+        let lost = Arc::clone(&gpu.lost);
+        gpu.device.set_device_lost_callback(move |_, why| _ = lost.set(why));
+        Ok(gpu)
+    }
+
+    /// Uses a device as it is, and leaves its handlers alone.
+    pub fn borrow(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let (info, limits) = (device.adapter_info(), device.limits());
+        let is_software = info.device_type == wgpu::DeviceType::Cpu;
+        Self { device, queue, name: describe(&info), is_software, limits, lost: Arc::default(), pipelines: Mutex::default() }
+    }
+
+    /// The most f32 that one binding holds.
+    pub fn binding_len(&self) -> usize {
+        (self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(MOST_BINDING_BYTES) / 4) as usize
+    }
+
+    /// Whether a thread may loop this often.
+    pub fn can_loop(&self, iterations: usize) -> bool {
+        !self.is_software || iterations <= MOST_SOFTWARE_ITERATIONS
+    }
+
+    fn lost(&self, why: &str) -> Error {
+        Error::Device(format!(
+            "{} was lost ({why}); close other programs that use it or update its driver, and resume from the last \
+             checkpoint, or use the CPU",
+            self.name
+        ))
+    }
+
+    /// Runs calls into wgpu, whose errors would otherwise panic.
+    pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let [invalid, internal, memory] = [Validation, Internal, OutOfMemory].map(|kind| self.device.push_error_scope(kind));
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        let [memory, internal, invalid] = [memory, internal, invalid].map(|scope| pollster::block_on(scope.pop()));
+        if let Some(why) = self.lost.get() {
+            return Err(self.lost(why));
+        }
+        ensure!(memory.is_none(), Device, "{} is out of memory; use a smaller batch or network, or the CPU", self.name);
+        if let Some(cause) = internal.or(invalid) {
+            return Err(Error::Device(format!("{} refused its work; use the CPU, and report this: {cause}", self.name)));
+        }
+        outcome.unwrap_or_else(|_| Err(self.lost("its driver failed")))
+    }
+
+    /// A zeroed storage buffer of `len` four-byte numbers.
+    pub fn storage(&self, len: usize) -> Result<wgpu::Buffer> {
+        ensure!(
+            len <= self.binding_len(),
+            Device,
+            "{} holds at most {} MB in a buffer, and {} MB is needed; use a smaller network, or the CPU",
+            self.name,
+            self.binding_len() / 250_000,
+            len.div_ceil(250_000)
+        );
+        Ok(self.buffer(4 * len.max(1).next_multiple_of(4), Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST))
+    }
+
+    pub fn buffer(&self, bytes: usize, usage: Usage) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false })
+    }
+
+    pub fn upload(&self, buffer: &wgpu::Buffer, values: &[f32]) -> Result<()> {
+        for (at, piece) in bytemuck::cast_slice::<_, u8>(values).chunks(PIECE_BYTES).enumerate() {
+            if at > 0 {
+                self.wait(self.queue.submit([]))?;
+            }
+            self.queue.write_buffer(buffer, (at * PIECE_BYTES) as u64, piece);
+        }
+        Ok(())
+    }
+
+    /// Reads these four-byte numbers once all submitted work is done.
+    pub fn download(&self, buffer: &wgpu::Buffer, range: std::ops::Range<usize>) -> Result<Vec<f32>> {
+        let mut values = Vec::with_capacity(range.len());
+        for start in range.clone().step_by(PIECE_BYTES / 4) {
+            let bytes = (4 * (range.end - start)).min(PIECE_BYTES);
+            let staging = self.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST);
+            let copied = self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, 4 * start as u64, &staging, 0, bytes as u64));
+            let (sender, mapped) = mpsc::channel();
+            staging.map_async(wgpu::MapMode::Read, .., move |outcome| _ = sender.send(outcome));
+            self.wait(copied)?;
+            // Another thread's poll may be the one that runs the callback.
+            let view = mapped.recv_timeout(self.patience()).ok().and_then(|_| staging.get_mapped_range(..).ok());
+            values.extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.lost("results could not be read"))?));
+        }
+        Ok(values)
+    }
+
+    pub fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> Option<wgpu::SubmissionIndex> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        record(&mut encoder);
+        self.queue.submit([encoder.finish()])
+    }
+
+    fn patience(&self) -> Duration {
+        Duration::from_secs(if self.is_software { 3600 } else { 120 })
+    }
+
+    pub fn wait(&self, submission: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        let submission = submission.ok_or_else(|| self.lost("it took no more work"))?;
+        let until = wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(self.patience()) };
+        self.device.poll(until).map(drop).map_err(|cause| self.lost(&cause.to_string()))
+    }
+
+    pub fn layout(&self, kinds: impl Iterator<Item = Kind>) -> wgpu::BindGroupLayout {
+        let entry = |(kind, binding)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: match kind {
+                    Kind::Uniform(_) => wgpu::BufferBindingType::Uniform,
+                    _ => wgpu::BufferBindingType::Storage { read_only: kind == Kind::Read },
+                },
+                has_dynamic_offset: matches!(kind, Kind::Uniform(_)),
+                min_binding_size: None,
+            },
+            count: None,
+        };
+        let entries: Vec<_> = kinds.zip(0..).map(entry).collect();
+        self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+    }
+
+    /// A bind group of these buffers in order, and its layout.
+    pub fn bind(&self, buffers: &[(&wgpu::Buffer, Kind)]) -> (wgpu::BindGroup, wgpu::BindGroupLayout) {
+        let layout = self.layout(buffers.iter().map(|&(_, kind)| kind));
+        let entries: Vec<_> = (buffers.iter().zip(0..))
+            .map(|(&(buffer, kind), binding)| {
+                let size = if let Kind::Uniform(bytes) = kind { wgpu::BufferSize::new(bytes) } else { None };
+                let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size });
+                wgpu::BindGroupEntry { binding, resource }
+            })
+            .collect();
+        (self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries }), layout)
+    }
+
+    /// Compiles a kernel, unless the same text has been compiled before.
+    pub fn pipeline(&self, name: &str, text: &str, groups: &[Option<&wgpu::BindGroupLayout>]) -> wgpu::ComputePipeline {
+        let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        let compile = || {
+            let source = wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
+            let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+            // SAFETY: every loop in these kernels counts to a finite bound. Bounds checks stay on.
+            let module = unsafe { self.device.create_shader_module_trusted(source, checks) };
+            let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: groups, immediate_size: 0 };
+            self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(name),
+                layout: Some(&self.device.create_pipeline_layout(&layout)),
+                module: &module,
+                entry_point: None,
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
+                cache: None,
+            })
+        };
+        pipelines.entry(text.into()).or_insert_with(compile).clone()
+    }
+
+    /// Launches at least this many workgroups, in rows where one dimension cannot hold them.
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass, workgroups: usize) {
+        let rows = workgroups.div_ceil(self.limits.max_compute_workgroups_per_dimension as usize);
+        pass.dispatch_workgroups(workgroups.div_ceil(rows) as u32, rows as u32, 1);
+    }
+}

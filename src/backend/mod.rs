@@ -1,0 +1,126 @@
+//! Runs passes. A back end knows the operations, and no method's name.
+
+pub(crate) mod cpu;
+mod device;
+pub(crate) mod gpu;
+mod layout;
+
+pub use device::Device;
+pub(crate) use device::Job;
+pub use gpu::{Adapter, Tile};
+
+use crate::Result;
+use crate::op::{Examples, Pass, Update, random::Key};
+
+pub(crate) type PassId = usize;
+
+/// Tensors on a device, and the passes that have been loaded to work on them.
+pub(crate) trait Engine: Send {
+    /// Readies a pass for batches of up to `batch` examples like these.
+    fn load(&mut self, pass: Pass, examples: &Examples, batch: usize, reuse: Reuse) -> Result<PassId>;
+
+    /// Adds a batch's gradient and terms to those already held.
+    fn run(&mut self, pass: PassId, batch: Batch) -> Result<()>;
+
+    /// Runs a pass and returns each of its outputs as `[example][plane][feature]`.
+    fn collect(&mut self, pass: PassId, batch: Batch) -> Result<Vec<Vec<f32>>>;
+
+    /// Moves the tensors down the gradient, and clears it.
+    fn update(&mut self, update: Update) -> Result<()>;
+
+    /// Runs a batch's first block and an update, and describes each stage.
+    fn profile(&mut self, pass: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>>;
+
+    /// Waits for all work so far, and returns and clears its terms.
+    fn take_terms(&mut self) -> Result<Terms>;
+
+    /// Returns and clears the gradient, laid out as [`Engine::read`] does.
+    fn take_gradient(&mut self) -> Result<Vec<f64>>;
+
+    /// One tensor after another, each outputs × inputs.
+    fn read(&mut self, store: Store) -> Result<Vec<f64>>;
+
+    fn write(&mut self, store: Store, values: &[f64]) -> Result<()>;
+}
+
+/// Whether the examples given to [`Engine::load`] are worth keeping on the device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Reuse {
+    /// Batches come from these very examples, again and again.
+    Often,
+    Never,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Store {
+    Values,
+    FirstMoments,
+    SecondMoments,
+}
+
+impl Store {
+    pub const ALL: [Self; 3] = [Self::Values, Self::FirstMoments, Self::SecondMoments];
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a> {
+    pub examples: &'a Examples,
+    /// Which of them.
+    pub rows: &'a [u32],
+    /// Each one's place in the whole data set, which picks its random numbers.
+    pub ids: &'a [u32],
+    pub key: Key,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(examples: &'a Examples, rows: &'a [u32], key: Key) -> Self {
+        Self { examples, rows, ids: rows, key }
+    }
+
+    /// Consecutive parts of at most `size` examples.
+    pub fn chunks(self, size: usize) -> impl ExactSizeIterator<Item = Self> + Send {
+        self.rows.chunks(size).zip(self.ids.chunks(size)).map(move |(rows, ids)| Self { rows, ids, ..self })
+    }
+}
+
+/// One kernel of a step, or its CPU twin.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stage {
+    /// The kernel's name.
+    pub name: &'static str,
+    /// Its time for one block of examples, where the device can tell.
+    pub seconds: Option<f64>,
+    /// How many workgroups it launches on a GPU.
+    pub workgroups: Option<usize>,
+    /// Its source, as a GPU's driver gets it.
+    pub wgsl: Option<String>,
+}
+
+/// The terms of the objective, each a mean over a batch's examples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Terms {
+    /// E, the misfit to the targets.
+    pub fit: f64,
+    /// Ω, the sum of the penalties before they are weighted.
+    pub penalty: f64,
+    /// Ẽ, the weighted sum of every term: what training lowers.
+    pub objective: f64,
+}
+
+impl Terms {
+    /// self + scale × other.
+    pub(crate) fn plus(self, scale: f64, other: Self) -> Self {
+        Self {
+            fit: self.fit + scale * other.fit,
+            penalty: self.penalty + scale * other.penalty,
+            objective: self.objective + scale * other.objective,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_penalty(&mut self, penalty: f64, weight: f32) {
+        self.penalty += penalty;
+        self.objective += f64::from(weight) * penalty;
+    }
+}

@@ -1,0 +1,88 @@
+//! Examples as a back end reads them: normalised, in f32.
+
+/// Marks a slope that nobody knows. Shaders may assume that NaN never occurs, so the mark is finite.
+pub(crate) const UNKNOWN: f32 = f32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Field {
+    /// D values.
+    Inputs,
+    /// K values, or one class number.
+    Targets,
+    /// L×D.
+    Tangents,
+    /// L×K.
+    Slopes,
+    /// K×D.
+    Dydx,
+}
+
+impl Field {
+    pub const ALL: [Self; 5] = [Self::Inputs, Self::Targets, Self::Tangents, Self::Slopes, Self::Dydx];
+}
+
+/// One row for each example, or a single row that serves them all. An absent table has no width.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table {
+    pub values: Vec<f32>,
+    pub width: usize,
+    pub shared: bool,
+}
+
+impl Table {
+    pub fn new(values: Vec<f32>, width: usize) -> Self {
+        Self { values, width, shared: false }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: u32) -> &[f32] {
+        let start = if self.shared { 0 } else { row as usize * self.width };
+        &self.values[start..start + self.width]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Examples([Table; Field::ALL.len()]);
+
+impl Examples {
+    pub fn of(inputs: Table) -> Self {
+        Self::default().with(Field::Inputs, inputs)
+    }
+
+    pub fn with(mut self, field: Field, table: Table) -> Self {
+        self[field] = table;
+        self
+    }
+
+    pub fn len(&self) -> usize {
+        self[Field::Inputs].values.len() / self[Field::Inputs].width
+    }
+
+    /// L, the number of given tangents.
+    pub fn tangents(&self) -> usize {
+        self[Field::Tangents].width / self[Field::Inputs].width
+    }
+
+    /// A copy of these rows, in this order.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        Self(std::array::from_fn(|field| match &self.0[field] {
+            table if table.shared => table.clone(),
+            table => Table::new(rows.iter().flat_map(|&row| table.row(row)).copied().collect(), table.width),
+        }))
+    }
+}
+
+impl std::ops::Index<Field> for Examples {
+    type Output = Table;
+
+    #[inline(always)]
+    fn index(&self, field: Field) -> &Table {
+        &self.0[field as usize]
+    }
+}
+
+impl std::ops::IndexMut<Field> for Examples {
+    fn index_mut(&mut self, field: Field) -> &mut Table {
+        &mut self.0[field as usize]
+    }
+}

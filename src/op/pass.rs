@@ -1,0 +1,110 @@
+//! A list of operations with the buffers they work in.
+
+use super::{Op, Tensor};
+
+pub(crate) type BufferId = usize;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Buffer {
+    pub planes: usize,
+    pub width: usize,
+}
+
+/// A run of planes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Planes {
+    pub start: usize,
+    pub count: usize,
+}
+
+impl Planes {
+    pub const NONE: Self = Self { start: 0, count: 0 };
+    pub const PRIMAL: Self = Self::one(0);
+
+    pub const fn one(plane: usize) -> Self {
+        Self { start: plane, count: 1 }
+    }
+
+    pub const fn between(start: usize, end: usize) -> Self {
+        Self { start, count: end - start }
+    }
+
+    pub const fn end(self) -> usize {
+        self.start + self.count
+    }
+
+    /// The `count` planes that follow these.
+    pub const fn next(self, count: usize) -> Self {
+        Self { start: self.end(), count }
+    }
+
+    pub const fn range(self) -> std::ops::Range<usize> {
+        self.start..self.end()
+    }
+
+    pub const fn has_primal(self) -> bool {
+        self.start == 0 && self.count > 0
+    }
+
+    /// These planes without plane 0.
+    pub const fn tangents(self) -> Self {
+        if self.has_primal() { Self::between(1, self.count) } else { self }
+    }
+
+    pub const fn of(self, buffer: BufferId) -> Span {
+        Span { buffer, planes: self }
+    }
+}
+
+/// Some planes of one buffer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub buffer: BufferId,
+    pub planes: Planes,
+}
+
+/// What happens to one block of examples. It is made once and replayed; the back end picks the block's size.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pass {
+    pub buffers: Vec<Buffer>,
+    pub ops: Vec<Op>,
+    /// What is read back after the last operation.
+    pub outputs: Vec<Span>,
+}
+
+impl Pass {
+    pub fn buffer(&mut self, width: usize) -> BufferId {
+        self.buffers.push(Buffer { planes: 1, width });
+        self.buffers.len() - 1
+    }
+
+    /// Grows the buffer to hold these planes.
+    pub fn span(&mut self, buffer: BufferId, planes: Planes) -> Span {
+        let held = &mut self.buffers[buffer].planes;
+        *held = planes.end().max(*held);
+        planes.of(buffer)
+    }
+
+    pub fn push(&mut self, op: impl Into<Op>) {
+        self.ops.push(op.into());
+    }
+
+    /// How many values one example gives for this output.
+    pub fn output_width(&self, output: Span) -> usize {
+        output.planes.count * self.buffers[output.buffer].width
+    }
+
+    /// The arithmetic of one example's matrix products.
+    pub fn flops(&self, tensors: &[Tensor]) -> usize {
+        let product = |weights: usize, span: &Span| {
+            2 * tensors[weights].inputs * tensors[weights].outputs * span.planes.count
+        };
+        let of = |op: &Op| match op {
+            Op::Forward(op) => product(op.layer.weights, &op.into),
+            Op::Backward(op) => product(op.layer.weights, &op.into),
+            Op::WeightGrad(op) => product(op.layer.weights, &op.adjoints),
+            _ => 0,
+        };
+        self.ops.iter().map(of).sum()
+    }
+}
