@@ -3,5 +3,5 @@
 mod data;
 mod error;
 
-pub use data::{Dataset, Shape};
+pub use data::{Dataset, Schema, Shape, Task};
 pub use error::{Error, Result};

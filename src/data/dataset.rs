@@ -1,8 +1,27 @@
 //! Examples in the user's own units.
 
+use super::classes::{ClassCollector, first_of_each};
+use super::matrix::{axes_text, gather};
 use super::{Matrix, Shape};
+use crate::error::ensure;
+use crate::{Error, Result};
+use ndarray::{Array2, ArrayView, Dimension};
+use std::fmt::Display;
 
 /// Examples, with whatever is known about them: targets, tangents and slopes, all in the user's own units.
+///
+/// The first axis of `x` counts the examples, and the rest give the geometry: N×D has none, N×H×W and N×H×W×C are
+/// images, and N×T×C with at most four channels is a signal. [`with_shape`](Self::with_shape) says so outright.
+///
+/// ```
+/// use {ndarray::array, tangentprop::Dataset};
+///
+/// let x = array![[1.0, 0.0], [0.0, 2.0]];
+/// let turning = array![[0.0, 1.0], [-2.0, 0.0]];
+/// let data = Dataset::classes(x.view(), ["inner", "outer"])?.with_tangents(turning.view())?;
+/// assert_eq!(data.to_string(), "2 examples of 2 inputs; 2 classes (inner, outer); 1 tangent each");
+/// # Ok::<(), tangentprop::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Dataset {
     /// N×D.
@@ -24,7 +43,10 @@ pub struct Dataset {
 pub(crate) enum Targets {
     None,
     /// Each label indexes `names`, which are in ascending order.
-    Classes { labels: Vec<u32>, names: Vec<String> },
+    Classes {
+        labels: Vec<u32>,
+        names: Vec<String>,
+    },
     /// N×K.
     Values(Matrix),
 }
@@ -37,4 +59,189 @@ pub(crate) struct Tangents {
     pub count: usize,
     /// Whether every example has the same tangents.
     pub shared: bool,
+}
+
+impl Dataset {
+    /// Examples with no targets.
+    pub fn unlabelled<T: Copy + Into<f64>, D: Dimension>(x: ArrayView<T, D>) -> Result<Self> {
+        let shape = x.shape().get(1..).and_then(Shape::from_axes);
+        Ok(Self::new(Matrix::from_view(x, "x")?, shape))
+    }
+
+    /// Examples with a class each. Labels are trimmed, and equal numbers (`6`, `6.0`) are one class.
+    pub fn classes<T: Copy + Into<f64>, D: Dimension>(
+        x: ArrayView<T, D>,
+        labels: impl IntoIterator<Item: Display>,
+    ) -> Result<Self> {
+        Self::unlabelled(x)?.with_targets(ClassCollector::collect(labels)?)
+    }
+
+    /// Examples with values to fit. `y` is N or N×K.
+    pub fn values<T: Copy + Into<f64>, D: Dimension, U: Copy + Into<f64>, E: Dimension>(
+        x: ArrayView<T, D>,
+        y: ArrayView<U, E>,
+    ) -> Result<Self> {
+        ensure!(y.ndim() <= 2, Data, "y is {}, but it must be N or N×K", axes_text(y.shape()));
+        Self::unlabelled(x)?.with_targets(Targets::Values(Matrix::from_view(y, "y")?))
+    }
+
+    pub(crate) fn new(inputs: Matrix, shape: Option<Shape>) -> Self {
+        let (input_names, target_names) = (Vec::new(), Vec::new());
+        Self {
+            inputs,
+            shape,
+            targets: Targets::None,
+            tangents: None,
+            slopes: None,
+            dydx: None,
+            input_names,
+            target_names,
+        }
+    }
+
+    pub(super) fn with_targets(self, targets: Targets) -> Result<Self> {
+        let count = match &targets {
+            Targets::None => self.len(),
+            Targets::Classes { labels, .. } => labels.len(),
+            Targets::Values(values) => values.rows(),
+        };
+        ensure!(count == self.len(), Data, "x has {} examples, but there are {count} targets", self.len());
+        Ok(Self { targets, ..self })
+    }
+
+    /// Says how each example's inputs lie in space, in place of what the axes implied.
+    pub fn with_shape(self, shape: Shape) -> Result<Self> {
+        let (needed, held) = (shape.inputs(), self.input_count());
+        ensure!(needed == held, Data, "the shape {shape} has {needed} values, but each example has {held}");
+        Ok(Self { shape: Some(shape), ..self })
+    }
+
+    /// Names the input and target columns. Either list may be empty; classes take one name.
+    pub fn with_names(
+        self,
+        inputs: impl IntoIterator<Item: Into<String>>,
+        targets: impl IntoIterator<Item: Into<String>>,
+    ) -> Result<Self> {
+        let input_names: Vec<String> = inputs.into_iter().map(Into::into).collect();
+        let target_names: Vec<String> = targets.into_iter().map(Into::into).collect();
+        let target_columns = if self.labels().is_some() { 1 } else { self.output_count() };
+        for (what, names, columns) in
+            [("input", &input_names, self.input_count()), ("target", &target_names, target_columns)]
+        {
+            let count = names.len();
+            ensure!(count == 0 || count == columns, Data, "{count} {what} names were given for {columns} columns");
+        }
+        let mut seen = std::collections::HashSet::new();
+        if let Some(name) = input_names.iter().chain(&target_names).find(|&name| !seen.insert(name)) {
+            return Err(Error::Data(format!("two columns are named `{name}`")));
+        }
+        Ok(Self { input_names, target_names, ..self })
+    }
+
+    /// The given examples, in the given order. The list of classes stays whole.
+    pub fn select(&self, rows: &[usize]) -> Result<Self> {
+        ensure!(!rows.is_empty(), Data, "no examples were selected");
+        if let Some(row) = rows.iter().find(|&&row| row >= self.len()) {
+            return Err(Error::Data(format!("index {row} is out of range for {} examples", self.len())));
+        }
+        let pick = |values: &[f32]| gather(values, values.len() / self.len(), rows);
+        let tangents = match &self.tangents {
+            Some(own) if !own.shared => Some(Tangents { values: pick(&own.values)?, ..*own }),
+            shared_or_none => shared_or_none.clone(),
+        };
+        Ok(Self {
+            inputs: self.inputs.select(rows)?,
+            shape: self.shape,
+            targets: self.targets.select(rows)?,
+            tangents,
+            slopes: self.slopes.as_deref().map(pick).transpose()?,
+            dydx: self.dydx.as_deref().map(pick).transpose()?,
+            input_names: self.input_names.clone(),
+            target_names: self.target_names.clone(),
+        })
+    }
+
+    /// The first `count` examples of each class, in their original order.
+    pub fn per_class(&self, count: usize) -> Result<Self> {
+        self.select(&first_of_each(&self.targets, count)?)
+    }
+
+    /// The number of examples, N.
+    pub fn len(&self) -> usize {
+        self.inputs.rows()
+    }
+
+    /// Always false, since empty data is refused.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of inputs in each example, D.
+    pub fn input_count(&self) -> usize {
+        self.inputs.width()
+    }
+
+    /// The number of classes or of value columns, K; 0 without targets.
+    pub(crate) fn output_count(&self) -> usize {
+        match &self.targets {
+            Targets::None => 0,
+            Targets::Classes { names, .. } => names.len(),
+            Targets::Values(values) => values.width(),
+        }
+    }
+
+    /// The geometry, if the examples are images or signals.
+    pub fn shape(&self) -> Option<Shape> {
+        self.shape
+    }
+
+    /// The input columns' names; empty where they have none.
+    pub fn input_names(&self) -> &[String] {
+        &self.input_names
+    }
+
+    /// The target columns' names; empty where they have none.
+    pub fn target_names(&self) -> &[String] {
+        &self.target_names
+    }
+
+    /// The classes in ascending order: by value if all are numbers, else by text.
+    pub fn class_names(&self) -> Option<&[String]> {
+        if let Targets::Classes { names, .. } = &self.targets { Some(names) } else { None }
+    }
+
+    /// Each example's class, as an index into [`class_names`](Self::class_names).
+    pub fn labels(&self) -> Option<&[u32]> {
+        if let Targets::Classes { labels, .. } = &self.targets { Some(labels) } else { None }
+    }
+
+    /// A copy of the inputs, N×D.
+    pub fn inputs(&self) -> Array2<f64> {
+        self.inputs.to_array()
+    }
+
+    /// A copy of the values to fit, N×K.
+    pub fn target_values(&self) -> Option<Array2<f64>> {
+        if let Targets::Values(values) = &self.targets { Some(values.to_array()) } else { None }
+    }
+
+    /// The number of tangents that each example has, L.
+    pub fn tangent_count(&self) -> usize {
+        self.tangents.as_ref().map_or(0, |tangents| tangents.count)
+    }
+
+    /// Whether wanted derivatives were given, along the tangents or along the input axes.
+    pub fn has_slopes(&self) -> bool {
+        self.slopes.is_some() || self.dydx.is_some()
+    }
+}
+
+impl Targets {
+    pub(super) fn select(&self, rows: &[usize]) -> Result<Self> {
+        Ok(match self {
+            Self::None => Self::None,
+            Self::Classes { labels, names } => Self::Classes { labels: gather(labels, 1, rows)?, names: names.clone() },
+            Self::Values(values) => Self::Values(values.select(rows)?),
+        })
+    }
 }

@@ -27,6 +27,18 @@ impl Shape {
         Self::image(1, samples, channels)
     }
 
+    /// The geometry that one example's axes imply, if any.
+    pub(crate) fn from_axes(axes: &[usize]) -> Option<Self> {
+        match *axes {
+            [samples, channels @ ..=4] => Some(Self::signal(samples, channels)),
+            [height, width] | [1, height, width @ (5..)] => Some(Self::image(height, width, 1)),
+            // Channels first, as PyTorch has them, which a `Shape` cannot describe.
+            [..=4, _, (5..)] => None,
+            [height, width, channels] => Some(Self::image(height, width, channels)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn inputs(self) -> usize {
         self.height.saturating_mul(self.width).saturating_mul(self.channels)
     }
