@@ -37,6 +37,8 @@ pub struct Dataset {
     pub(crate) input_names: Vec<String>,
     /// The target columns' names; empty where they have none.
     pub(crate) target_names: Vec<String>,
+    /// As in [`Schema`](super::Schema).
+    pub(crate) target_positions: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +98,7 @@ impl Dataset {
             dydx: None,
             input_names,
             target_names,
+            target_positions: Vec::new(),
         }
     }
 
@@ -158,6 +161,7 @@ impl Dataset {
             dydx: self.dydx.as_deref().map(pick).transpose()?,
             input_names: self.input_names.clone(),
             target_names: self.target_names.clone(),
+            target_positions: self.target_positions.clone(),
         })
     }
 

@@ -15,7 +15,7 @@ pub enum Task {
 }
 
 /// The columns, geometry and task of a dataset. A model keeps that of its training set.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     /// The number of inputs, D.
     pub inputs: usize,
@@ -23,6 +23,10 @@ pub struct Schema {
     pub input_names: Vec<String>,
     /// Empty where the target columns have no names.
     pub target_names: Vec<String>,
+    /// Where the targets stood among a table's input and target columns, from 0, so that they can be found in
+    /// another table that has no header. Empty unless they came from a table.
+    #[serde(default)]
+    pub target_positions: Vec<usize>,
     /// The geometry of images or signals.
     pub shape: Option<Shape>,
     /// `None` without targets.
@@ -40,6 +44,7 @@ impl Dataset {
             inputs: self.input_count(),
             input_names: self.input_names.clone(),
             target_names: self.target_names.clone(),
+            target_positions: self.target_positions.clone(),
             shape: self.shape,
             task: match self.targets {
                 Targets::None => None,

@@ -1,0 +1,273 @@
+//! Streaming the elements of a NumPy or IDX array.
+
+use super::source::{Format, Source, damaged};
+use super::targets::RawTargets;
+use super::{Rows, idx, npy, refuse};
+use crate::Result;
+use crate::data::Matrix;
+use crate::data::classes::ClassCollector;
+use crate::data::matrix::{Content, MatrixBuilder, allocate, axes_text, rows_and_width, unusable};
+use crate::error::ensure;
+use std::io::{self, Read};
+
+/// Turns little-endian elements into numbers, which it appends.
+type Decoder = fn(&[u8], &mut Vec<f64>);
+
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Element {
+    /// NumPy's letter for it: `b`, `i`, `u` or `f`, or `S` or `U` for text.
+    pub kind: char,
+    /// In bytes.
+    pub size: usize,
+    pub big_endian: bool,
+}
+
+impl Element {
+    pub fn is_text(self) -> bool {
+        matches!(self.kind, 'S' | 'U')
+    }
+
+    pub fn decoder(self) -> Option<Decoder> {
+        macro_rules! each {
+            ($type:ty) => {
+                each!(|bytes| <$type>::from_le_bytes(bytes) as f64)
+            };
+            (|$bytes:ident| $value:expr) => {
+                |bytes, values| values.extend(bytes.as_chunks().0.iter().map(|&$bytes| $value))
+            };
+        }
+        let decoder: Decoder = match (self.kind, self.size) {
+            ('b' | 'u', 1) => each!(u8),
+            ('u', 2) => each!(u16),
+            ('u', 4) => each!(u32),
+            ('u', 8) => each!(u64),
+            ('i', 1) => each!(i8),
+            ('i', 2) => each!(i16),
+            ('i', 4) => each!(i32),
+            ('i', 8) => each!(i64),
+            ('f', 2) => each!(|bytes| half(u16::from_le_bytes(bytes))),
+            ('f', 4) => each!(f32),
+            ('f', 8) => each!(|bytes| f64::from_le_bytes(bytes)),
+            // The file does not say which long double it holds; as in NumPy, it is this processor's.
+            ('f', 16) if cfg!(target_arch = "x86_64") => each!(|bytes| extended(u128::from_le_bytes(bytes))),
+            _ => return None,
+        };
+        Some(decoder)
+    }
+}
+
+fn half(bits: u16) -> f64 {
+    let fraction = f64::from(bits & 0x3ff) / 1024.0;
+    let size = match i32::from(bits >> 10 & 0x1f) {
+        0 => fraction / 16384.0,
+        31 if fraction == 0.0 => f64::INFINITY,
+        31 => f64::NAN,
+        exponent => (1.0 + fraction) * 2f64.powi(exponent - 15),
+    };
+    if bits >> 15 == 1 { -size } else { size }
+}
+
+/// The x87 format: 64 bits of significand, 15 of exponent, a sign, and padding.
+fn extended(bits: u128) -> f64 {
+    let size = match (bits >> 64) as i32 & 0x7fff {
+        0x7fff if (bits as u64) << 1 != 0 => f64::NAN,
+        exponent => bits as u64 as f64 / 2f64.powi(63) * 2f64.powi(exponent - 16383),
+    };
+    if bits >> 79 & 1 == 1 { -size } else { size }
+}
+
+#[derive(Debug)]
+pub(super) struct Header {
+    pub axes: Vec<usize>,
+    pub element: Element,
+    /// Whether the first axis varies fastest.
+    pub fortran: bool,
+    /// The header's own length in bytes.
+    pub length: u64,
+}
+
+impl Header {
+    /// The length of the header and the elements together.
+    pub fn file_length(&self) -> Result<u64> {
+        let bytes = self.axes.iter().try_fold(self.element.size, |bytes, &axis| bytes.checked_mul(axis));
+        match bytes.and_then(|bytes| self.length.checked_add(bytes as u64)) {
+            Some(length) => Ok(length),
+            None => refuse!("the header calls for {} values, more than a file can hold", axes_text(&self.axes)),
+        }
+    }
+}
+
+/// An array whose header has been read, and checked against the length of its file.
+pub(super) struct Array<'a> {
+    header: Header,
+    /// Names the array in messages.
+    name: String,
+    rows: usize,
+    width: usize,
+    stream: Box<dyn Read + 'a>,
+    /// The elements last read, little-endian.
+    bytes: Vec<u8>,
+}
+
+impl<'a> Array<'a> {
+    /// Opens a `.npy` or IDX file.
+    pub fn open(mut source: Source, name: &str) -> Result<Self> {
+        let read_header = if source.format == Format::Idx { idx::header } else { npy::header };
+        let header = read_header(&mut source.stream()?)?;
+        source.check_length(header.file_length()?)?;
+        let mut stream = source.stream()?;
+        skip(&mut stream, header.length)?;
+        Self::new(header, name, stream)
+    }
+
+    /// `stream` stands just after the header.
+    pub fn new(header: Header, name: &str, stream: Box<dyn Read + 'a>) -> Result<Self> {
+        let (rows, width) = rows_and_width(&header.axes, name)?;
+        Ok(Self { header, name: name.into(), rows, width, stream, bytes: Vec::new() })
+    }
+
+    pub fn axes(&self) -> &[usize] {
+        &self.header.axes
+    }
+
+    /// Converts the wanted rows, and reads no further than the last of them.
+    pub fn into_matrix(mut self, content: Content, rows: &Rows) -> Result<Matrix> {
+        let decode = self.decoder()?;
+        if self.header.fortran && self.width > 1 {
+            return self.read_columns(content, rows, decode);
+        }
+        let Element { kind, size, .. } = self.header.element;
+        let mut builder = MatrixBuilder::new(content, &self.name, rows.count(), self.width)?;
+        let (mut values, mut next) = (allocate(self.width)?, 0);
+        for row in rows.iter() {
+            if row > next {
+                skip(&mut self.stream, ((row - next) * self.width * size) as u64)?;
+            }
+            next = row + 1;
+            let bytes = self.read(self.width)?;
+            if (kind, size) == ('u', 1) {
+                builder.push(row, bytes)?;
+            } else {
+                values.clear();
+                decode(bytes, &mut values);
+                builder.push(row, &values)?;
+            }
+        }
+        if next == self.rows {
+            self.finish()?;
+        }
+        builder.finish()
+    }
+
+    pub fn into_targets(mut self) -> Result<RawTargets> {
+        let (name, rows) = (&self.name, self.rows);
+        ensure!(self.axes().len() <= 2, Data, "{name} is {}, but targets must be N or N×K", axes_text(self.axes()));
+        if self.width > 1 {
+            return Ok(RawTargets::Columns(self.into_matrix(Content::Positions, &Rows::all(rows))?));
+        }
+        let targets = if self.header.element.is_text() {
+            let mut classes = ClassCollector::default();
+            for _ in 0..rows {
+                classes.push(&self.read_text()?)?;
+            }
+            RawTargets::Text { classes, first: format!("{} holds text", self.name), among_fractions: false }
+        } else {
+            let (decode, mut values) = (self.decoder()?, allocate(rows)?);
+            while values.len() < rows {
+                decode(self.read(CHUNK.min(rows - values.len()))?, &mut values);
+            }
+            if let Some(row) = values.iter().position(|value| !value.is_finite()) {
+                return Err(unusable(&self.name, row, 0, values[row]));
+            }
+            RawTargets::Numbers(values)
+        };
+        self.finish()?;
+        Ok(targets)
+    }
+
+    /// Reads an array that is stored column by column, and writes it row by row.
+    fn read_columns(mut self, content: Content, rows: &Rows, decode: Decoder) -> Result<Matrix> {
+        let width = self.width;
+        let mut matrix = Matrix { values: allocate(rows.count() * width)?, origin: allocate(width)? };
+        matrix.values.resize(rows.count() * width, 0.0);
+        matrix.origin.resize(width, 0.0);
+        let mut chunk = Vec::new();
+        for stored_column in 0..width {
+            let column = row_major_index(stored_column, &self.axes()[1..]);
+            let mut wanted = rows.iter().enumerate().peekable();
+            for start in (0..self.rows).step_by(CHUNK) {
+                chunk.clear();
+                decode(self.read(CHUNK.min(self.rows - start))?, &mut chunk);
+                if start == 0 {
+                    let leading = rows.iter().take(content.leading_rows(width)).filter_map(|row| chunk.get(row));
+                    matrix.origin[column] = content.origin(leading.copied().collect::<Vec<_>>().into_iter());
+                }
+                while let Some((at, row)) = wanted.next_if(|&(_, row)| row < start + CHUNK) {
+                    let stored = (chunk[row - start] - matrix.origin[column]) as f32;
+                    if !content.admits(stored) {
+                        return Err(unusable(&self.name, row, column, chunk[row - start]));
+                    }
+                    matrix.values[at * width + column] = stored;
+                }
+            }
+        }
+        self.finish()?;
+        Ok(matrix)
+    }
+
+    fn decoder(&self) -> Result<Decoder> {
+        match self.header.element.decoder() {
+            Some(decoder) => Ok(decoder),
+            None => refuse!("{} holds text, where numbers are needed", self.name),
+        }
+    }
+
+    fn read(&mut self, count: usize) -> Result<&[u8]> {
+        let Element { kind, size, big_endian } = self.header.element;
+        if self.bytes.len() != count * size {
+            self.bytes = allocate(count * size)?;
+            self.bytes.resize(count * size, 0);
+        }
+        self.stream.read_exact(&mut self.bytes).map_err(damaged)?;
+        if big_endian && size > 1 && kind != 'S' {
+            self.bytes.chunks_exact_mut(if kind == 'U' { 4 } else { size }).for_each(<[u8]>::reverse);
+        }
+        Ok(&self.bytes)
+    }
+
+    fn read_text(&mut self) -> Result<String> {
+        let text = if self.header.element.kind == 'U' {
+            self.read(1)?.as_chunks().0.iter().map(|&code| char::from_u32(u32::from_le_bytes(code))).collect()
+        } else {
+            String::from_utf8(self.read(1)?.to_vec()).ok()
+        };
+        match text {
+            Some(text) => Ok(text.trim_end_matches('\0').into()),
+            None => refuse!("{} holds text that is not Unicode or UTF-8", self.name),
+        }
+    }
+
+    /// Reads to the end, which is where gzip and zip compare their checksums.
+    fn finish(&mut self) -> Result<()> {
+        let more = self.stream.read(&mut [0]).map_err(damaged)?;
+        ensure!(more == 0, Data, "{} holds more than its header calls for", self.name);
+        Ok(())
+    }
+}
+
+/// How many elements of one column are read at a time.
+const CHUNK: usize = 1 << 13;
+
+fn skip(stream: &mut dyn Read, bytes: u64) -> Result<()> {
+    io::copy(&mut stream.take(bytes), &mut io::sink()).map(drop).map_err(damaged)
+}
+
+/// Turns an index in which the first axis varies fastest into one in which the last does.
+fn row_major_index(mut index: usize, axes: &[usize]) -> usize {
+    axes.iter().fold(0, |row_major, axis| {
+        let along = index % axis;
+        index /= axis;
+        row_major * axis + along
+    })
+}

@@ -1,0 +1,251 @@
+//! Putting a dataset together from its files.
+
+use super::array::Array;
+use super::images::Pictures;
+use super::npz::Archive;
+use super::side::{add_derivatives, check_rows, read_targets};
+use super::source::{Format, Source};
+use super::targets::RawTargets;
+use super::text::Table;
+use super::{Labels, Loaded, Log, ReadOptions, Rows, idx, in_file, refuse};
+use crate::data::Targets;
+use crate::data::classes::{ClassCollector, first_of_each};
+use crate::data::matrix::{Content, axes_text};
+use crate::error::ensure;
+use crate::{Dataset, Result, Shape, Task};
+use std::path::{Path, PathBuf};
+
+/// Reads a `.npz`, `.npy`, IDX or delimited text file, gzipped or not, or a folder of PNG or JPEG pictures.
+///
+/// The format is told from the contents. Messages name the command's options, which are the fields of
+/// [`ReadOptions`].
+///
+/// ```no_run
+/// use tangentprop::{ReadOptions, read};
+///
+/// let options = ReadOptions { per_class: Some(100), ..ReadOptions::default() };
+/// let digits = read("train-images-idx3-ubyte.gz", &options)?.data;
+/// # Ok::<(), tangentprop::Error>(())
+/// ```
+pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
+    let path = path.as_ref();
+    ensure!(options.transformed.is_some() == options.step.is_some(), Setting, "--transformed and --step go together");
+    ensure!(
+        options.dydx.is_none() || options.dydx_columns.is_none(),
+        Setting,
+        "give --dydx or --dydx-columns, not both"
+    );
+    let slopes_given = options.slopes.is_some() || options.dydx.is_some() || options.dydx_columns.is_some();
+    let task = options.task.or(options.like.as_ref().and_then(|like| like.task));
+    let mut loader = Loader {
+        options,
+        task: task.or(slopes_given.then_some(Task::Regress)),
+        target_file: options.targets.clone(),
+        has_test_part: false,
+        log: Log::default(),
+    };
+    let data = loader.load(path).map_err(in_file(path))?;
+    let Loader { has_test_part, log: Log { notes, mut files }, .. } = loader;
+    files.dedup();
+    Ok(Loaded { data, notes, has_test_part, files })
+}
+
+struct Loader<'a> {
+    options: &'a ReadOptions,
+    /// As far as it is known before the targets are seen.
+    task: Option<Task>,
+    target_file: Option<PathBuf>,
+    has_test_part: bool,
+    log: Log,
+}
+
+/// The targets of all the rows, with their columns' names.
+type NamedTargets = (Targets, Vec<String>);
+
+impl Loader<'_> {
+    fn load(&mut self, path: &Path) -> Result<Dataset> {
+        if path.is_dir() {
+            let pictures = Pictures::list(path, &mut self.log)?;
+            return self.load_pictures(&pictures);
+        }
+        let source = Source::open(path, &mut self.log)?;
+        if source.format == Format::Idx && self.target_file.is_none() && self.options.labels != Labels::Ignored {
+            self.target_file = idx::label_file(path);
+            self.log.notes.extend(self.target_file.iter().map(|found| format!("labels: {}", found.display())));
+        }
+        match source.format {
+            Format::Text => self.load_table(Table::open(&source)?),
+            Format::Picture => self.load_pictures(&Pictures::one(path)),
+            Format::Npz => self.load_archive(Archive::open(source, "x", self.options.part)?),
+            Format::Npy | Format::Idx => {
+                let x = Array::open(source, "x")?;
+                let targets = self.targets(x.axes()[0], None)?;
+                let (data, rows) = self.load_array(x, targets)?;
+                add_derivatives(data, &rows, None, self.options, &mut self.log)
+            }
+        }
+    }
+
+    fn load_archive(&mut self, mut archive: Archive) -> Result<Dataset> {
+        if archive.has("slopes") || archive.has("dydx") {
+            self.task = self.task.or(Some(Task::Regress));
+        }
+        let examples = archive.array("x")?.axes()[0];
+        let mut own = None;
+        if self.wants_own_targets() && archive.has("x") && archive.has("y") {
+            let y = archive.array("y")?;
+            check_rows("y", y.axes()[0], examples)?;
+            own = Some((y.into_targets()?, Vec::new()));
+        }
+        let targets = self.targets(examples, own)?;
+        let (data, rows) = self.load_array(archive.array("x")?, targets)?;
+        let data = add_derivatives(data, &rows, Some(&mut archive), self.options, &mut self.log)?;
+        self.has_test_part = archive.has_test_part();
+        self.log.notes.push(archive.note());
+        Ok(data)
+    }
+
+    /// The targets come first, so that only the examples that are kept need be converted.
+    fn load_array(&mut self, x: Array, (targets, names): NamedTargets) -> Result<(Dataset, Rows)> {
+        self.note_table_options();
+        let shape = self.shape(&x.axes()[1..])?;
+        let (targets, rows) = self.choose_rows(targets, x.axes()[0])?;
+        let data = Dataset::new(x.into_matrix(Content::Positions, &rows)?, None);
+        Ok((self.complete(data, shape, Vec::new(), (targets, names))?, rows))
+    }
+
+    fn load_pictures(&mut self, pictures: &Pictures) -> Result<Dataset> {
+        self.note_table_options();
+        let mut own = None;
+        if self.wants_own_targets() && !pictures.classes.is_empty() {
+            let mut classes = ClassCollector::default();
+            pictures.classes.iter().try_for_each(|class| classes.push(class))?;
+            let first = "the subfolders' names are classes".into();
+            own = Some((RawTargets::Text { classes, first, among_fractions: false }, Vec::new()));
+        }
+        let (targets, names) = self.targets(pictures.paths.len(), own)?;
+        let (targets, rows) = self.choose_rows(targets, pictures.paths.len())?;
+        let (inputs, shape) = pictures.read(&rows, self.options.expected_shape(), &mut self.log)?;
+        self.shape(&[shape.height, shape.width, shape.channels])?;
+        let data = self.complete(Dataset::new(inputs, None), Some(shape), Vec::new(), (targets, names))?;
+        add_derivatives(data, &rows, None, self.options, &mut self.log)
+    }
+
+    fn load_table(&mut self, table: Table) -> Result<Dataset> {
+        let table = table.into_examples(self.options, &mut self.log.notes)?;
+        let shape = self.shape(&[table.inputs.width()])?;
+        let own = table.targets.map(|targets| (targets, table.target_names));
+        let (mut targets, names) = self.targets(table.rows.total, own)?;
+        if let (Some(kept), Some(_)) = (&table.rows.kept, &self.target_file) {
+            targets = targets.select(kept)?;
+        }
+        let data = Dataset { target_positions: table.target_positions, ..Dataset::new(table.inputs, None) };
+        let mut data = self.complete(data, shape, table.input_names, (targets, names))?;
+        if let Some(dydx) = table.dydx {
+            let axes = [data.len(), data.output_count(), data.input_count()];
+            data = data.set_dydx(&axes, dydx)?;
+        }
+        let data = add_derivatives(data, &table.rows, None, self.options, &mut self.log)?;
+        match self.choose_rows(data.targets.clone(), data.len())?.1.kept {
+            Some(kept) if kept.len() < data.len() => data.select(&kept),
+            _ => Ok(data),
+        }
+    }
+
+    fn wants_own_targets(&self) -> bool {
+        self.target_file.is_none() && self.options.labels != Labels::Ignored
+    }
+
+    /// Takes the targets from their own file if there is one, and settles the task.
+    fn targets(&mut self, examples: usize, own: Option<(RawTargets, Vec<String>)>) -> Result<NamedTargets> {
+        match (&self.target_file, own, self.options.labels) {
+            (_, _, Labels::Ignored) | (None, None, Labels::Optional) => Ok((Targets::None, Vec::new())),
+            (Some(path), ..) => {
+                let (raw, names) = read_targets(path, examples, self.options, &mut self.log)?;
+                Ok((raw.resolve(self.task, &names).map_err(in_file(path))?, names))
+            }
+            (None, Some((raw, names)), _) => Ok((raw.resolve(self.task, &names)?, names)),
+            (None, None, Labels::Required) => refuse!(
+                "found no targets; name their file with --targets (--test-targets for a test set), or supply them \
+                 as a table's column, an archive's `y` or a subfolder for each class"
+            ),
+        }
+    }
+
+    /// Applies `per_class`.
+    fn choose_rows(&mut self, targets: Targets, total: usize) -> Result<(Targets, Rows)> {
+        let Some(count) = self.options.per_class else { return Ok((targets, Rows::all(total))) };
+        let kept = first_of_each(&targets, count)?;
+        self.log.notes.push(format!("kept the first {count} of each class: {} of {total} examples", kept.len()));
+        Ok((targets.select(&kept)?, Rows { total, kept: Some(kept) }))
+    }
+
+    /// The geometry of examples that the file stores with these axes, checked against what is expected.
+    fn shape(&mut self, axes: &[usize]) -> Result<Option<Shape>> {
+        let inputs: usize = axes.iter().product();
+        if let Some(like) = &self.options.like {
+            ensure!(inputs == like.inputs, Data, "each example has {inputs} inputs, but {} are expected", like.inputs);
+        }
+        let own = Shape::from_axes(axes);
+        let Some(expected) = self.options.expected_shape() else {
+            if own.is_none() && axes.len() > 1 {
+                let axes = axes_text(axes);
+                self.log.notes.push(format!("examples of {axes} are read as plain columns; images must be H×W×C"));
+            }
+            return Ok(own);
+        };
+        ensure!(
+            expected.inputs() == inputs,
+            Data,
+            "--shape {expected} has {} values, but each example has {inputs}",
+            expected.inputs()
+        );
+        let long = |axes: &[usize]| axes.iter().copied().filter(|&length| length > 1).collect::<Vec<_>>();
+        let (stored, wanted) = (long(axes), long(&[expected.height, expected.width, expected.channels]));
+        let channels_first = stored.split_first().is_some_and(|(first, rest)| [rest, &[*first]].concat() == wanted);
+        ensure!(
+            stored == wanted || expected.channels == 1 || !channels_first,
+            Data,
+            "each example is {}, but the shape {expected} has its channels last; use numpy.moveaxis(x, 1, -1)",
+            axes_text(axes)
+        );
+        Ok(if self.options.shape.is_some() || stored == wanted { Some(expected) } else { own.or(Some(expected)) })
+    }
+
+    fn complete(
+        &self,
+        data: Dataset,
+        shape: Option<Shape>,
+        input_names: Vec<String>,
+        (targets, mut target_names): NamedTargets,
+    ) -> Result<Dataset> {
+        match (&targets, &self.options.like) {
+            // One-hot columns have given their names to the classes.
+            (Targets::Classes { .. }, _) if target_names.len() > 1 => target_names.clear(),
+            (Targets::Values(values), Some(like)) if like.task == Some(Task::Regress) => {
+                let (held, expected) = (values.width(), like.outputs);
+                ensure!(held == expected, Data, "each example has {held} target values, but {expected} are expected");
+            }
+            _ => {}
+        }
+        // Two files may each have named their columns with no thought of the other.
+        if self.target_file.is_some() && target_names.iter().any(|name| input_names.contains(name)) {
+            target_names.clear();
+        }
+        Dataset { shape, ..data }.with_targets(targets)?.with_names(input_names, target_names)
+    }
+
+    fn note_table_options(&mut self) {
+        let ReadOptions { target_columns, dydx_columns, ignore, drop_incomplete, .. } = self.options;
+        for (option, given) in [
+            ("--target-column", !target_columns.is_empty() && self.target_file.is_none()),
+            ("--dydx-columns", dydx_columns.is_some()),
+            ("--ignore", !ignore.is_empty()),
+            ("--drop-incomplete", *drop_incomplete),
+        ] {
+            if given {
+                self.log.notes.push(format!("{option} is for tables, and has no effect on this file"));
+            }
+        }
+    }
+}

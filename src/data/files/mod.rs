@@ -1,0 +1,67 @@
+//! Reading datasets from files.
+//!
+//! `source` opens a file and tells its format. `npy`, `npz` and `idx` read headers, after which `array` streams the
+//! numbers; `text` reads tables and `images` folders. `targets` settles the task, and `load` puts it all together.
+//! These report [`Error::Data`], and [`in_file`] adds the path.
+
+mod array;
+mod idx;
+mod images;
+mod load;
+mod npy;
+mod npz;
+mod options;
+mod side;
+mod source;
+mod targets;
+mod text;
+
+pub use load::read;
+pub use options::{Labels, Loaded, Part, ReadOptions};
+
+use crate::Error;
+use std::path::{Path, PathBuf};
+
+/// What a read has to tell its caller besides the data.
+#[derive(Default)]
+struct Log {
+    notes: Vec<String>,
+    files: Vec<PathBuf>,
+}
+
+/// Which of a file's rows are wanted.
+struct Rows {
+    total: usize,
+    /// Ascending; `None` for all.
+    kept: Option<Vec<usize>>,
+}
+
+impl Rows {
+    fn all(total: usize) -> Self {
+        Self { total, kept: None }
+    }
+
+    fn count(&self) -> usize {
+        self.kept.as_ref().map_or(self.total, Vec::len)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        (0..self.count()).map(|at| self.kept.as_ref().map_or(at, |kept| kept[at]))
+    }
+}
+
+/// Says which file a problem with data was found in.
+fn in_file(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Data(problem) => Error::file(path, problem),
+        other => other,
+    }
+}
+
+/// Returns [`Error::Data`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)+) => {
+        return Err($crate::Error::Data(format!($($message)+)))
+    };
+}
+use refuse;

@@ -1,0 +1,116 @@
+//! NumPy's `.npz` archives: which array plays which part.
+
+use super::array::Array;
+use super::source::{Source, buffered, check_length, check_unpacked};
+use super::{Part, npy, refuse};
+use crate::data::schema::listed;
+use crate::error::ensure;
+use crate::{Error, Result};
+use std::{fs::File, io::BufReader};
+use zip::{CompressionMethod, ZipArchive, result::ZipError};
+
+pub(super) struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    /// The archive's own length in bytes.
+    length: u64,
+    entries: Vec<Entry>,
+    /// What the names of the wanted part end in: `_train`, `_test` or nothing.
+    suffix: &'static str,
+}
+
+struct Entry {
+    index: usize,
+    /// Without `.npy`.
+    name: String,
+    used: bool,
+}
+
+impl Archive {
+    /// `role` names the array that is wanted most, whose name shows whether the archive has parts.
+    pub fn open(source: Source, role: &str, part: Part) -> Result<Self> {
+        let file = source.into_file()?;
+        let length = file.metadata().map_err(|cause| broken(cause.into()))?.len();
+        let zip = ZipArchive::new(BufReader::new(file)).map_err(broken)?;
+        let entry = |index| {
+            let name = zip.name_for_index(index)?.ok()?.strip_suffix(".npy")?.into();
+            Some(Entry { index, name, used: false })
+        };
+        let entries: Vec<Entry> = (0..zip.len()).filter_map(entry).collect();
+        ensure!(
+            !entries.is_empty(),
+            Data,
+            "this zip archive holds no NumPy arrays; unpack it, or if it is a spreadsheet, save it as CSV"
+        );
+        let mut archive = Self { zip, length, entries, suffix: "" };
+        ensure!(
+            archive.find("format").is_none() || archive.find("data").is_none(),
+            Data,
+            "this is a SciPy sparse matrix; save it dense, with numpy.save(path, matrix.toarray())"
+        );
+        let suffixes = if part == Part::Test { ["_test", "", "_train"] } else { ["_train", "", "_test"] };
+        archive.suffix = suffixes.into_iter().find(|end| archive.find(&format!("{role}{end}")).is_some()).unwrap_or("");
+        Ok(archive)
+    }
+
+    pub fn has_test_part(&self) -> bool {
+        self.find("x_test").is_some() && (self.find("x_train").is_some() || self.find("x").is_some())
+    }
+
+    pub fn has(&self, role: &str) -> bool {
+        self.find_role(role).is_some()
+    }
+
+    /// The array for this role, or else the only one.
+    pub fn array(&mut self, role: &str) -> Result<Array<'_>> {
+        let Some(at) = self.find_role(role).or((self.entries.len() == 1).then_some(0)) else {
+            let names = self.names(|_| true);
+            refuse!(
+                "the archive has no array named `{role}`, only {names}; name them, as in numpy.savez(path, x=…, y=…)"
+            )
+        };
+        self.entries[at].used = true;
+        let Entry { index, name, .. } = &self.entries[at];
+        let file = self.zip.by_index(*index).map_err(broken)?;
+        let (size, packed, method) = (file.size(), file.compressed_size().min(self.length), file.compression());
+        let mut stream = buffered(file);
+        let checked = npy::header(&mut stream).and_then(|header| {
+            check_length(header.file_length()?, size)?;
+            if method == CompressionMethod::Stored {
+                check_length(size, packed)
+            } else {
+                check_unpacked(size, packed)
+            }?;
+            Ok(header)
+        });
+        let header = checked.map_err(|problem| Error::Data(format!("{name}: {problem}")))?;
+        Array::new(header, name, Box::new(stream))
+    }
+
+    /// Says which arrays were read and which were not.
+    pub fn note(&self) -> String {
+        let (used, unused) =
+            (self.names(|entry| entry.used), self.names(|entry| !entry.used && !self.in_other_part(entry)));
+        if unused.is_empty() { format!("arrays: {used}") } else { format!("arrays: {used}; not used: {unused}") }
+    }
+
+    fn in_other_part(&self, entry: &Entry) -> bool {
+        self.has_test_part() && entry.name.ends_with(if self.suffix == "_test" { "_train" } else { "_test" })
+    }
+
+    fn names(&self, wanted: impl Fn(&Entry) -> bool) -> String {
+        listed(&self.entries.iter().filter(|entry| wanted(entry)).map(|entry| entry.name.clone()).collect::<Vec<_>>())
+    }
+
+    fn find_role(&self, role: &str) -> Option<usize> {
+        self.find(&format!("{role}{}", self.suffix))
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        let exact = self.entries.iter().position(|entry| entry.name == name);
+        exact.or_else(|| self.entries.iter().position(|entry| entry.name.eq_ignore_ascii_case(name)))
+    }
+}
+
+fn broken(cause: ZipError) -> Error {
+    Error::Data(format!("the archive is cut off, damaged or not one that NumPy wrote ({cause})"))
+}

@@ -1,0 +1,84 @@
+//! What [`read`](super::read) takes and gives.
+
+use crate::{Dataset, Schema, Shape, Task};
+use std::path::PathBuf;
+
+/// How to read a data file. Each field up to `per_class` is the command's option of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// A file of classes or values, N or N×K. The data's own table then has no target column.
+    pub targets: Option<PathBuf>,
+    /// A file of directions: N×L×D, N×D or 1×L×D.
+    pub tangents: Option<PathBuf>,
+    /// A file of wanted derivatives along the tangents, N×L×K.
+    pub slopes: Option<PathBuf>,
+    /// A file of wanted derivatives along the input axes, N×D or N×K×D.
+    pub dydx: Option<PathBuf>,
+    /// A file of transformed examples s(x, ξ), N×L×D, which give the tangents (s − x)/ξ.
+    pub transformed: Option<PathBuf>,
+    /// The ξ of `transformed`.
+    pub step: Option<f64>,
+    /// The geometry, in place of what the file implies. Pictures are resized to it.
+    pub shape: Option<Shape>,
+    /// The task, in place of what the targets imply.
+    pub task: Option<Task>,
+    /// A table's target columns: names, numbers from 1, `first`, `last`, or `none`. Empty means the last.
+    pub target_columns: Vec<String>,
+    /// How a table's derivative columns are named, such as `d{y}_d{x}`.
+    pub dydx_columns: Option<String>,
+    /// A table's columns to leave out: names, numbers from 1, `first` or `last`.
+    pub ignore: Vec<String>,
+    /// Leave out a table's rows that have missing cells, where they would be refused.
+    pub drop_incomplete: bool,
+    /// Keep only the first so many examples of each class.
+    pub per_class: Option<usize>,
+    /// The model or training set that this file must fit. Columns are matched to it by name where both have names,
+    /// and else by count. The task, and the shape if the file has none, follow it. Class names stay the file's own.
+    pub like: Option<Schema>,
+    /// Which half of a Keras-style archive to read. Other files have only one.
+    pub part: Part,
+    /// Whether targets are needed.
+    pub labels: Labels,
+}
+
+impl ReadOptions {
+    /// The shape that was given outright, or else that of the schema to fit.
+    pub(super) fn expected_shape(&self) -> Option<Shape> {
+        self.shape.or(self.like.as_ref().and_then(|like| like.shape))
+    }
+}
+
+/// A half of an archive that holds `x_train`, `y_train`, `x_test` and `y_test`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Part {
+    /// The arrays whose names end in `_train`.
+    #[default]
+    Train,
+    /// The arrays whose names end in `_test`.
+    Test,
+}
+
+/// What to do about a file's targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Labels {
+    /// Refuse data that has none.
+    #[default]
+    Required,
+    /// Read them if they are there.
+    Optional,
+    /// Drop any target column unparsed, and open no file of targets or slopes.
+    Ignored,
+}
+
+/// A dataset, and how it was read.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// The examples.
+    pub data: Dataset,
+    /// Short lines for the user: each column's role, what was left out, which label file was found.
+    pub notes: Vec<String>,
+    /// Whether the file also holds a test set, which [`Part::Test`] reads.
+    pub has_test_part: bool,
+    /// Every file that was opened.
+    pub files: Vec<PathBuf>,
+}

@@ -1,0 +1,150 @@
+//! Opening a file, gzipped or not, and telling its format from its first bytes.
+
+use super::{Log, refuse};
+use crate::error::ensure;
+use crate::{Error, Result};
+use flate2::read::MultiGzDecoder;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+/// The most bytes that a gzipped file, or an array in an archive, may unpack to.
+const UNPACKED_LIMIT: u64 = 32 << 30;
+/// Deflate cannot pack more tightly than this.
+const DEFLATE_RATIO: u64 = 1032;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Npy,
+    Npz,
+    Idx,
+    Picture,
+    Text,
+}
+
+pub(super) struct Source {
+    pub format: Format,
+    file: File,
+    gzipped: bool,
+}
+
+impl Source {
+    pub fn open(path: &Path, log: &mut Log) -> Result<Self> {
+        let mut file = File::open(path).map_err(Error::io(path))?;
+        log.files.push(path.into());
+        let kind = file.metadata().map_err(Error::io(path))?.file_type();
+        ensure!(!kind.is_dir(), Data, "this is a folder, where a file is needed");
+        if !kind.is_file() {
+            file = spool(file)?;
+        }
+        let mut source = Self { format: Format::Text, file, gzipped: false };
+        let mut start = source.first_bytes()?;
+        if start.starts_with(b"\x1f\x8b") {
+            source.gzipped = true;
+            start = source.first_bytes()?;
+        }
+        source.format = match start[..] {
+            [] => refuse!("the file is empty"),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Format::Npy,
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Format::Npz,
+            [0, 0, 8 | 9 | 11..=14, ..] => Format::Idx,
+            [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => Format::Picture,
+            _ => Format::Text,
+        };
+        Ok(source)
+    }
+
+    fn first_bytes(&self) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        self.unbuffered()?.take(6).read_to_end(&mut start).map_err(damaged)?;
+        Ok(start)
+    }
+
+    fn unbuffered(&self) -> Result<Box<dyn Read>> {
+        let mut file = self.file.try_clone().map_err(damaged)?;
+        file.rewind().map_err(damaged)?;
+        Ok(if self.gzipped {
+            Box::new(Limited(MultiGzDecoder::new(file).take(UNPACKED_LIMIT + 1)))
+        } else {
+            Box::new(file)
+        })
+    }
+
+    /// The unpacked bytes from the start. Streams share the file's position, so only the newest is usable.
+    pub fn stream(&self) -> Result<Box<dyn Read>> {
+        Ok(Box::new(buffered(self.unbuffered()?)))
+    }
+
+    /// The unpacked bytes, for a reader that seeks.
+    pub fn into_file(self) -> Result<File> {
+        if self.gzipped { spool(self.unbuffered()?) } else { Ok(self.file) }
+    }
+
+    /// Checks that the file unpacks to `claimed` bytes, keeping none of them.
+    pub fn check_length(&mut self, claimed: u64) -> Result<()> {
+        let packed = self.file.metadata().map_err(damaged)?.len();
+        if !self.gzipped {
+            return check_length(claimed, packed);
+        }
+        check_unpacked(claimed, packed)?;
+        // A gzip file ends with its length modulo 2³². If that differs, it is cut off or has several members.
+        let mut length = [0; 4];
+        self.file.seek(SeekFrom::End(-4)).and_then(|_| self.file.read_exact(&mut length)).map_err(damaged)?;
+        if u32::from_le_bytes(length) == claimed as u32 {
+            return Ok(());
+        }
+        check_length(claimed, io::copy(&mut self.stream()?, &mut io::sink()).map_err(damaged)?)
+    }
+}
+
+pub(super) fn buffered<R: Read>(reader: R) -> BufReader<R> {
+    BufReader::with_capacity(1 << 16, reader)
+}
+
+pub(super) fn check_length(claimed: u64, held: u64) -> Result<()> {
+    let cause = if claimed > held { "it is cut off" } else { "something follows the array" };
+    ensure!(claimed == held, Data, "the header calls for {claimed} bytes, but the file holds {held}: {cause}");
+    Ok(())
+}
+
+pub(super) fn check_unpacked(claimed: u64, packed: u64) -> Result<()> {
+    ensure!(
+        claimed <= packed.saturating_mul(DEFLATE_RATIO),
+        Data,
+        "the header calls for {claimed} bytes, more than {packed} packed bytes can hold: the file is cut off or damaged"
+    );
+    ensure!(claimed <= UNPACKED_LIMIT, Data, "{}", past_limit());
+    Ok(())
+}
+
+fn past_limit() -> String {
+    format!("it unpacks past the limit of {} GiB; unpack it first", UNPACKED_LIMIT >> 30)
+}
+
+/// Words an error met while reading.
+pub(super) fn damaged(cause: io::Error) -> Error {
+    if cause.raw_os_error().is_some() || cause.kind() == io::ErrorKind::FileTooLarge {
+        Error::Data(cause.to_string())
+    } else {
+        Error::Data(format!("the file is cut off or damaged ({cause})"))
+    }
+}
+
+/// Copies a stream, such as a pipe, to an unnamed temporary file.
+fn spool(stream: impl Read) -> Result<File> {
+    let mut file = tempfile::tempfile().map_err(Error::io(&std::env::temp_dir()))?;
+    io::copy(&mut Limited(stream.take(UNPACKED_LIMIT + 1)), &mut file).map_err(damaged)?;
+    Ok(file)
+}
+
+/// Fails at its limit, where [`io::Take`] would pretend that the stream had ended.
+struct Limited<R>(io::Take<R>);
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, past_limit()));
+        }
+        self.0.read(bytes)
+    }
+}

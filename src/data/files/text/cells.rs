@@ -1,0 +1,68 @@
+//! What one cell holds.
+
+/// How R, pandas, spreadsheets and databases write a missing value.
+const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "?"];
+/// These are missing where a number belongs, but could be the name of a class.
+const MISSING_NUMBER: [&str; 4] = ["None", "-", ".", "missing"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Cell {
+    Number(f64),
+    /// A number with a decimal comma.
+    CommaNumber(f64),
+    Missing,
+    Text,
+}
+
+impl Cell {
+    pub fn read(cell: &[u8]) -> Self {
+        match fast_float2::parse::<f64, _>(cell) {
+            Ok(value) if value.is_nan() => Self::Missing,
+            Ok(value) => Self::Number(value),
+            Err(_) => Self::read_unusual(&String::from_utf8_lossy(cell)),
+        }
+    }
+
+    fn read_unusual(cell: &str) -> Self {
+        if is_one_of(cell.trim(), &MISSING) {
+            return Self::Missing;
+        }
+        match fast_float2::parse(cell.trim().replace('−', "-").replace(',', ".")) {
+            Ok(value) if !cell.contains(',') => Self::Number(value),
+            Ok(value) if !cell.starts_with(',') && !cell.ends_with(',') => Self::CommaNumber(value),
+            _ => Self::Text,
+        }
+    }
+
+    /// Reads a cell in which no class name can stand, so that truth values are numbers.
+    pub fn read_as_number(cell: &[u8]) -> Self {
+        match Self::read(cell) {
+            Self::Text if cell.eq_ignore_ascii_case(b"true") => Self::Number(1.0),
+            Self::Text if cell.eq_ignore_ascii_case(b"false") => Self::Number(0.0),
+            Self::Text if is_one_of(&String::from_utf8_lossy(cell), &MISSING_NUMBER) => Self::Missing,
+            other => other,
+        }
+    }
+
+    pub fn number(self) -> Option<f64> {
+        if let Self::Number(value) | Self::CommaNumber(value) = self { Some(value) } else { None }
+    }
+}
+
+fn is_one_of(cell: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(cell))
+}
+
+/// Whether `1,234` could as well be a thousand and more.
+pub(super) fn could_be_thousands(cell: &[u8]) -> bool {
+    let digits = cell.strip_prefix(b"-").unwrap_or(cell);
+    matches!(digits, [b'1'..=b'9', between @ .., b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] if between.len() <= 2)
+}
+
+/// A cell or a line as a message shows it: escaped, and cut short if long.
+pub(super) fn quoted(text: &[u8]) -> String {
+    let text = String::from_utf8_lossy(text);
+    let escaped = |letter: char| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() };
+    let shown: String = text.chars().take(40).map(escaped).collect();
+    format!("`{shown}{}`", if text.chars().nth(40).is_some() { "…" } else { "" })
+}
