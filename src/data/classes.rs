@@ -40,38 +40,6 @@ impl ClassCollector {
         Ok(())
     }
 
-    #[cfg(feature = "files")]
-    pub fn len(&self) -> usize {
-        self.labels.len()
-    }
-
-    /// Removes and returns the first label, if no other is like it.
-    #[cfg(feature = "files")]
-    pub fn remove_unique_first(&mut self) -> Option<String> {
-        if self.labels.get(1..)?.contains(&0) {
-            return None;
-        }
-        self.labels.remove(0);
-        self.labels.iter_mut().for_each(|id| *id -= 1);
-        let first = self.ids.extract_if(|_, id| *id == 0).next();
-        self.ids.values_mut().for_each(|id| *id -= 1);
-        first.map(|(label, _)| label)
-    }
-
-    /// As [`collect`](Self::collect), but writes only the distinct numbers as text, which is much faster.
-    #[cfg(feature = "files")]
-    pub fn from_numbers(labels: &[f64]) -> Result<Targets> {
-        let (mut distinct, mut ids) = (Vec::new(), std::collections::BTreeMap::new());
-        let id = |&label: &f64| {
-            *ids.entry(label.to_bits()).or_insert_with(|| {
-                distinct.push(label);
-                distinct.len() - 1
-            })
-        };
-        let rows: Vec<usize> = labels.iter().map(id).collect();
-        Self::collect(distinct)?.select(&rows)
-    }
-
     pub fn finish(self) -> Targets {
         let mut spellings: Vec<_> =
             self.ids.into_iter().map(|(text, id)| (number(text.trim()), canonical(&text), id)).collect();
@@ -88,6 +56,42 @@ impl ClassCollector {
             ranks[id as usize] = names.len() as u32 - 1;
         }
         Targets::Classes { labels: self.labels.into_iter().map(|id| ranks[id as usize]).collect(), names }
+    }
+}
+
+#[cfg(feature = "files")]
+impl ClassCollector {
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    pub fn last_is_unique(&self) -> bool {
+        self.labels.split_last().is_some_and(|(last, others)| !others.contains(last))
+    }
+
+    /// Removes and returns the first label, if no other is like it.
+    pub fn remove_unique_first(&mut self) -> Option<String> {
+        if self.labels.get(1..)?.contains(&0) {
+            return None;
+        }
+        self.labels.remove(0);
+        self.labels.iter_mut().for_each(|id| *id -= 1);
+        let first = self.ids.extract_if(|_, id| *id == 0).next();
+        self.ids.values_mut().for_each(|id| *id -= 1);
+        first.map(|(label, _)| label)
+    }
+
+    /// As [`collect`](Self::collect), but writes only the distinct numbers as text, which is much faster.
+    pub fn from_numbers(labels: &[f64]) -> Result<Targets> {
+        let (mut distinct, mut ids) = (Vec::new(), std::collections::BTreeMap::new());
+        let id = |&label: &f64| {
+            *ids.entry(label.to_bits()).or_insert_with(|| {
+                distinct.push(label);
+                distinct.len() - 1
+            })
+        };
+        let rows: Vec<usize> = labels.iter().map(id).collect();
+        Self::collect(distinct)?.select(&rows)
     }
 }
 

@@ -5,7 +5,6 @@ use super::targets::RawTargets;
 use super::{Rows, idx, npy, refuse};
 use crate::Result;
 use crate::data::Matrix;
-use crate::data::classes::ClassCollector;
 use crate::data::matrix::{Content, MatrixBuilder, allocate, axes_text, rows_and_width, unusable};
 use crate::error::ensure;
 use std::io::{self, Read};
@@ -167,11 +166,11 @@ impl<'a> Array<'a> {
             return Ok(RawTargets::Columns(self.into_matrix(Content::Positions, &Rows::all(rows))?));
         }
         let targets = if self.header.element.is_text() {
-            let mut classes = ClassCollector::default();
+            let mut classes = RawTargets::Numbers(Vec::new());
             for _ in 0..rows {
-                classes.push(&self.read_text()?)?;
+                classes.push_text(&self.read_text()?, || format!("{} holds text", self.name))?;
             }
-            RawTargets::Text { classes, first: format!("{} holds text", self.name), among_fractions: false }
+            classes
         } else {
             let (decode, mut values) = (self.decoder()?, allocate(rows)?);
             while values.len() < rows {
@@ -243,7 +242,7 @@ impl<'a> Array<'a> {
             String::from_utf8(self.read(1)?.to_vec()).ok()
         };
         match text {
-            Some(text) => Ok(text.trim_end_matches('\0').into()),
+            Some(text) => Ok(text),
             None => refuse!("{} holds text that is not Unicode or UTF-8", self.name),
         }
     }

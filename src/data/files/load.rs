@@ -5,11 +5,11 @@ use super::images::Pictures;
 use super::npz::Archive;
 use super::side::{add_derivatives, check_rows, read_targets};
 use super::source::{Format, Source};
-use super::targets::RawTargets;
+use super::targets::{RawTargets, note_lone_classes};
 use super::text::Table;
 use super::{Labels, Loaded, Log, ReadOptions, Rows, idx, in_file, refuse};
 use crate::data::Targets;
-use crate::data::classes::{ClassCollector, first_of_each};
+use crate::data::classes::first_of_each;
 use crate::data::matrix::{Content, axes_text};
 use crate::error::ensure;
 use crate::{Dataset, Result, Shape, Task};
@@ -118,10 +118,11 @@ impl Loader<'_> {
         self.note_table_options();
         let mut own = None;
         if self.wants_own_targets() && !pictures.classes.is_empty() {
-            let mut classes = ClassCollector::default();
-            pictures.classes.iter().try_for_each(|class| classes.push(class))?;
-            let first = "the subfolders' names are classes".into();
-            own = Some((RawTargets::Text { classes, first, among_fractions: false }, Vec::new()));
+            let mut classes = RawTargets::Numbers(Vec::new());
+            for class in &pictures.classes {
+                classes.push_text(class, || "the subfolders' names are classes".into())?;
+            }
+            own = Some((classes, Vec::new()));
         }
         let (targets, names) = self.targets(pictures.paths.len(), own)?;
         let (targets, rows) = self.choose_rows(targets, pictures.paths.len())?;
@@ -139,17 +140,15 @@ impl Loader<'_> {
         if let (Some(kept), Some(_)) = (&table.rows.kept, &self.target_file) {
             targets = targets.select(kept)?;
         }
-        let data = Dataset { target_positions: table.target_positions, ..Dataset::new(table.inputs, None) };
+        let (targets, chosen) = self.choose_rows(targets, table.rows.count())?;
+        let inputs = chosen.retain(table.inputs);
+        let data = Dataset { target_positions: table.target_positions, ..Dataset::new(inputs, None) };
         let mut data = self.complete(data, shape, table.input_names, (targets, names))?;
         if let Some(dydx) = table.dydx {
             let axes = [data.len(), data.output_count(), data.input_count()];
             data = data.set_dydx(&axes, dydx)?;
         }
-        let data = add_derivatives(data, &table.rows, None, self.options, &mut self.log)?;
-        match self.choose_rows(data.targets.clone(), data.len())?.1.kept {
-            Some(kept) if kept.len() < data.len() => data.select(&kept),
-            _ => Ok(data),
-        }
+        add_derivatives(data, &table.rows.narrow(chosen), None, self.options, &mut self.log)
     }
 
     fn wants_own_targets(&self) -> bool {
@@ -172,8 +171,9 @@ impl Loader<'_> {
         }
     }
 
-    /// Applies `per_class`.
+    /// Applies `per_class` to the targets of `total` rows.
     fn choose_rows(&mut self, targets: Targets, total: usize) -> Result<(Targets, Rows)> {
+        self.log.notes.extend(note_lone_classes(&targets));
         let Some(count) = self.options.per_class else { return Ok((targets, Rows::all(total))) };
         let kept = first_of_each(&targets, count)?;
         self.log.notes.push(format!("kept the first {count} of each class: {} of {total} examples", kept.len()));

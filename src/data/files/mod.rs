@@ -19,6 +19,7 @@ mod text;
 pub use load::read;
 pub use options::{Labels, Loaded, Part, ReadOptions};
 
+use super::Matrix;
 use crate::Error;
 use std::path::{Path, PathBuf};
 
@@ -46,7 +47,30 @@ impl Rows {
     }
 
     fn iter(&self) -> impl Iterator<Item = usize> {
-        (0..self.count()).map(|at| self.kept.as_ref().map_or(at, |kept| kept[at]))
+        (0..self.count()).map(|at| self.nth(at))
+    }
+
+    fn nth(&self, at: usize) -> usize {
+        self.kept.as_ref().map_or(at, |kept| kept[at])
+    }
+
+    /// The rows that remain after a second choice among these.
+    fn narrow(self, chosen: Self) -> Self {
+        match chosen.kept {
+            Some(kept) => Self { kept: Some(kept.into_iter().map(|at| self.nth(at)).collect()), ..self },
+            None => self,
+        }
+    }
+
+    /// Drops the other rows in place, so that memory does not peak.
+    fn retain(&self, mut matrix: Matrix) -> Matrix {
+        let (Some(kept), width) = (&self.kept, matrix.width()) else { return matrix };
+        for (at, row) in kept.iter().enumerate() {
+            matrix.values.copy_within(row * width..(row + 1) * width, at * width);
+        }
+        matrix.values.truncate(kept.len() * width);
+        matrix.values.shrink_to_fit();
+        matrix
     }
 }
 

@@ -128,7 +128,7 @@ fn add(data: Dataset, kind: Derivative, side: Side, rows: &Rows, options: &ReadO
             let vector = if kind == Derivative::Slopes { data.output_count().max(1) } else { data.input_count() };
             let (held, width) = (values.rows(), values.width());
             let axes = if width % vector == 0 { vec![held, width / vector, vector] } else { vec![held, width] };
-            (axes, if let Some(kept) = &wanted(held)?.kept { values.select(kept)? } else { values })
+            (axes, wanted(held)?.retain(values))
         }
     };
     axes[0] = values.rows();

@@ -3,10 +3,12 @@
 use super::refuse;
 use crate::data::classes::ClassCollector;
 use crate::data::matrix::reserve;
+use crate::data::schema::listed;
 use crate::data::{Matrix, Targets};
 use crate::error::ensure;
 use crate::{Result, Task};
 use std::collections::BTreeSet;
+use unicode_normalization::UnicodeNormalization;
 
 /// Up to so many distinct whole numbers are classes even where they have gaps.
 const FEW_CLASSES: usize = 20;
@@ -41,13 +43,16 @@ impl RawTargets {
 
     /// `first` is asked where this text is, if there has been none before.
     pub fn push_text(&mut self, text: &str, first: impl FnOnce() -> String) -> Result<()> {
+        let text = text.trim_end_matches('\0');
         if let Self::Numbers(values) = self {
             let values = std::mem::take(values);
             *self = Self::Text { classes: ClassCollector::default(), first: first(), among_fractions: false };
             values.into_iter().try_for_each(|value| self.push_number(value))?;
         }
         match self {
-            Self::Text { classes, .. } => classes.push(text),
+            Self::Text { classes, .. } if text.is_ascii() => classes.push(text),
+            // macOS stores an accent as a character of its own.
+            Self::Text { classes, .. } => classes.push(&text.nfc().collect::<String>()),
             _ => refuse!("one target was given where there are several"),
         }
     }
@@ -87,6 +92,17 @@ impl RawTargets {
             },
         }
     }
+}
+
+/// Names the classes that have one example where most have several, since those are often slips of the pen.
+pub(super) fn note_lone_classes(targets: &Targets) -> Option<String> {
+    let Targets::Classes { labels, names } = targets else { return None };
+    let mut counts = vec![0; names.len()];
+    labels.iter().for_each(|&label| counts[label as usize] += 1);
+    let lone: Vec<String> =
+        names.iter().zip(counts).filter(|&(_, count)| count == 1).map(|(name, _)| name.clone()).collect();
+    (!lone.is_empty() && labels.len() >= 5 * names.len())
+        .then(|| format!("classes with only one example: {}", listed(&lone)))
 }
 
 fn is_whole(value: f64) -> bool {

@@ -49,6 +49,12 @@ impl Cell {
     }
 }
 
+/// The fast way for the pixels that fill most large tables.
+pub(super) fn small_whole_number(cell: &[u8]) -> Option<f64> {
+    let digits = (1..=9).contains(&cell.len()).then_some(cell)?;
+    digits.iter().try_fold(0, |value, byte| Some(10 * value + char::from(*byte).to_digit(10)?)).map(f64::from)
+}
+
 fn is_one_of(cell: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }

@@ -50,7 +50,12 @@ impl<'a> Columns<'a> {
             _ => self.free().count(),
         };
         let none = options.target_columns.iter().any(|word| word == "none" && !self.by_name.contains_key("none"));
-        if options.targets.is_none() && !none && spare > 0 {
+        // Where the inputs use up the columns, a target is looked for only to say what is wrong.
+        let insisted = match like {
+            Some(_) => named_inputs.is_some() && options.labels == Labels::Required,
+            None => !options.target_columns.is_empty(),
+        };
+        if options.targets.is_none() && !none && (spare > 0 || insisted) {
             self.choose_targets(&mut roles, spare, named_inputs.is_some(), options)?;
         }
         self.take(&roles.targets);

@@ -155,6 +155,9 @@ impl Sample {
                 names.clear();
             }
         }
+        if self.body().any(|row| row.texts.len() > self.width) {
+            notes.push(format!("left out what follows column {}, which is empty", self.width));
+        }
         let rows_above = header.map_or(rows_above, |at| at + 1);
         Layout { separator: self.separator, width: self.width, names, indexed, rows_above, notes }
     }
@@ -191,14 +194,14 @@ impl Sample {
             let has_fractions = |row: &Row| row.numbers().any(|value| value.fract() != 0.0);
             return unnamed_index == 1 || self.width > 16 || (self.width > 2 && self.body().any(has_fractions));
         }
-        // Wavelengths or years, with names at either end; or names, a few of which are numbers.
-        let inner_are_numbers = row.cells.iter().take(numeric.len() - 1).skip(1).all(|cell| cell.number().is_some());
+        // A header may also be mostly names, or wavelengths or years in order, or pandas' numbers and a name.
+        let texts = over_numbers().filter(|&cell| cell == Cell::Text).count();
         let ordered = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
         let counting = numbers.iter().zip(0..).all(|(&number, count)| number == f64::from(count));
-        let named_ends =
-            has_text || (counting && self.body().any(|row| row.cells.contains(&Cell::Text)) && numbers.len() > 3);
-        (named_ends && inner_are_numbers && ordered && numbers.len() > 1)
-            || 2 * numbers.len() < over_numbers().filter(|&cell| cell == Cell::Text).count()
+        let ends = [row.cells.first(), row.cells.last()];
+        let named_end = ends.contains(&Some(&Cell::Text));
+        let series = if has_text { ordered && (counting || numbers.len() > 3) } else { counting && numbers.len() > 3 };
+        texts > 2 * numbers.len() || (named_end && series && numbers.len() > 1)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::error::ensure;
 use std::io::{self, Read};
 
 /// The most bytes that one row may take, so that a file with no line ends cannot fill the memory.
-pub(super) const LONGEST_ROW: u64 = 64 << 20;
+pub(super) const LONGEST_ROW: u64 = 16 << 20;
 
 /// Replaces Windows' and old Macs' line ends by `\n`, so that lines are counted alike.
 pub(super) struct UnixLines<R> {

@@ -1,13 +1,16 @@
 //! Reading one row's cells, and wording what is wrong with them.
 
-use super::cells::{Cell, could_be_thousands, quoted};
+use super::cells::{Cell, could_be_thousands, quoted, small_whole_number};
 use super::columns::Roles;
 use super::layout::Layout;
 use crate::Result;
-use crate::data::files::refuse;
+use crate::data::files::{refuse, targets::RawTargets};
 use crate::data::matrix::Content;
 use crate::data::schema::counted;
 use crate::error::ensure;
+
+/// What spreadsheets call a last row that is not an example.
+const SUMMARIES: [&str; 5] = ["total", "totals", "grand total", "sum", "mean"];
 
 /// What becomes of a row with a missing cell.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +76,12 @@ impl<'a> RowReader<'a> {
             if column < width || !cell.is_empty() {
                 count = column + 1;
             }
-            if column < width && self.expected[column] != Expect::Anything && outcome.is_ok() {
+            if column >= width {
+                continue;
+            }
+            if let Some(value) = small_whole_number(cell) {
+                self.numbers[column] = value;
+            } else if self.expected[column] != Expect::Anything && outcome.is_ok() {
                 match self.read_cell(column, cell) {
                     Ok(true) => {}
                     incomplete_or_wrong => outcome = incomplete_or_wrong,
@@ -92,7 +100,15 @@ impl<'a> RowReader<'a> {
     }
 
     /// Refuses what only the whole file shows to be ambiguous.
-    pub fn finish(&self) -> Result<()> {
+    pub fn finish(&self, labels: &RawTargets) -> Result<()> {
+        let (label, line) = (&self.label, self.line);
+        let sums_up = SUMMARIES.contains(&label.to_lowercase().as_str());
+        ensure!(
+            !(sums_up
+                && matches!(labels, RawTargets::Text { classes, .. } if classes.len() > 9 && classes.last_is_unique())),
+            Data,
+            "line {line}, the only one of class `{label}`, seems to sum up the table; delete it, or if it is an example move it up"
+        );
         match &self.first_comma {
             Some(first) if !self.comma_is_decimal => {
                 refuse!(

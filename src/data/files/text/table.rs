@@ -42,9 +42,9 @@ impl Table {
             encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source.stream()?);
         let mut text = BufReader::new(UnixLines::new(text).chain(&b"\n"[..]));
         let (mut start, mut lines) = (Vec::new(), 0);
-        while lines < SAMPLE_LINES && (start.len() < SAMPLE_BYTES || lines < 4) {
-            let (length, room) = (start.len(), LONGEST_ROW - start.len() as u64);
-            if text.by_ref().take(room).read_until(b'\n', &mut start).map_err(damaged)? == 0 {
+        while lines < SAMPLE_LINES && start.len() < if lines < 4 { LONGEST_ROW as usize } else { SAMPLE_BYTES } {
+            let length = start.len();
+            if text.by_ref().take(LONGEST_ROW).read_until(b'\n', &mut start).map_err(damaged)? == 0 {
                 break;
             }
             ensure!(
@@ -176,7 +176,7 @@ impl Table {
                 kept.push(row);
             }
         }
-        reader.finish()?;
+        reader.finish(&labels)?;
         ensure!(rows.total > 0, Data, "the file has no rows of data");
         ensure!(rows.count() > 0, Data, "every row has a missing cell; leave out an empty column with --ignore COLUMN");
         let values = values.map(MatrixBuilder::finish).transpose()?.map(RawTargets::Columns);

@@ -1,0 +1,10 @@
+//! Datasets from memory and from every file format. The fixtures are made here.
+#![cfg(feature = "files")]
+
+mod arrays;
+mod columns;
+mod fixtures;
+mod memory;
+mod pictures;
+mod properties;
+mod tables;
