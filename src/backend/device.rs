@@ -118,7 +118,8 @@ impl Device {
     /// Settles `auto` for a job.
     pub(crate) fn for_job(&self, job: Job) -> Self {
         let Backend::Auto(hardware) = &self.backend else { return self.clone() };
-        let open = || Adapter::all().iter().filter(|adapter| !adapter.is_software()).find_map(|one| Gpu::open(one).ok());
+        let open =
+            || Adapter::all().iter().filter(|adapter| !adapter.is_software()).find_map(|one| Gpu::open(one).ok());
         let repays = job.flops / (THREAD_SPEED * self.threads as f64) > GPU_START + GPU_STEP * job.steps as f64;
         let gpu = if repays { hardware.get_or_init(|| open().map(Arc::new)).clone() } else { None };
         Self { backend: gpu.map_or(Backend::Cpu, Backend::Gpu), ..self.clone() }

@@ -16,8 +16,8 @@ pub(crate) use examples::{Examples, Field, Table, UNKNOWN};
 pub(crate) use generator::{Amounts, Generator, Generators, derivative_taps, gaussian_taps};
 pub(crate) use parameters::{Layer, Learning, Rule, Tensor, TensorId, Update};
 pub(crate) use pass::{Buffer, BufferId, Pass, Planes, Span};
-pub(crate) use seed::{Fit, Loss, Penalty, Seed, Shares, Slopes};
 pub use seed::Penalize;
+pub(crate) use seed::{Fit, Loss, Penalty, Seed, Shares, Slopes};
 
 macro_rules! operations {
     ($($op:ident $name:literal,)*) => {

@@ -53,8 +53,12 @@ pub(crate) struct Update {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
     /// `corrections` make up for the two moments having started at zero.
-    Adam { corrections: [f64; 2] },
-    Sgd { momentum: f64 },
+    Adam {
+        corrections: [f64; 2],
+    },
+    Sgd {
+        momentum: f64,
+    },
 }
 
 impl Rule {

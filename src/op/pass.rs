@@ -96,9 +96,8 @@ impl Pass {
 
     /// The arithmetic of one example's matrix products.
     pub fn flops(&self, tensors: &[Tensor]) -> usize {
-        let product = |weights: usize, span: &Span| {
-            2 * tensors[weights].inputs * tensors[weights].outputs * span.planes.count
-        };
+        let product =
+            |weights: usize, span: &Span| 2 * tensors[weights].inputs * tensors[weights].outputs * span.planes.count;
         let of = |op: &Op| match op {
             Op::Forward(op) => product(op.layer.weights, &op.into),
             Op::Backward(op) => product(op.layer.weights, &op.into),

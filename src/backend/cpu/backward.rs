@@ -7,7 +7,12 @@ use super::worker::{Block, Transposes, pick};
 use crate::op::{Backward, Planes};
 
 #[inline(always)]
-pub(super) fn backward<T: Real>(op: &Backward, block: &Block<T>, buffers: &mut [Jets<T>], transposes: &mut Transposes<T>) {
+pub(super) fn backward<T: Real>(
+    op: &Backward,
+    block: &Block<T>,
+    buffers: &mut [Jets<T>],
+    transposes: &mut Transposes<T>,
+) {
     let (layer, planes) = (op.layer, op.into.planes);
     let weights =
         if layer.tied { block.weights.tensor(layer.weights) } else { transposes.of(block.weights, layer.weights) };

@@ -17,7 +17,12 @@ pub(super) fn multiply<T: Real>(from: &Jets<T>, weights: &[T], result: &mut Jets
 
 /// The memo keeps σ′ in plane 0 and σ″ in its spare plane.
 #[inline(always)]
-pub(super) fn forward<T: Real>(op: &Forward, block: &Block<T>, buffers: &mut [Jets<T>], transposes: &mut Transposes<T>) {
+pub(super) fn forward<T: Real>(
+    op: &Forward,
+    block: &Block<T>,
+    buffers: &mut [Jets<T>],
+    transposes: &mut Transposes<T>,
+) {
     let (layer, planes) = (op.layer, op.into.planes);
     let weights =
         if layer.tied { transposes.of(block.weights, layer.weights) } else { block.weights.tensor(layer.weights) };

@@ -15,7 +15,9 @@ pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [Jets
         for (sample, plane) in op.into.planes.range().enumerate() {
             let into = jets.row_mut(plane, example);
             match op.mix {
-                Mix::Each => into.iter_mut().zip(&row[sample * width..]).for_each(|(into, &value)| *into = T::of(value)),
+                Mix::Each => {
+                    into.iter_mut().zip(&row[sample * width..]).for_each(|(into, &value)| *into = T::of(value))
+                }
                 Mix::Signs { first, add } => {
                     if !add {
                         into.fill(T::zero());

@@ -122,7 +122,12 @@ pub(super) fn finite_move(generators: &Generators, amounts: Amounts, key: Key) -
 }
 
 #[inline(always)]
-pub(super) fn image_tangents<T: Real>(op: &ImageTangents, block: &Block<T>, buffers: &mut [Jets<T>], scratch: &mut Vec<T>) {
+pub(super) fn image_tangents<T: Real>(
+    op: &ImageTangents,
+    block: &Block<T>,
+    buffers: &mut [Jets<T>],
+    scratch: &mut Vec<T>,
+) {
     let jets = &mut buffers[op.into.buffer];
     let mut derivatives = Derivatives::new(&op.generators, block, scratch);
     let need_gradient = op.generators.need_gradient();

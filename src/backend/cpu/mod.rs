@@ -80,7 +80,14 @@ impl<T: Real> CpuEngine<T> {
         let weights = Weights::new(&tensors)?;
         tensors.iter_mut().for_each(|tensor| tensor.values = Vec::new());
         let moments = [Aligned::zeroed(weights.layout.len)?, Aligned::zeroed(weights.layout.len)?];
-        Ok(Self { shapes: tensors, weights, moments, passes: Vec::new(), workers: Vec::new(), team: Team::new(threads) })
+        Ok(Self {
+            shapes: tensors,
+            weights,
+            moments,
+            passes: Vec::new(),
+            workers: Vec::new(),
+            team: Team::new(threads),
+        })
     }
 
     fn block_size(&self, pass: &Pass) -> usize {
@@ -138,9 +145,12 @@ impl<T: Real> Engine for CpuEngine<T> {
                 worker.run(id, &pass.ops, &Block { batch, weights, scale });
                 for (output, rows) in pass.outputs.iter().zip(&mut parts) {
                     let jets = &worker.passes[id][output.buffer];
-                    let places = (0..jets.live).flat_map(|example| output.planes.range().map(move |plane| (plane, example)));
+                    let places =
+                        (0..jets.live).flat_map(|example| output.planes.range().map(move |plane| (plane, example)));
                     for ((plane, example), row) in places.zip(rows) {
-                        row.iter_mut().zip(jets.row(plane, example)).for_each(|(into, &value)| *into = value.into() as f32);
+                        row.iter_mut()
+                            .zip(jets.row(plane, example))
+                            .for_each(|(into, &value)| *into = value.into() as f32);
                     }
                 }
             }
@@ -150,7 +160,8 @@ impl<T: Real> Engine for CpuEngine<T> {
 
     fn update(&mut self, update: Update) -> Result<()> {
         let (layout, workers, [first, second]) = (&self.weights.layout, &self.workers, &mut self.moments);
-        let size = layout.len.div_ceil((layout.len / LEAST_UPDATE_SHARE).clamp(1, self.team.size())).next_multiple_of(64);
+        let size =
+            layout.len.div_ceil((layout.len / LEAST_UPDATE_SHARE).clamp(1, self.team.size())).next_multiple_of(64);
         let parts = self.weights.values.chunks_mut(size).zip(first.chunks_mut(size).zip(second.chunks_mut(size)));
         self.team.for_each(parts.enumerate(), |(at, (values, (first, second)))| {
             let part = update::Part { start: at * size, values, first, second };
@@ -184,7 +195,10 @@ impl<T: Real> Engine for CpuEngine<T> {
     }
 
     fn take_terms(&mut self) -> Result<Terms> {
-        Ok(self.workers.iter_mut().fold(Terms::default(), |sum, worker| sum.plus(1.0, std::mem::take(&mut worker.terms))))
+        Ok(self
+            .workers
+            .iter_mut()
+            .fold(Terms::default(), |sum, worker| sum.plus(1.0, std::mem::take(&mut worker.terms))))
     }
 
     fn take_gradient(&mut self) -> Result<Vec<f64>> {

@@ -71,7 +71,8 @@ impl<T: Real> pulp::WithSimd for Product<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { rows, depth, columns, left, right: (right, right_steps), result: (result, result_steps), add } = self;
+        let Self { rows, depth, columns, left, right: (right, right_steps), result: (result, result_steps), add } =
+            self;
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
         let vectors = columns.div_ceil(lanes);
         assert!(depth > 0 && (rows - 1) * left.row_step + (depth - 1) * left.depth_step < left.values.len());
@@ -213,7 +214,9 @@ mod tests {
 
     #[test]
     fn products_of_odd_sizes_match_a_plain_loop_with_and_without_vectors() {
-        for (case, [rows, depth, columns]) in [[1, 1, 1], [7, 3, 9], [13, 300, 17], [200, 531, 70]].into_iter().enumerate() {
+        for (case, [rows, depth, columns]) in
+            [[1, 1, 1], [7, 3, 9], [13, 300, 17], [200, 531, 70]].into_iter().enumerate()
+        {
             for lanes in [1, lanes::<f32>()] {
                 let (key, stride) = (Key(case as u32), usize::next_multiple_of(columns, lanes));
                 let left: Vec<f32> = (0..rows * depth).map(|at| key.uniform(at)).collect();
@@ -229,7 +232,11 @@ mod tests {
                     result: (&mut result, steps),
                     add: true,
                 };
-                if lanes == 1 { product.with_simd(pulp::Scalar::new()) } else { product.run() }
+                if lanes == 1 {
+                    product.with_simd(pulp::Scalar::new())
+                } else {
+                    product.run()
+                }
                 for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
                     let wanted: f32 = (0..depth).map(|at| left[row * depth + at] * right[at * stride + column]).sum();
                     assert!((result[row * stride + column] - 1.0 - wanted).abs() < 1e-4);

@@ -30,7 +30,13 @@ fn add_curved<T: Real>(sum: &mut [T], scale: T, p: &[T], v: &[T]) {
 }
 
 #[inline(always)]
-pub(super) fn seed<T: Real>(op: &Seed, block: &Block<T>, buffers: &mut [Jets<T>], scratch: &mut Vec<T>, terms: &mut Terms) {
+pub(super) fn seed<T: Real>(
+    op: &Seed,
+    block: &Block<T>,
+    buffers: &mut [Jets<T>],
+    scratch: &mut Vec<T>,
+    terms: &mut Terms,
+) {
     let [p, work] = scratch_runs(scratch, buffers[op.outputs].width);
     for example in 0..block.len() {
         let [outputs, adjoints] = pick(buffers, [op.outputs, op.adjoints]);

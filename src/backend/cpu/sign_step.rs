@@ -22,7 +22,9 @@ pub(super) fn sign_step<T: Real>(op: &SignStep, block: &Block<T>, buffers: &mut 
             origin.copy_from_slice(inputs);
         }
         if op.gradient.is_some() {
-            moves.iter_mut().for_each(|slope| *slope = if *slope == T::zero() { *slope } else { T::one().copysign(*slope) });
+            moves
+                .iter_mut()
+                .for_each(|slope| *slope = if *slope == T::zero() { *slope } else { T::one().copysign(*slope) });
         } else {
             let key = block.key(Stream::AttackStart, example);
             moves.iter_mut().enumerate().for_each(|(at, along)| *along = T::of(key.uniform(at)));

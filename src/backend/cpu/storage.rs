@@ -16,10 +16,13 @@ pub(crate) struct Aligned<T> {
 
 impl<T: Real> Aligned<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
-        let mut values: Vec<T> = bytemuck::allocation::try_zeroed_vec(len.saturating_add(CACHE_LINE)).map_err(|()| {
-            let size = (len as f64 * size_of::<T>() as f64 / 1e9).ceil();
-            Error::Device(format!("out of memory: {size} GB more was needed; use a smaller network or fewer tangents"))
-        })?;
+        let mut values: Vec<T> =
+            bytemuck::allocation::try_zeroed_vec(len.saturating_add(CACHE_LINE)).map_err(|()| {
+                let size = (len as f64 * size_of::<T>() as f64 / 1e9).ceil();
+                Error::Device(format!(
+                    "out of memory: {size} GB more was needed; use a smaller network or fewer tangents"
+                ))
+            })?;
         let start = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
         values.truncate(start + len);
         Ok(Self { values, start })

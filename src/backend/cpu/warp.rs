@@ -50,7 +50,10 @@ pub(super) fn warp<T: Real>(op: &Warp, block: &Block<T>, buffers: &mut [Jets<T>]
     let (width, channels, stride) = (shape.width, shape.channels, (shape.width + 2) * shape.channels);
     let [padded, splines, xs, ys] = scratch_runs(scratch, (stride * (shape.height + 2)).max(NODES * width));
     for column in 0..width {
-        spline::<T>(column, width).iter().enumerate().for_each(|(node, &weight)| splines[node * width + column] = weight);
+        spline::<T>(column, width)
+            .iter()
+            .enumerate()
+            .for_each(|(node, &weight)| splines[node * width + column] = weight);
     }
     let last = [T::of((width - 1) as f32), T::of((shape.height - 1) as f32)];
     let centre = last.map(|last| last * T::of(0.5));
@@ -68,7 +71,10 @@ pub(super) fn warp<T: Real>(op: &Warp, block: &Block<T>, buffers: &mut [Jets<T>]
                 if let Some(nodes) = &nodes {
                     let mut across = [T::zero(); NODES];
                     nodes[axis].iter().zip(down).for_each(|(nodes, weight)| add_scaled(&mut across, weight, nodes));
-                    splines.chunks_exact(width).zip(across).for_each(|(spline, node)| add_scaled(sources, node, spline));
+                    splines
+                        .chunks_exact(width)
+                        .zip(across)
+                        .for_each(|(spline, node)| add_scaled(sources, node, spline));
                 }
                 sources.iter_mut().for_each(|source| *source = source.max(T::zero()).min(last[axis]));
             }

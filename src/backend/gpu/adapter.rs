@@ -20,7 +20,8 @@ impl Adapter {
         adapters.sort_by_key(|adapter| {
             use wgpu::DeviceType::*;
             let info = adapter.0.get_info();
-            let kind = [DiscreteGpu, IntegratedGpu, VirtualGpu, Other, Cpu].iter().position(|&kind| kind == info.device_type);
+            let kind =
+                [DiscreteGpu, IntegratedGpu, VirtualGpu, Other, Cpu].iter().position(|&kind| kind == info.device_type);
             // DX12's default shader compiler is slow.
             (kind, info.backend == wgpu::Backend::Dx12)
         });

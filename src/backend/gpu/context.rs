@@ -57,12 +57,21 @@ impl Gpu {
     pub fn borrow(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let (info, limits) = (device.adapter_info(), device.limits());
         let is_software = info.device_type == wgpu::DeviceType::Cpu;
-        Self { device, queue, name: describe(&info), is_software, limits, lost: Arc::default(), pipelines: Mutex::default() }
+        Self {
+            device,
+            queue,
+            name: describe(&info),
+            is_software,
+            limits,
+            lost: Arc::default(),
+            pipelines: Mutex::default(),
+        }
     }
 
     /// The most f32 that one binding holds.
     pub fn binding_len(&self) -> usize {
-        (self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(MOST_BINDING_BYTES) / 4) as usize
+        (self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(MOST_BINDING_BYTES) / 4)
+            as usize
     }
 
     /// Whether a thread may loop this often.
@@ -81,7 +90,8 @@ impl Gpu {
     /// Runs calls into wgpu, whose errors would otherwise panic.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let [invalid, internal, memory] = [Validation, Internal, OutOfMemory].map(|kind| self.device.push_error_scope(kind));
+        let [invalid, internal, memory] =
+            [Validation, Internal, OutOfMemory].map(|kind| self.device.push_error_scope(kind));
         let outcome = catch_unwind(AssertUnwindSafe(work));
         let [memory, internal, invalid] = [memory, internal, invalid].map(|scope| pollster::block_on(scope.pop()));
         if let Some(why) = self.lost.get() {
@@ -89,7 +99,10 @@ impl Gpu {
         }
         ensure!(memory.is_none(), Device, "{} is out of memory; use a smaller batch or network, or the CPU", self.name);
         if let Some(cause) = internal.or(invalid) {
-            return Err(Error::Device(format!("{} refused its work; use the CPU, and report this: {cause}", self.name)));
+            return Err(Error::Device(format!(
+                "{} refused its work; use the CPU, and report this: {cause}",
+                self.name
+            )));
         }
         outcome.unwrap_or_else(|_| Err(self.lost("its driver failed")))
     }
@@ -108,7 +121,12 @@ impl Gpu {
     }
 
     pub fn buffer(&self, bytes: usize, usage: Usage) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false })
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: bytes as u64,
+            usage,
+            mapped_at_creation: false,
+        })
     }
 
     pub fn upload(&self, buffer: &wgpu::Buffer, values: &[f32]) -> Result<()> {
@@ -127,13 +145,15 @@ impl Gpu {
         for start in range.clone().step_by(PIECE_BYTES / 4) {
             let bytes = (4 * (range.end - start)).min(PIECE_BYTES);
             let staging = self.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST);
-            let copied = self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, 4 * start as u64, &staging, 0, bytes as u64));
+            let copied = self
+                .submit(|encoder| encoder.copy_buffer_to_buffer(buffer, 4 * start as u64, &staging, 0, bytes as u64));
             let (sender, mapped) = mpsc::channel();
             staging.map_async(wgpu::MapMode::Read, .., move |outcome| _ = sender.send(outcome));
             self.wait(copied)?;
             // Another thread's poll may be the one that runs the callback.
             let view = mapped.recv_timeout(self.patience()).ok().and_then(|_| staging.get_mapped_range(..).ok());
-            values.extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.lost("results could not be read"))?));
+            values
+                .extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.lost("results could not be read"))?));
         }
         Ok(values)
     }
@@ -182,15 +202,24 @@ impl Gpu {
                 wgpu::BindGroupEntry { binding, resource }
             })
             .collect();
-        (self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries }), layout)
+        (
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &layout,
+                entries: &entries,
+            }),
+            layout,
+        )
     }
 
     /// Compiles a kernel, unless the same text has been compiled before.
     pub fn pipeline(&self, name: &str, text: &str, groups: &[Option<&wgpu::BindGroupLayout>]) -> wgpu::ComputePipeline {
         let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
         let compile = || {
-            let source = wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
-            let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+            let source =
+                wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
+            let checks =
+                wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
             // SAFETY: every loop in these kernels counts to a finite bound. Bounds checks stay on.
             let module = unsafe { self.device.create_shader_module_trusted(source, checks) };
             let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: groups, immediate_size: 0 };

@@ -7,10 +7,10 @@ use super::queue::{Clock, Dispatch, Queue};
 use super::slots::Slots;
 use super::tables::{Tables, widest_row};
 use super::tile::Tile;
+use crate::Result;
 use crate::backend::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
 use crate::error::ensure;
 use crate::op::{Examples, Pass, Tensor, Update};
-use crate::Result;
 use std::sync::Arc;
 
 /// The most numbers in all of a block's buffers.
@@ -55,7 +55,11 @@ impl GpuEngine {
                 gpu: Arc::clone(gpu),
                 tile,
                 shapes: tensors,
-                stores: [gpu.storage(slots.layout.len)?, gpu.storage(slots.layout.len)?, gpu.storage(slots.layout.len)?],
+                stores: [
+                    gpu.storage(slots.layout.len)?,
+                    gpu.storage(slots.layout.len)?,
+                    gpu.storage(slots.layout.len)?,
+                ],
                 gradient: gpu.storage(slots.gradient_len)?,
                 nothing: [gpu.storage(4)?, gpu.storage(4)?],
                 slots,
@@ -149,7 +153,8 @@ impl Engine for GpuEngine {
     fn load(&mut self, pass: Pass, examples: &Examples, batch: usize, reuse: Reuse) -> Result<PassId> {
         let (block, kernels) = self.lower(&pass, examples, batch)?;
         self.guard(|engine, gpu| {
-            let jets = pass.buffers.iter().map(|buffer| gpu.storage(block * buffer.planes * buffer.width.next_multiple_of(4)));
+            let jets =
+                pass.buffers.iter().map(|buffer| gpu.storage(block * buffer.planes * buffer.width.next_multiple_of(4)));
             let mut loaded = Loaded {
                 block,
                 flops: pass.flops(&engine.shapes),
@@ -161,7 +166,9 @@ impl Engine for GpuEngine {
                 pass,
             };
             loaded.dispatches = kernels.iter().map(|kernel| engine.compile(kernel, Some(&loaded))).collect();
-            let learns = |kernel: &Kernel| kernel.bindings.iter().any(|access| matches!(access, Access::Write(Resource::Gradient)));
+            let learns = |kernel: &Kernel| {
+                kernel.bindings.iter().any(|access| matches!(access, Access::Write(Resource::Gradient)))
+            };
             if engine.update.is_empty() && kernels.iter().any(learns) {
                 engine.update.push(engine.compile(&lower::update(&engine.slots), None));
             }
@@ -221,14 +228,16 @@ impl Engine for GpuEngine {
         }
         self.guard(|engine, gpu| {
             let count = 2 * stages.len();
-            let settings = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: count as u32 };
+            let settings =
+                wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: count as u32 };
             let stamps = gpu.device.create_query_set(&settings);
             engine.flush(Some(&stamps))?;
             let ticks = gpu.buffer(8 * count, wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC);
             gpu.submit(|encoder| encoder.resolve_query_set(&stamps, 0..count as u32, &ticks, 0));
             let ticks: Vec<[u64; 2]> = bytemuck::pod_collect_to_vec(&gpu.download(&ticks, 0..2 * count)?);
             for (stage, [start, end]) in stages.iter_mut().zip(ticks) {
-                stage.seconds = Some(end.saturating_sub(start) as f64 * f64::from(gpu.queue.get_timestamp_period()) * 1e-9);
+                stage.seconds =
+                    Some(end.saturating_sub(start) as f64 * f64::from(gpu.queue.get_timestamp_period()) * 1e-9);
             }
             Ok(stages)
         })
@@ -238,7 +247,8 @@ impl Engine for GpuEngine {
         let mut sum = Terms::default();
         for id in 0..self.passes.len() {
             for entry in self.take(self.passes[id].terms.clone())?.chunks_exact(4) {
-                sum = sum.plus(1.0, Terms { fit: entry[0].into(), penalty: entry[1].into(), objective: entry[2].into() });
+                sum =
+                    sum.plus(1.0, Terms { fit: entry[0].into(), penalty: entry[1].into(), objective: entry[2].into() });
             }
         }
         Ok(sum)
@@ -252,7 +262,8 @@ impl Engine for GpuEngine {
 
     fn read(&mut self, store: Store) -> Result<Vec<f64>> {
         self.flush(None)?;
-        let flat = self.guard(|engine, gpu| gpu.download(&engine.stores[store as usize], 0..engine.slots.layout.len))?;
+        let flat =
+            self.guard(|engine, gpu| gpu.download(&engine.stores[store as usize], 0..engine.slots.layout.len))?;
         Ok(self.slots.layout.gather(|at| flat[at].into()))
     }
 

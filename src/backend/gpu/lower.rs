@@ -143,10 +143,20 @@ impl Lowering<'_> {
     }
 
     /// A kernel whose threads share `rows` rows of each example, and sweep along each `sweeps` times.
-    fn by_lanes(&self, source: Source, buffer: BufferId, [rows, lanes, sweeps]: [usize; 3], bindings: &[super::kernel::Access]) -> Kernel {
+    fn by_lanes(
+        &self,
+        source: Source,
+        buffer: BufferId,
+        [rows, lanes, sweeps]: [usize; 3],
+        bindings: &[super::kernel::Access],
+    ) -> Kernel {
         let source = self.rows_of(source, buffer).with("LANES", lanes);
         let iterations = sweeps * (self.width(buffer).div_ceil(lanes) + 2);
-        Kernel { iterations, terms: rows * self.block, ..Kernel::new(source, THREADS, Grid::threads(rows * lanes), bindings) }
+        Kernel {
+            iterations,
+            terms: rows * self.block,
+            ..Kernel::new(source, THREADS, Grid::threads(rows * lanes), bindings)
+        }
     }
 
     fn probe(&self, op: &Probe) -> Kernel {
@@ -158,7 +168,8 @@ impl Lowering<'_> {
             .with("TANGENTS", op.vectors == Vectors::Tangents)
             .with("ASCENT", matches!(op.vectors, Vectors::Ascent(_)))
             .with("CLASS_ERROR", matches!(op.vectors, Vectors::Error(Loss::Softmax) | Vectors::Ascent(Loss::Softmax)));
-        let bindings = [Read(Jets(op.outputs)), Write(Jets(op.into.buffer)), Read(Table(Field::Targets)), Read(memo(op.gate))];
+        let bindings =
+            [Read(Jets(op.outputs)), Write(Jets(op.into.buffer)), Read(Table(Field::Targets)), Read(memo(op.gate))];
         self.by_lanes(source, op.outputs, [op.into.planes.count, lanes(self.width(op.outputs)), 3], &bindings)
     }
 
@@ -177,7 +188,8 @@ impl Lowering<'_> {
             .with("WEIGHT", op.weight);
         let room_for_misses = (THREADS * directions.count).div_ceil(Aim::MOST_PLANES).next_power_of_two();
         let lanes = lanes(self.width(op.pulled.buffer)).max(room_for_misses);
-        let bindings = [Write(Jets(op.pulled.buffer)), Read(wanted.map_or(Nothing, Table)), Read(Tensors), Write(Terms)];
+        let bindings =
+            [Write(Jets(op.pulled.buffer)), Read(wanted.map_or(Nothing, Table)), Read(Tensors), Write(Terms)];
         self.by_lanes(source, op.pulled.buffer, [op.pulled.planes.count, lanes, 1 + 2 * directions.count], &bindings)
     }
 
@@ -237,7 +249,8 @@ impl Lowering<'_> {
             .with("WEIGHTS", slot.offset / 4)
             .with("GRADIENT", self.slots.gradients[op.weights].offset / 4)
             .with("WEIGHT", op.weight);
-        let bindings = [Read(Tensors), Read(Jets(op.gate.memo)), Write(Jets(op.adjoints)), Write(Gradient), Write(Terms)];
+        let bindings =
+            [Read(Tensors), Read(Jets(op.gate.memo)), Write(Jets(op.adjoints)), Write(Gradient), Write(Terms)];
         let groups = slot.outputs.div_ceil(4);
         Kernel { terms: groups, ..Kernel::new(source, THREADS, Grid::fixed(groups), &bindings) }
     }

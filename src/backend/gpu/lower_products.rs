@@ -14,7 +14,14 @@ fn goes_apart(planes: Planes, gate: Option<Gate>) -> bool {
 }
 
 impl Lowering<'_> {
-    fn layer(&self, source: Source, (weights, transposed): (TensorId, bool), from: BufferId, into: Span, gate: Option<Gate>) -> Kernel {
+    fn layer(
+        &self,
+        source: Source,
+        (weights, transposed): (TensorId, bool),
+        from: BufferId,
+        into: Span,
+        gate: Option<Gate>,
+    ) -> Kernel {
         let (depth, columns, planes) = (self.width(from), self.width(into.buffer), into.planes);
         let joined = if gate.is_some() && planes.has_primal() { planes.count } else { 1 };
         let rows = planes.count * self.block;
@@ -83,10 +90,15 @@ impl Lowering<'_> {
             let grid = Grid::fixed(split.tile.count(rows, columns) * split.splits);
             let bindings = [Read(Jets(left.unwrap_or(right))), Read(Jets(right)), Write(Gradient)];
             let part = (planes * self.block).div_ceil(split.splits);
-            Kernel { iterations: part + part.min(self.block), ..Kernel::new(source, split.tile.threads(), grid, &bindings) }
+            Kernel {
+                iterations: part + part.min(self.block),
+                ..Kernel::new(source, split.tile.threads(), grid, &bindings)
+            }
         };
         match input {
-            Some(input) if tied => vec![kernel(Some(adjoints.buffer), input, false), kernel(None, adjoints.buffer, true)],
+            Some(input) if tied => {
+                vec![kernel(Some(adjoints.buffer), input, false), kernel(None, adjoints.buffer, true)]
+            }
             _ => vec![kernel(input, adjoints.buffer, true)],
         }
     }

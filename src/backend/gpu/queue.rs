@@ -67,7 +67,8 @@ impl Queue {
         let most_places = MOST_PLACES.min(gpu.binding_len() / 2);
         let clocks = gpu.buffer(MOST_CLOCKS * clock_stride, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
         let places = gpu.storage(2 * most_places)?;
-        let (group, layout) = gpu.bind(&[(&clocks, Kind::Uniform(size_of::<Clock>().next_multiple_of(16) as u64)), (&places, Kind::Read)]);
+        let (group, layout) = gpu
+            .bind(&[(&clocks, Kind::Uniform(size_of::<Clock>().next_multiple_of(16) as u64)), (&places, Kind::Read)]);
         Ok(Self {
             work: Vec::with_capacity(MOST_CLOCKS),
             clocks: Vec::with_capacity(MOST_CLOCKS * clock_stride),
@@ -83,7 +84,9 @@ impl Queue {
     }
 
     pub fn has_room(&self, examples: usize) -> bool {
-        self.work.len() < MOST_CLOCKS && self.places.len() + examples <= self.most_places && self.flops < SUBMISSION_FLOPS
+        self.work.len() < MOST_CLOCKS
+            && self.places.len() + examples <= self.most_places
+            && self.flops < SUBMISSION_FLOPS
     }
 
     pub fn push(&mut self, pass: Option<PassId>, clock: Clock, places: impl Iterator<Item = [u32; 2]>, flops: usize) {
@@ -106,9 +109,10 @@ impl Queue {
         }
         gpu.queue.write_buffer(&self.buffers[0], 0, &self.clocks);
         gpu.queue.write_buffer(&self.buffers[1], 0, bytemuck::cast_slice(&self.places));
-        let launches = self.work.iter().enumerate().flat_map(|(clock, &(pass, live))| {
-            dispatches(pass).iter().map(move |dispatch| (clock, live, dispatch))
-        });
+        let launches =
+            self.work.iter().enumerate().flat_map(|(clock, &(pass, live))| {
+                dispatches(pass).iter().map(move |dispatch| (clock, live, dispatch))
+            });
         let launch = |pass: &mut wgpu::ComputePass, (clock, live, dispatch): (usize, usize, &Dispatch)| {
             pass.set_pipeline(&dispatch.pipeline);
             pass.set_bind_group(0, &self.group, &[(clock * self.clock_stride) as u32]);
@@ -126,7 +130,10 @@ impl Queue {
                     beginning_of_pass_write_index: Some(2 * at),
                     end_of_pass_write_index: Some(2 * at + 1),
                 });
-                launch(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }), one);
+                launch(
+                    &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }),
+                    one,
+                );
             }
         }));
         self.work.clear();

@@ -78,7 +78,8 @@ impl Tile {
         let fetches = |slice: usize, quads: usize| (slice / 4 * quads).div_ceil(self.threads());
         let quads = [self.height() / 4, self.vectors * self.across];
         // A fetched quad waits in sixteen registers.
-        let suits = |slice| self.bytes(slice) <= WORKGROUP_BYTES && quads.iter().all(|&quads| fetches(slice, quads) == 1);
+        let suits =
+            |slice| self.bytes(slice) <= WORKGROUP_BYTES && quads.iter().all(|&quads| fetches(slice, quads) == 1);
         let slice = [32, 16].into_iter().find(|&slice| suits(slice)).unwrap_or(8).min(depth.next_multiple_of(4));
         source
             .with("ACROSS", self.across)
