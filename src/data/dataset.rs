@@ -6,6 +6,7 @@ use super::{Matrix, Shape};
 use crate::error::ensure;
 use crate::{Error, Result};
 use ndarray::{Array2, ArrayView, Dimension};
+use std::borrow::Cow;
 use std::fmt::Display;
 
 /// Examples, with whatever is known about them: targets, tangents and slopes, all in the user's own units.
@@ -237,6 +238,32 @@ impl Dataset {
     /// Whether wanted derivatives were given, along the tangents or along the input axes.
     pub fn has_slopes(&self) -> bool {
         self.slopes.is_some() || self.dydx.is_some()
+    }
+}
+
+/// A [`Dataset`], a reference to one, or an array whose first axis counts unlabelled examples.
+///
+/// A dataset that is given by value is normalised in place, so that no second copy is held.
+pub trait IntoDataset<'a> {
+    /// The examples, or why they cannot be used.
+    fn into_dataset(self) -> Result<Cow<'a, Dataset>>;
+}
+
+impl<'a> IntoDataset<'a> for Dataset {
+    fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
+        Ok(Cow::Owned(self))
+    }
+}
+
+impl<'a> IntoDataset<'a> for &'a Dataset {
+    fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
+        Ok(Cow::Borrowed(self))
+    }
+}
+
+impl<'a, T: Copy + Into<f64>, D: Dimension> IntoDataset<'a> for ArrayView<'_, T, D> {
+    fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
+        Dataset::unlabelled(self).map(Cow::Owned)
     }
 }
 

@@ -195,7 +195,7 @@ pub(super) fn gather<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Res
 }
 
 /// An empty vector with room for `count` values, or an error where `Vec::with_capacity` would abort.
-pub(super) fn allocate<T>(count: usize) -> Result<Vec<T>> {
+pub(crate) fn allocate<T>(count: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     reserve(&mut values, count)?;
     Ok(values)

@@ -9,10 +9,10 @@ mod matrix;
 mod schema;
 mod shape;
 
-pub use dataset::Dataset;
+pub use dataset::{Dataset, IntoDataset};
 pub(crate) use dataset::{Tangents, Targets};
 #[cfg(feature = "files")]
 pub use files::{Labels, Loaded, Part, ReadOptions, read};
-pub(crate) use matrix::Matrix;
+pub(crate) use matrix::{Matrix, allocate};
 pub use schema::{Schema, Task};
 pub use shape::Shape;

@@ -77,7 +77,7 @@ proptest! {
         }),
         separator in select(vec![",", ", ", ";", "\t", " ", "   ", "|"]),
         line_end in select(vec!["\n", "\r\n", "\r", "\n\n"]),
-        (titled, named, decimal_comma): (bool, bool, bool),
+        (titled, named, decimal_comma) in any::<(bool, bool, bool)>(),
     ) {
         let values = Array2::from_shape_fn((rows, width), |(row, column)| f64::from(eighths[row * width + column]) / 8.0);
         let mark = if decimal_comma && !separator.contains(',') { "," } else { "." };
@@ -97,7 +97,7 @@ proptest! {
         target_columns in vec("first|last|none|a|2", 0..3),
         ignore in vec("first|b|3", 0..2),
         labels in select(vec![Labels::Required, Labels::Optional, Labels::Ignored]),
-        (drop_incomplete, derivatives, companion, as_targets): (bool, bool, bool, bool),
+        (drop_incomplete, derivatives, companion, as_targets) in any::<(bool, bool, bool, bool)>(),
     ) {
         let folder = Folder::new();
         let options = ReadOptions {

@@ -1,0 +1,53 @@
+//! Starting weights.
+
+use super::{Dense, Network};
+use crate::Result;
+use crate::error::ensure;
+use crate::op::Activation;
+use crate::op::random::{Key, Stream};
+
+const MOST_LAYERS: usize = 256;
+const MOST_WIDTH: usize = 1 << 24;
+const MOST_PARAMETERS: usize = 1 << 29;
+/// The spread of a sine network's first layer, in radians for inputs of unit variance.
+const FIRST_FREQUENCY: f32 = 3.0;
+
+impl Network {
+    /// Refuses sizes that no machine would train, before memory is taken.
+    pub fn check_widths(widths: &[usize]) -> Result<()> {
+        ensure!(widths.len() <= MOST_LAYERS + 1, Setting, "a network has at most {MOST_LAYERS} layers");
+        let in_range = widths.iter().all(|width| (1..=MOST_WIDTH).contains(width));
+        ensure!(in_range, Setting, "each layer must have from 1 to {MOST_WIDTH} units, but the widths are {widths:?}");
+        let count: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
+        ensure!(
+            count <= MOST_PARAMETERS,
+            Setting,
+            "the network has {count} parameters, and the limit is {MOST_PARAMETERS}"
+        );
+        Ok(())
+    }
+
+    /// Uniform weights whose spread suits the activation, from the inputs through each of `widths`.
+    pub fn random(widths: &[usize], activation: Activation, seed: u64) -> Result<Self> {
+        Self::check_widths(widths)?;
+        let layer = |(at, pair): (usize, &[usize])| {
+            let (inputs, outputs, key) = (pair[0], pair[1], Key::new(seed, Stream::Weights).fork(at));
+            let is_last = at + 2 == widths.len();
+            // The standard deviation of a sum over inputs of unit variance, and the bias's bound.
+            let (gain, bias) = match activation {
+                _ if is_last => (1.0, 0.0),
+                // As in Sitzmann et al. (2020), with the frequency folded into the weights.
+                Activation::Sine if at == 0 => (FIRST_FREQUENCY, std::f32::consts::PI),
+                Activation::Sine => (2f32.sqrt(), 0.0),
+                Activation::Silu | Activation::Relu | Activation::Softplus | Activation::Tanh => (1.0, 0.0),
+                Activation::Sigmoid => (2.0, 0.0),
+            };
+            let bound = gain * (3.0 / inputs as f32).sqrt();
+            Dense {
+                weights: (0..inputs * outputs).map(|at| bound * key.uniform(at)).collect(),
+                bias: (0..outputs).map(|at| bias * key.fork(0).uniform(at)).collect(),
+            }
+        };
+        Ok(Self { layers: widths.windows(2).enumerate().map(layer).collect(), activation, activated_last: false })
+    }
+}

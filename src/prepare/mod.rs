@@ -1,0 +1,150 @@
+//! From the user's units to those that a network sees.
+
+mod scaling;
+mod slopes;
+mod sweep;
+
+pub(crate) use scaling::Scaling;
+pub(crate) use slopes::SlopeSizes;
+pub(crate) use sweep::Sweep;
+
+use crate::backend::cpu::Team;
+use crate::backend::cpu::real::vectorized;
+use crate::data::{Matrix, Targets};
+use crate::error::ensure;
+use crate::op::{Examples, Field, Learning, Table, Tensor};
+use crate::transform::{Blur, Canvas};
+use crate::{Dataset, Result, Shape};
+use scaling::Extremes;
+use serde::{Deserialize, Serialize};
+
+const MOST_SMOOTHING: f64 = 100.0;
+/// Threads take rows in runs of about this many numbers.
+const RUN: usize = 1 << 17;
+
+/// Everything that is done to examples before a network sees them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Preprocessing {
+    /// Without it the two scalings change nothing, and slopes are not weighted.
+    pub normalized: bool,
+    pub inputs: Scaling,
+    pub targets: Scaling,
+    pub shape: Option<Shape>,
+    /// The σ of the blur that follows normalisation, or 0.
+    pub smoothing: f64,
+    /// The normalised range of an image's pixels.
+    pub range: Option<[f32; 2]>,
+}
+
+impl Preprocessing {
+    pub fn fit(data: &Dataset, normalized: bool, smoothing: f64) -> Result<Self> {
+        ensure!(
+            (0.0..=MOST_SMOOTHING).contains(&smoothing),
+            Setting,
+            "smoothing must be from 0 to {MOST_SMOOTHING} pixels"
+        );
+        ensure!(
+            smoothing == 0.0 || data.shape.is_some(),
+            Setting,
+            "smoothing needs to know how the inputs lie in space; give their shape (--shape 28x28)"
+        );
+        let (shape, extremes) = (data.shape, Extremes::of(&data.inputs));
+        let pixels = shape.map_or_else(|| extremes.look_like_pixels(), |shape| !shape.is_signal());
+        let inputs = match normalized {
+            false => Scaling::none(),
+            true if pixels || shape.is_some() => Scaling::to_unit_range(&extremes, shape),
+            true => Scaling::to_standard(&data.inputs),
+        };
+        let targets = match &data.targets {
+            Targets::Values(values) if normalized => Scaling::to_standard(values),
+            _ => Scaling::none(),
+        };
+        let range = pixels.then(|| extremes.overall().map(|end| ((end - inputs.offset[0]) / inputs.scale[0]) as f32));
+        Ok(Self { normalized, inputs, targets, shape, smoothing, range })
+    }
+
+    /// Whether a file's preprocessing can be used with a network of these sizes.
+    pub fn suits(&self, inputs: usize, outputs: usize) -> bool {
+        self.inputs.suits(inputs)
+            && self.targets.suits(outputs)
+            && self.shape.is_none_or(|shape| shape.inputs() == inputs)
+            && (0.0..=MOST_SMOOTHING).contains(&self.smoothing)
+    }
+
+    pub fn blur(&self) -> Option<Blur> {
+        self.shape.filter(|_| self.smoothing > 0.0).map(|shape| Blur::new(shape, self.smoothing))
+    }
+
+    /// What transformations need to know, with the user's zero added to the tensors.
+    pub fn canvas(&self, inputs: usize, tensors: &mut Vec<Tensor>) -> Canvas {
+        let zero = self.inputs.columns().take(inputs).map(|(offset, scale)| (-offset / scale) as f32).collect();
+        let zero = Tensor::vector(zero, Learning::Frozen).add_to(tensors);
+        Canvas { shape: self.shape, inputs, zero, range: self.range.unwrap_or([f32::MIN, f32::MAX]) }
+    }
+
+    /// Normalises and smooths examples, in place.
+    pub fn points(&self, matrix: Matrix, threads: usize) -> Table {
+        let columns =
+            self.inputs.columns().zip(&matrix.origin).map(|((offset, scale), origin)| (origin - offset, scale));
+        rescale(matrix.values, columns, self.blur(), threads)
+    }
+
+    /// Normalises and smooths directions of `inputs` numbers each, in place.
+    pub fn directions(&self, values: Vec<f32>, inputs: usize, threads: usize) -> Vec<f32> {
+        rescale(values, self.inputs.scales().take(inputs).map(|scale| (0.0, scale)), self.blur(), threads).values
+    }
+
+    /// Prepares all that a dataset holds, in place. Its classes must already be numbered as the network's outputs.
+    pub fn examples(&self, data: Dataset, sizes: &SlopeSizes, threads: usize) -> Examples {
+        let (count, inputs) = (data.len(), data.input_count());
+        let mut examples = Examples::of(self.points(data.inputs, threads));
+        examples[Field::Targets] = match data.targets {
+            Targets::None => Table::default(),
+            Targets::Classes { labels, .. } => Table::new(labels.into_iter().map(|label| label as f32).collect(), 1),
+            Targets::Values(Matrix { values, origin }) => {
+                let columns =
+                    self.targets.columns().zip(&origin).map(|((offset, scale), origin)| (origin - offset, scale));
+                rescale(values, columns, None, threads)
+            }
+        };
+        if let Some(tangents) = data.tangents {
+            let values = self.directions(tangents.values, inputs, threads);
+            examples[Field::Tangents] = Table { values, width: tangents.count * inputs, shared: tangents.shared };
+        }
+        for (field, values) in [(Field::Slopes, data.slopes), (Field::Dydx, data.dydx)] {
+            examples[field] = values.map_or_else(Table::default, |values| {
+                let width = values.len() / count;
+                Table::new(values, width)
+            });
+        }
+        sizes.apply(self, &mut examples);
+        examples
+    }
+}
+
+/// Turns each value into (value + shift) / scale, in f64, and then blurs the rows.
+fn rescale(
+    mut values: Vec<f32>,
+    columns: impl Iterator<Item = (f64, f64)>,
+    blur: Option<Blur>,
+    threads: usize,
+) -> Table {
+    let (shifts, factors): (Vec<f64>, Vec<f64>) = columns.map(|(shift, scale)| (shift, scale.recip())).unzip();
+    let width = shifts.len();
+    Team::new(threads).for_each(values.chunks_mut(RUN.next_multiple_of(width)), |rows| {
+        vectorized(
+            #[inline(always)]
+            || {
+                for row in rows.chunks_exact_mut(width) {
+                    for ((value, shift), factor) in row.iter_mut().zip(&shifts).zip(&factors) {
+                        *value = ((f64::from(*value) + shift) * factor) as f32;
+                    }
+                }
+                if let Some(blur) = &blur {
+                    blur.apply(rows);
+                }
+            },
+        );
+    });
+    Table::new(values, width)
+}

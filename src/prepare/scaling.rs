@@ -1,0 +1,114 @@
+//! Choosing how columns are normalised.
+
+use crate::Shape;
+use crate::backend::cpu::real::vectorized;
+use crate::data::Matrix;
+use serde::{Deserialize, Serialize};
+
+/// normalised = (value − offset) / scale. The lists repeat along a row, so one entry may serve a whole image.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scaling {
+    pub offset: Vec<f64>,
+    pub scale: Vec<f64>,
+}
+
+/// Each column's least and greatest value.
+pub(super) struct Extremes(Vec<[f64; 2]>);
+
+impl Extremes {
+    pub fn of(matrix: &Matrix) -> Self {
+        let first = &matrix.values[..matrix.width()];
+        let (mut lows, mut highs) = (first.to_vec(), first.to_vec());
+        vectorized(
+            #[inline(always)]
+            || {
+                for row in matrix.values.chunks_exact(matrix.width()) {
+                    for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(row) {
+                        (*low, *high) = (low.min(value), high.max(value));
+                    }
+                }
+            },
+        );
+        let columns = lows.into_iter().zip(highs).zip(&matrix.origin);
+        Self(columns.map(|((low, high), origin)| [origin + f64::from(low), origin + f64::from(high)]).collect())
+    }
+
+    /// Over every `step`-th column from `first` on.
+    fn across(&self, first: usize, step: usize) -> [f64; 2] {
+        let widen = |[low, high]: [f64; 2], column: &[f64; 2]| [low.min(column[0]), high.max(column[1])];
+        self.0[first..].iter().step_by(step).fold(self.0[first], widen)
+    }
+
+    pub fn overall(&self) -> [f64; 2] {
+        self.across(0, 1)
+    }
+
+    /// Whether there are many columns with the same floor and ceiling, as in a table of pixels.
+    pub fn look_like_pixels(&self) -> bool {
+        const LEAST_COLUMNS: usize = 32;
+        let [low, high] = self.overall();
+        let reaching = |end: usize, value: f64| {
+            self.0.iter().filter(|column| (column[end] - value).abs() <= 0.02 * (high - low)).count()
+        };
+        // Small columns beside a few large ones also start near the floor, but they vary in a sliver of the range.
+        let slivers = self.0.iter().filter(|[from, to]| from < to && to - from < 0.02 * (high - low)).count();
+        let columns = self.0.len();
+        columns >= LEAST_COLUMNS
+            && 2 * reaching(0, low) >= columns
+            && 8 * reaching(1, high) >= columns
+            && 10 * slivers <= columns
+    }
+}
+
+impl Scaling {
+    pub fn none() -> Self {
+        Self { offset: vec![0.0], scale: vec![1.0] }
+    }
+
+    /// To [0, 1]: an image as a whole, and a signal channel by channel.
+    pub(super) fn to_unit_range(extremes: &Extremes, shape: Option<Shape>) -> Self {
+        let groups = shape.filter(|shape| shape.is_signal()).map_or(1, |shape| shape.channels);
+        let ranges = (0..groups).map(|group| extremes.across(group, groups));
+        let (offset, scale) = ranges.map(|[low, high]| (low, if high > low { high - low } else { 1.0 })).unzip();
+        Self { offset, scale }
+    }
+
+    /// To mean 0 and variance 1. A constant column is only centred.
+    pub fn to_standard(matrix: &Matrix) -> Self {
+        let (width, count) = (matrix.width(), matrix.rows() as f64);
+        let first = &matrix.values[..width];
+        // Sums of the differences from the first row, which do not cancel.
+        let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
+        for row in matrix.values.chunks_exact(width) {
+            for ((sum, square), (&value, &first)) in sums.iter_mut().zip(&mut squares).zip(row.iter().zip(first)) {
+                let apart = f64::from(value) - f64::from(first);
+                *sum += apart;
+                *square += apart * apart;
+            }
+        }
+        let column = |at: usize| {
+            let variance = squares[at] / count - (sums[at] / count).powi(2);
+            let mean = matrix.origin[at] + f64::from(first[at]) + sums[at] / count;
+            (mean, if variance > 0.0 { variance.sqrt() } else { 1.0 })
+        };
+        let (offset, scale) = (0..width).map(column).unzip();
+        Self { offset, scale }
+    }
+
+    /// The offset and scale of each column in turn, without end.
+    pub fn columns(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
+        self.offset.iter().copied().zip(self.scale.iter().copied()).cycle()
+    }
+
+    pub fn scales(&self) -> impl Iterator<Item = f64> + Clone {
+        self.scale.iter().copied().cycle()
+    }
+
+    /// Whether a file's scaling can be used on rows of this width.
+    pub fn suits(&self, width: usize) -> bool {
+        self.offset.len() == self.scale.len()
+            && !self.scale.is_empty()
+            && width.is_multiple_of(self.scale.len())
+            && self.scale.iter().all(|&scale| scale > 0.0)
+    }
+}

@@ -1,0 +1,139 @@
+//! The built-in transformations: their names, sizes and generators.
+
+mod blur;
+mod finite;
+mod names;
+
+pub(crate) use blur::Blur;
+pub(crate) use finite::Moves;
+
+use crate::error::ensure;
+use crate::op::{Generator, Generators, TensorId};
+use crate::{Error, Result, Shape};
+use serde::{Deserialize, Serialize};
+
+/// A small change to an example that should not change the answer, with its size.
+///
+/// The size multiplies the tangent, and sets how far augmentation goes. Below, I_x and I_y are the Gaussian
+/// derivatives of the image I, and x and y are measured from its centre. A signal is an image of one row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Transform {
+    /// I_x and I_y, in pixels; only I_x for a signal.
+    Shift(f32),
+    /// y I_x − x I_y, in degrees.
+    Rotate(f32),
+    /// x I_x + y I_y.
+    Scale(f32),
+    /// x I_x − y I_y.
+    Stretch(f32),
+    /// y I_x + x I_y.
+    Shear(f32),
+    /// I_x² + I_y².
+    Thicken(f32),
+    /// The inputs themselves, measured from their own zero.
+    Gain(f32),
+    /// 1 for every input.
+    Offset(f32),
+    /// ±1 for each input, drawn anew each time.
+    Noise(f32),
+    /// A smooth random displacement of about this many pixels. It has no tangent, and serves augmentation only.
+    Elastic(f32),
+}
+
+impl Transform {
+    /// The seven image tangents of Simard et al. (1993), at their usual sizes.
+    pub const IMAGE: [Self; 6] = [
+        Self::Shift(1.5),
+        Self::Rotate(10.0),
+        Self::Scale(0.1),
+        Self::Stretch(0.1),
+        Self::Shear(0.1),
+        Self::Thicken(1.0),
+    ];
+    /// What usually leaves a signal's meaning alone.
+    pub const SIGNAL: [Self; 4] = [Self::Shift(1.5), Self::Scale(0.1), Self::Gain(0.1), Self::Offset(0.1)];
+    /// Noise at its usual size.
+    pub const NOISE: Self = Self::Noise(0.35);
+    /// Elastic distortion at its usual size.
+    pub const ELASTIC: Self = Self::Elastic(1.4);
+
+    /// How many tangents it has for examples of this shape.
+    pub fn tangent_count(self, shape: Option<Shape>) -> usize {
+        self.generators(shape.is_some_and(Shape::is_signal)).len()
+    }
+
+    /// Whether it treats the inputs as pixels or samples with neighbours.
+    pub(crate) fn is_spatial(self) -> bool {
+        !matches!(self, Self::Gain(_) | Self::Offset(_) | Self::Noise(_))
+    }
+
+    fn generators(self, signal: bool) -> Vec<Generator> {
+        let none = Generator::default();
+        let flow = |u, v| Generator { u, v: if signal { [0.0; 3] } else { v }, ..none };
+        match self {
+            Self::Shift(size) if signal => vec![flow([size, 0.0, 0.0], [0.0; 3])],
+            Self::Shift(size) => vec![flow([size, 0.0, 0.0], [0.0; 3]), flow([0.0; 3], [size, 0.0, 0.0])],
+            Self::Rotate(angle) => vec![flow([0.0, 0.0, angle.to_radians()], [0.0, -angle.to_radians(), 0.0])],
+            Self::Scale(size) => vec![flow([0.0, size, 0.0], [0.0, 0.0, size])],
+            Self::Stretch(size) => vec![flow([0.0, size, 0.0], [0.0, 0.0, -size])],
+            Self::Shear(size) => vec![flow([0.0, 0.0, size], [0.0, size, 0.0])],
+            Self::Thicken(thicken) => vec![Generator { thicken, ..none }],
+            Self::Gain(gain) => vec![Generator { gain, ..none }],
+            Self::Offset(offset) => vec![Generator { offset, ..none }],
+            Self::Noise(noise) => vec![Generator { noise, ..none }],
+            Self::Elastic(_) => Vec::new(),
+        }
+    }
+
+    fn check(self, shape: Option<Shape>) -> Result<()> {
+        let (name, size) = self.name_and_size();
+        let largest = match self {
+            Self::Rotate(_) => 180.0,
+            Self::Scale(_) | Self::Stretch(_) | Self::Shear(_) => 2.0,
+            _ => 1e6,
+        };
+        ensure!(size > 0.0 && size <= largest, Setting, "the size of `{name}` must be above 0 and at most {largest}");
+        ensure!(
+            shape.is_some() || !self.is_spatial(),
+            Setting,
+            "`{name}` needs to know how the inputs lie in space; give their shape (--shape 28x28, or --shape 150 for a signal)"
+        );
+        ensure!(
+            !(shape.is_some_and(Shape::is_signal)
+                && matches!(self, Self::Rotate(_) | Self::Stretch(_) | Self::Shear(_))),
+            Setting,
+            "`{name}` needs images, but the examples are signals; use `signal`, or give an image's shape (--shape 28x28)"
+        );
+        Ok(())
+    }
+}
+
+/// The inputs that transformations act on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Canvas {
+    pub shape: Option<Shape>,
+    pub inputs: usize,
+    /// The tensor that holds the user's own zero, normalised.
+    pub zero: TensorId,
+    /// Where normalised inputs must stay.
+    pub range: [f32; 2],
+}
+
+impl Canvas {
+    /// The generators of these transformations' tangents, in order.
+    pub fn tangents(self, transforms: &[Transform]) -> Result<Generators> {
+        if transforms.iter().any(|transform| matches!(transform, Transform::Elastic(_))) {
+            return Err(Error::Setting("`elastic` has no tangent; use it for augmentation (--augment elastic)".into()));
+        }
+        self.generators(transforms)
+    }
+
+    fn generators(self, transforms: &[Transform]) -> Result<Generators> {
+        transforms.iter().try_for_each(|transform| transform.check(self.shape))?;
+        let shape = self.shape.unwrap_or(Shape::signal(self.inputs, 1));
+        let list = transforms.iter().flat_map(|transform| transform.generators(shape.is_signal())).collect();
+        Ok(Generators { list, shape, zero: self.zero })
+    }
+}
