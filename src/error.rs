@@ -53,6 +53,14 @@ impl Error {
         move |cause| Self::Io { path: path.into(), cause }
     }
 
+    /// Says which file a problem with data was found in.
+    pub(crate) fn in_file(path: &Path) -> impl Fn(Self) -> Self {
+        move |error| match error {
+            Self::Data(problem) => Self::file(path, problem),
+            other => other,
+        }
+    }
+
     pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
         Self::File { path: path.into(), problem: problem.to_string() }
     }
@@ -60,11 +68,11 @@ impl Error {
 
 /// Returns the named kind of [`Error`], with a formatted message, unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $kind:ident, $($message:tt)+) => {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::Error::$kind(format!($($message)+)));
         }
-    };
+    }};
 }
 pub(crate) use ensure;

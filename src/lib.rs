@@ -2,16 +2,29 @@
 
 mod backend;
 mod data;
+pub mod diagnostics;
 mod error;
+mod manifold;
+mod model;
 mod network;
+mod objective;
 mod op;
 mod prepare;
+mod store;
+mod train;
 mod transform;
+mod transformations;
 
-pub use backend::{Adapter, Device, Stage, Terms, Tile};
+pub use backend::{Adapter, Device, Terms};
 pub use data::{Dataset, IntoDataset, Schema, Shape, Task};
 #[cfg(feature = "files")]
 pub use data::{Labels, Loaded, Part, ReadOptions, read};
 pub use error::{Error, Result};
+pub use manifold::{Autoencoder, LayerEpoch};
+pub use model::{Encoder, Evaluator, Model, Precision, Predictions, Scores};
+pub use objective::Attack;
 pub use op::{Activation, Penalize};
+pub use store::write_whole;
+pub use train::{Batch, Epoch, Jets, Optimizer, Recipe, Schedule, Session, Trainer, Training, Validation};
 pub use transform::Transform;
+pub use transformations::Transformations;

@@ -103,6 +103,14 @@ impl Dataset {
         }
     }
 
+    pub(crate) fn has_only_dydx(&self) -> bool {
+        self.dydx.is_some() && self.tangents.is_none()
+    }
+
+    pub(crate) fn without_derivatives(self) -> Self {
+        Self { tangents: None, slopes: None, dydx: None, ..self }
+    }
+
     pub(super) fn with_targets(self, targets: Targets) -> Result<Self> {
         let count = match &targets {
             Targets::None => self.len(),
@@ -251,13 +259,25 @@ pub trait IntoDataset<'a> {
 
 impl<'a> IntoDataset<'a> for Dataset {
     fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
-        Ok(Cow::Owned(self))
+        Ok(self.into())
     }
 }
 
 impl<'a> IntoDataset<'a> for &'a Dataset {
     fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
-        Ok(Cow::Borrowed(self))
+        Ok(self.into())
+    }
+}
+
+impl From<Dataset> for Cow<'_, Dataset> {
+    fn from(data: Dataset) -> Self {
+        Self::Owned(data)
+    }
+}
+
+impl<'a> From<&'a Dataset> for Cow<'a, Dataset> {
+    fn from(data: &'a Dataset) -> Self {
+        Self::Borrowed(data)
     }
 }
 

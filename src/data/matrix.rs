@@ -57,6 +57,14 @@ impl Matrix {
         Ok(Self { values: gather(&self.values, self.width(), rows)?, origin: self.origin.clone() })
     }
 
+    pub fn constant_columns(&self) -> Vec<usize> {
+        let mut constant: Vec<usize> = (0..self.width()).collect();
+        for row in self.values.chunks_exact(self.width()) {
+            constant.retain(|&column| row[column] == self.values[column]);
+        }
+        constant
+    }
+
     pub fn to_array(&self) -> Array2<f64> {
         Array2::from_shape_fn((self.rows(), self.width()), |(row, column)| {
             f64::from(self.values[row * self.width() + column]) + self.origin[column]

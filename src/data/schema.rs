@@ -1,7 +1,10 @@
 //! What a dataset is like, without its examples.
 
 use super::{Dataset, Shape, Targets};
+use crate::error::ensure;
+use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::fmt;
 
 /// What the targets are.
@@ -35,6 +38,57 @@ pub struct Schema {
     pub outputs: usize,
     /// In ascending order; empty unless the task is to classify.
     pub classes: Vec<String>,
+}
+
+impl Schema {
+    /// Refuses examples whose inputs are not these.
+    pub(crate) fn check_inputs(&self, data: &Dataset, what: &str) -> Result<()> {
+        let (needed, given) = (self.inputs, data.input_count());
+        ensure!(needed == given, Data, "{needed} inputs are needed, as in training, but {what} has {given}");
+        if let (Some(needed), Some(given)) = (self.shape, data.shape) {
+            ensure!(needed == given, Data, "the shape {needed} is needed, as in training, but {what} has {given}");
+        }
+        check_names(&self.input_names, &data.input_names, what)
+    }
+
+    /// Refuses examples whose inputs or targets are not these.
+    pub(crate) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
+        self.check_inputs(data, what)?;
+        if self.task == Some(Task::Classify) {
+            ensure!(data.labels().is_some(), Data, "{what} needs a class for each example");
+            return Ok(());
+        }
+        let has_values = matches!(&data.targets, Targets::Values(values) if values.width() == self.outputs);
+        ensure!(has_values, Data, "{what} needs {} for each example", counted(self.outputs, "target value"));
+        check_names(&self.target_names, &data.target_names, what)
+    }
+
+    /// The output for each of a dataset's classes, where there is one.
+    pub(crate) fn outputs_for(&self, data: &Dataset) -> Vec<Option<u32>> {
+        let outputs: HashMap<&String, u32> = self.classes.iter().zip(0..).collect();
+        data.class_names().unwrap_or_default().iter().map(|name| outputs.get(name).copied()).collect()
+    }
+
+    /// Numbers a dataset's classes as these outputs. `unknown` gives the number of a class that has none.
+    pub(crate) fn renumber(&self, data: &mut Dataset, unknown: impl Fn(&str) -> Result<u32>) -> Result<()> {
+        let outputs = self.outputs_for(data);
+        if let Targets::Classes { labels, names } = &mut data.targets {
+            for label in labels {
+                *label = outputs[*label as usize].map_or_else(|| unknown(&names[*label as usize]), Ok)?;
+            }
+            names.clone_from(&self.classes);
+        }
+        Ok(())
+    }
+}
+
+fn check_names(needed: &[String], given: &[String], what: &str) -> Result<()> {
+    match needed.iter().zip(given).find(|(needed, given)| needed != given) {
+        Some((needed, given)) => {
+            Err(Error::Data(format!("{what} has the column `{given}` where `{needed}` is needed")))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Dataset {

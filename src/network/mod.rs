@@ -1,6 +1,7 @@
 //! Multilayer perceptrons: their weights, and the passes through them.
 
 mod init;
+mod state_dict;
 mod wiring;
 
 pub(crate) use wiring::{Stack, Wiring};
@@ -26,6 +27,14 @@ impl Dense {
 
     pub fn inputs(&self) -> usize {
         self.weights.len() / self.bias.len()
+    }
+
+    /// Zeroes the weights from these inputs. An input that never varied in training then has no effect by chance.
+    pub fn mute(&mut self, inputs: &[usize]) {
+        let width = self.inputs();
+        for row in self.weights.chunks_exact_mut(width) {
+            inputs.iter().for_each(|&input| row[input] = 0.0);
+        }
     }
 
     pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: Learning) -> Layer {

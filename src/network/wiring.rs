@@ -30,6 +30,15 @@ impl Stack {
         let input = pass.buffer(self.widths[0]);
         self.wire(pass, input)
     }
+
+    /// The pass that gives each example's outputs.
+    pub fn prediction(&self) -> Pass {
+        let mut pass = Pass::default();
+        let wiring = self.wire_alone(&mut pass);
+        wiring.gather(&mut pass, Field::Inputs, Planes::PRIMAL);
+        wiring.read_out(&mut pass, Planes::PRIMAL);
+        pass
+    }
 }
 
 /// One layer's buffers: z, z′ and δa.
@@ -93,6 +102,12 @@ impl Wiring {
     /// y = f(x) in plane 0, and ẏ = Jτ in the others.
     pub fn forward(&self, pass: &mut Pass, planes: Planes) {
         self.stages.iter().for_each(|stage| stage.forward(pass, planes, false));
+    }
+
+    /// The same, with the results read back.
+    pub fn read_out(&self, pass: &mut Pass, planes: Planes) {
+        self.forward(pass, planes);
+        pass.outputs.push(planes.of(self.outputs()));
     }
 
     /// Puts output vectors v in these planes, after a forward pass of plane 0.

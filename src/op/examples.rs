@@ -34,6 +34,19 @@ impl Table {
         Self { values, width, shared: false }
     }
 
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let mut values = Vec::with_capacity(rows.len() * self.width);
+        rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
+        Self::new(values, self.width)
+    }
+
+    /// The input axes at these lengths, as tangents for every example.
+    pub fn axes(lengths: &[f32]) -> Self {
+        let mut values = vec![0.0; lengths.len().pow(2)];
+        values.iter_mut().step_by(lengths.len() + 1).zip(lengths).for_each(|(value, &length)| *value = length);
+        Self { width: values.len(), values, shared: true }
+    }
+
     #[inline(always)]
     pub fn row(&self, row: u32) -> &[f32] {
         let start = if self.shared { 0 } else { row as usize * self.width };
@@ -63,11 +76,15 @@ impl Examples {
         self[Field::Tangents].width / self[Field::Inputs].width
     }
 
+    pub fn has_unknown_slopes(&self) -> bool {
+        self[Field::Slopes].values.contains(&UNKNOWN)
+    }
+
     /// A copy of these rows, in this order.
     pub fn select(&self, rows: &[u32]) -> Self {
         Self(std::array::from_fn(|field| match &self.0[field] {
             table if table.shared => table.clone(),
-            table => Table::new(rows.iter().flat_map(|&row| table.row(row)).copied().collect(), table.width),
+            table => table.select(rows),
         }))
     }
 }

@@ -60,6 +60,10 @@ pub(crate) enum Amounts {
     Fixed(f32),
 }
 
+impl Amounts {
+    pub const AUGMENTATION: Self = Self::Random(1.0);
+}
+
 /// A Gaussian over `-radius..=radius` that sums to 1.
 pub(crate) fn gaussian_taps(sigma: f64, radius: usize) -> Vec<f64> {
     let bell = (0..=2 * radius).map(|tap| (-0.5 * ((tap as f64 - radius as f64) / sigma).powi(2)).exp());

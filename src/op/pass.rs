@@ -1,6 +1,6 @@
 //! A list of operations with the buffers they work in.
 
-use super::{Op, Tensor};
+use super::{Layer, Op, Tensor, TensorId};
 
 pub(crate) type BufferId = usize;
 
@@ -94,16 +94,23 @@ impl Pass {
         output.planes.count * self.buffers[output.buffer].width
     }
 
+    /// The most planes in one matrix product.
+    pub fn planes(&self) -> usize {
+        self.products().map(|(_, span)| span.planes.count).max().unwrap_or(1)
+    }
+
     /// The arithmetic of one example's matrix products.
     pub fn flops(&self, tensors: &[Tensor]) -> usize {
-        let product =
-            |weights: usize, span: &Span| 2 * tensors[weights].inputs * tensors[weights].outputs * span.planes.count;
-        let of = |op: &Op| match op {
-            Op::Forward(op) => product(op.layer.weights, &op.into),
-            Op::Backward(op) => product(op.layer.weights, &op.into),
-            Op::WeightGrad(op) => product(op.layer.weights, &op.adjoints),
-            _ => 0,
-        };
-        self.ops.iter().map(of).sum()
+        let size = |weights: TensorId| tensors[weights].inputs * tensors[weights].outputs;
+        self.products().map(|(layer, span)| 2 * size(layer.weights) * span.planes.count).sum()
+    }
+
+    fn products(&self) -> impl Iterator<Item = (Layer, Span)> {
+        self.ops.iter().filter_map(|op| match op {
+            Op::Forward(op) => Some((op.layer, op.into)),
+            Op::Backward(op) => Some((op.layer, op.into)),
+            Op::WeightGrad(op) => Some((op.layer, op.adjoints)),
+            _ => None,
+        })
     }
 }

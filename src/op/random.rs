@@ -77,12 +77,9 @@ impl Key {
         (self.bits(draw) >> 8) as f32 / 8_388_608.0 - 1.0
     }
 
-    /// Puts `0..order.len()` in a random order.
-    pub fn permute(self, order: &mut [u32]) {
-        for at in 0..order.len() {
-            let other = ((u64::from(self.bits(at)) * (at as u64 + 1)) >> 32) as usize;
-            order[at] = order[other];
-            order[other] = at as u32;
+    pub fn shuffle<T>(self, items: &mut [T]) {
+        for at in 0..items.len() {
+            items.swap(at, ((u64::from(self.bits(at)) * (at as u64 + 1)) >> 32) as usize);
         }
     }
 }

@@ -3,8 +3,9 @@
 use super::{BufferId, Field, Planes, TensorId};
 
 /// What the tangent penalty measures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
 pub enum Penalize {
     /// The change in the last layer's outputs, ½‖Jτ − s‖²
     Logits,

@@ -71,6 +71,11 @@ impl Preprocessing {
             && (0.0..=MOST_SMOOTHING).contains(&self.smoothing)
     }
 
+    /// Where normalised inputs must stay.
+    pub fn bounds(&self) -> [f32; 2] {
+        self.range.unwrap_or([f32::MIN, f32::MAX])
+    }
+
     pub fn blur(&self) -> Option<Blur> {
         self.shape.filter(|_| self.smoothing > 0.0).map(|shape| Blur::new(shape, self.smoothing))
     }
@@ -79,7 +84,7 @@ impl Preprocessing {
     pub fn canvas(&self, inputs: usize, tensors: &mut Vec<Tensor>) -> Canvas {
         let zero = self.inputs.columns().take(inputs).map(|(offset, scale)| (-offset / scale) as f32).collect();
         let zero = Tensor::vector(zero, Learning::Frozen).add_to(tensors);
-        Canvas { shape: self.shape, inputs, zero, range: self.range.unwrap_or([f32::MIN, f32::MAX]) }
+        Canvas { shape: self.shape, inputs, zero, range: self.bounds() }
     }
 
     /// Normalises and smooths examples, in place.

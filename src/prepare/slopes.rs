@@ -45,6 +45,11 @@ impl SlopeSizes {
         self.axes.get(index).copied().unwrap_or(1.0)
     }
 
+    /// The length of each input axis, once it is divided by its size.
+    pub fn axis_lengths(&self, inputs: usize) -> Vec<f32> {
+        (0..inputs).map(|axis| self.axis(axis).recip() as f32).collect()
+    }
+
     /// Takes slopes in the user's units, along tangents that are already normalised.
     pub(super) fn apply(&self, preprocessing: &Preprocessing, examples: &mut Examples) {
         let (inputs, outputs, count) =

@@ -93,7 +93,7 @@ impl<T: Real> CpuEngine<T> {
     fn block_size(&self, pass: &Pass) -> usize {
         let numbers: usize = pass.buffers.iter().map(|buffer| buffer.planes * Jets::<T>::stride(buffer.width)).sum();
         let example_bytes = numbers * size_of::<T>();
-        let planes = pass.buffers.last().map_or(1, |buffer| buffer.planes);
+        let planes = pass.planes();
         let rows = if self.weights.layout.len * size_of::<T>() > CACHE_BYTES / 2 { ROWS_FOR_LARGE_WEIGHTS } else { 48 };
         (CACHE_BYTES / example_bytes).max(rows / planes).min(MOST_BLOCK_BYTES / example_bytes).max(1)
     }

@@ -53,6 +53,21 @@ impl<T: Literal> Literal for Vec<T> {
     }
 }
 
+/// Holds that a kernel validates, and translates for Vulkan, Metal and DX12.
+#[cfg(test)]
+pub(crate) fn assert_portable(text: &str) {
+    use naga::back::{hlsl, msl, spv};
+    let module = naga::front::wgsl::parse_str(text).unwrap_or_else(|error| panic!("{}", error.emit_to_string(text)));
+    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), Default::default());
+    let info = validator.validate(&module).unwrap_or_else(|error| panic!("{}", error.emit_to_string(text)));
+    assert!(!spv::write_vec(&module, &info, &Default::default(), None).unwrap().is_empty());
+    let metal = msl::Options { lang_version: (2, 0), ..Default::default() };
+    assert!(msl::write_string(&module, &info, &metal, &Default::default()).unwrap().0.contains("kernel"));
+    let mut direct = String::new();
+    hlsl::Writer::new(&mut direct, &Default::default(), &Default::default()).write(&module, &info, None).unwrap();
+    assert!(direct.contains("numthreads"));
+}
+
 pub(crate) struct Source {
     pub name: &'static str,
     files: Vec<&'static str>,

@@ -1,6 +1,6 @@
 //! Folders of PNG and JPEG pictures, with a subfolder for each class.
 
-use super::{Log, Rows, in_file, refuse};
+use super::{Log, Rows, refuse};
 use crate::data::Matrix;
 use crate::data::matrix::{Content, MatrixBuilder};
 use crate::data::schema::counted;
@@ -76,7 +76,7 @@ impl Pictures {
             } else {
                 pixels.iter().map(|&value| f32::from(value) / 257.0).collect()
             };
-            builder.push(row, &values).map_err(in_file(path))?;
+            builder.push(row, &values).map_err(Error::in_file(path))?;
             log.files.push(path.clone());
         }
         if resized > 0 {

@@ -7,7 +7,7 @@ use super::side::{add_derivatives, check_rows, read_targets};
 use super::source::{Format, Source};
 use super::targets::{RawTargets, note_lone_classes};
 use super::text::Table;
-use super::{Labels, Loaded, Log, ReadOptions, Rows, idx, in_file, refuse};
+use super::{Labels, Loaded, Log, ReadOptions, Rows, idx, refuse};
 use crate::data::Targets;
 use crate::data::classes::first_of_each;
 use crate::data::matrix::{Content, axes_text};
@@ -44,7 +44,7 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
         has_test_part: false,
         log: Log::default(),
     };
-    let data = loader.load(path).map_err(in_file(path))?;
+    let data = loader.load(path).map_err(crate::Error::in_file(path))?;
     let Loader { has_test_part, log: Log { notes, mut files }, .. } = loader;
     files.dedup();
     Ok(Loaded { data, notes, has_test_part, files })
@@ -161,7 +161,7 @@ impl Loader<'_> {
             (_, _, Labels::Ignored) | (None, None, Labels::Optional) => Ok((Targets::None, Vec::new())),
             (Some(path), ..) => {
                 let (raw, names) = read_targets(path, examples, self.options, &mut self.log)?;
-                Ok((raw.resolve(self.task, &names).map_err(in_file(path))?, names))
+                Ok((raw.resolve(self.task, &names).map_err(crate::Error::in_file(path))?, names))
             }
             (None, Some((raw, names)), _) => Ok((raw.resolve(self.task, &names)?, names)),
             (None, None, Labels::Required) => refuse!(

@@ -2,7 +2,7 @@
 //!
 //! `source` opens a file and tells its format. `npy`, `npz` and `idx` read headers, after which `array` streams the
 //! numbers; `text` reads tables and `images` folders. `targets` settles the task, and `load` puts it all together.
-//! These report [`Error::Data`], and [`in_file`] adds the path.
+//! These report `Error::Data`, and `Error::in_file` adds the path.
 
 mod array;
 mod idx;
@@ -20,8 +20,7 @@ pub use load::read;
 pub use options::{Labels, Loaded, Part, ReadOptions};
 
 use super::Matrix;
-use crate::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What a read has to tell its caller besides the data.
 #[derive(Default)]
@@ -74,15 +73,7 @@ impl Rows {
     }
 }
 
-/// Says which file a problem with data was found in.
-fn in_file(path: &Path) -> impl Fn(Error) -> Error {
-    move |error| match error {
-        Error::Data(problem) => Error::file(path, problem),
-        other => other,
-    }
-}
-
-/// Returns [`Error::Data`] with a formatted message.
+/// Returns `Error::Data` with a formatted message.
 macro_rules! refuse {
     ($($message:tt)+) => {
         return Err($crate::Error::Data(format!($($message)+)))

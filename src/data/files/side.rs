@@ -5,7 +5,7 @@ use super::npz::Archive;
 use super::source::{Format, Source};
 use super::targets::RawTargets;
 use super::text::Table;
-use super::{Labels, Log, ReadOptions, Rows, in_file, refuse};
+use super::{Labels, Log, ReadOptions, Rows, refuse};
 use crate::data::Matrix;
 use crate::data::matrix::Content;
 use crate::error::ensure;
@@ -56,7 +56,7 @@ fn with_side<T>(
         }
         Format::Picture => refuse!("this is a picture, where an array or a table is needed"),
     });
-    opened.map_err(in_file(path))
+    opened.map_err(crate::Error::in_file(path))
 }
 
 /// Reads a file of targets for so many examples, and its columns' names.

@@ -1,0 +1,79 @@
+//! `autoencode`: trains an encoder on unlabelled examples.
+
+use crate::console::{Console, Report, terms_text};
+use crate::options::{Common, Layout, Normalize, read};
+use crate::outputs::Outputs;
+use crate::train_options::widths;
+use anyhow::Result;
+use clap::Args;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use tangentprop::{Autoencoder, Labels};
+
+/// Learn tangents from unlabelled examples, with stacked contractive autoencoders
+#[derive(Args)]
+#[command(after_help = "Example:
+  tangentprop autoencode many.npy -o encoder.safetensors
+  tangentprop train few.npz --encoder encoder.safetensors --unlabelled many.npy")]
+pub struct Autoencode {
+    /// The examples; any targets are ignored
+    data: PathBuf,
+    /// Where to save the encoder
+    #[arg(short, long, value_name = "ENCODER")]
+    output: PathBuf,
+    /// Each layer's width [default: 1000,500]
+    #[arg(long, value_name = "N,…")]
+    hidden: Option<String>,
+    /// Each layer's weight on ‖∂h/∂x‖²; the last serves any further layers [default: 0.5,1]
+    #[arg(long, value_name = "X,…", value_delimiter = ',', visible_alias = "lambda")]
+    contraction: Option<Vec<f64>>,
+    /// For each layer [default: 12, or more for a small set]
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// The number of examples in a step
+    #[arg(long, value_name = "N", default_value_t = Autoencoder::default().batch)]
+    batch: usize,
+    /// Adam's rate at the start of each layer
+    #[arg(long, value_name = "X", default_value_t = Autoencoder::default().learning_rate)]
+    lr: f64,
+    /// How inputs are scaled
+    #[arg(long, default_value = "auto")]
+    normalize: Normalize,
+    #[command(flatten)]
+    layout: Layout,
+}
+
+impl Autoencode {
+    pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
+        let (outputs, device, usual) = (Outputs::new([&self.output])?, common.device()?, Autoencoder::default());
+        let settings = Autoencoder {
+            hidden: self.hidden.as_deref().map_or(Ok(usual.hidden), widths)?,
+            contraction: self.contraction.clone().unwrap_or(usual.contraction),
+            epochs: self.epochs,
+            batch: self.batch,
+            learning_rate: self.lr,
+            normalize: self.normalize == Normalize::Auto,
+            seed: common.seed,
+        };
+        let loaded = read(&self.data, &self.layout.options(Labels::Ignored), console)?;
+        outputs.spare(&loaded.files)?;
+
+        let (layers, mut progress, mut terms) = (settings.hidden.len(), None, Vec::new());
+        let encoder = settings.fit_with(loaded.data, &device, |epoch| {
+            let bar = progress.get_or_insert_with(|| console.progress((0, layers * epoch.epochs)));
+            let (layer, number, epochs) = (epoch.layer, epoch.number, epoch.epochs);
+            bar.show((layer - 1) * epochs + number, || {
+                format!("layer {layer}/{layers}  epoch {number}/{epochs}  {}", terms_text(epoch.terms))
+            });
+            terms.extend((number == epochs).then_some(epoch.terms));
+            ControlFlow::Continue(())
+        })?;
+        drop(progress);
+        encoder.save(&self.output)?;
+        console.note(format!("ran on {device}\nsaved {}", self.output.display()));
+        let mut report = Report::on(&device);
+        (1..).zip(&terms).for_each(|(layer, &terms)| report.line(format!("layer {layer}: {}", terms_text(terms))));
+        report.field("layers", terms);
+        Ok(report)
+    }
+}

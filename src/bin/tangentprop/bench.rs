@@ -1,0 +1,90 @@
+//! `bench`: times a step of any shape.
+
+use crate::console::{Console, Report, figure};
+use crate::options::Common;
+use crate::train_options::widths;
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::json;
+use std::path::PathBuf;
+use std::time::Duration;
+use tangentprop::diagnostics::{Stage, Tile, Workload, peak_speed};
+use tangentprop::{Activation, write_whole};
+
+/// Time the forward pass, the tangent pass and the whole step, on random data of any shape
+#[derive(Args)]
+#[command(after_help = "Example: tangentprop bench --network 8-64-64-1 --batch 256 --tangents 8 --profile")]
+pub struct Bench {
+    /// The inputs, and then each layer's width. One output means squared error, and more mean classes
+    #[arg(long, value_name = "WIDTHS", default_value = "784-256-256-10")]
+    network: String,
+    /// The number of examples in a step
+    #[arg(long, value_name = "N", default_value_t = 128)]
+    batch: usize,
+    /// The number of tangents of each
+    #[arg(long, value_name = "L", default_value_t = 7)]
+    tangents: usize,
+    /// The hidden layers' activation
+    #[arg(long, default_value = "silu")]
+    activation: Activation,
+    /// How long to time each pass for
+    #[arg(long, default_value_t = 0.5)]
+    seconds: f64,
+    /// List the step's kernels, with their times where the device can tell
+    #[arg(long)]
+    profile: bool,
+    /// Use one tile shape for every product on a GPU, such as 16x16x8x8
+    #[arg(long)]
+    tile: Option<Tile>,
+    /// Write each kernel's WGSL, as the driver gets it, into this folder
+    #[arg(long, value_name = "FOLDER")]
+    save_kernels: Option<PathBuf>,
+}
+
+impl Bench {
+    pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
+        let patience =
+            Duration::try_from_secs_f64(self.seconds).ok().context("--seconds must be a number, 0 or more")?;
+        let device = self.tile.into_iter().fold(common.device()?, tangentprop::Device::with_tile);
+        let Self { batch, tangents, activation, .. } = *self;
+        console.note(format!("timing {}, batch {batch}, {tangents} tangents, {activation}", self.network));
+        let timings =
+            Workload { widths: widths(&self.network)?, batch, tangents, activation }.time(&device, patience)?;
+        let peak = peak_speed(&timings.device, patience / 2)?;
+
+        let mut report = Report::on(&timings.device);
+        report.field("peak_flops", peak);
+        report.line(format!("{}: products peak at {} GFLOP/s", timings.device, figure(peak / 1e9)));
+        report.line(format!("{:<8} {:>10} {:>12} {:>9} {:>8}", "pass", "ms", "examples/s", "GFLOP/s", "of peak"));
+        for (name, timing) in [("forward", timings.forward), ("tangent", timings.tangent), ("step", timings.step)] {
+            let (rate, speed) = (batch as f64 / timing.seconds, timing.flops / timing.seconds);
+            let [time, gigaflops] = [timing.seconds * 1e3, speed / 1e9].map(figure);
+            report.line(format!("{name:<8} {time:>10} {rate:>12.0} {gigaflops:>9} {:>7.0}%", 100.0 * speed / peak));
+            let fields = json!({"seconds": timing.seconds, "examples_per_second": rate, "flops": speed, "share_of_peak": speed / peak});
+            report.field(name, fields);
+        }
+        let fields =
+            |stage: &Stage| json!({"name": stage.name, "seconds": stage.seconds, "workgroups": stage.workgroups});
+        report.field("stages", timings.stages.iter().map(fields).collect::<Vec<_>>());
+        if self.profile {
+            report.line(format!("\n{:<16} {:>10} {:>11}", "kernel", "µs a block", "workgroups"));
+            for Stage { name, seconds, workgroups, .. } in &timings.stages {
+                let time = seconds.map_or("-".into(), |seconds| figure(seconds * 1e6));
+                report.line(format!(
+                    "{name:<16} {time:>10} {:>11}",
+                    workgroups.map_or("-".into(), |count| count.to_string())
+                ));
+            }
+        }
+        if let Some(folder) = &self.save_kernels {
+            std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+            for (at, stage) in timings.stages.iter().enumerate() {
+                let text = stage.wgsl.as_ref().context("the CPU runs no WGSL; add --device gpu")?;
+                write_whole(&folder.join(format!("{at:02}-{}.wgsl", stage.name)), |file| {
+                    file.write_all(text.as_bytes())
+                })?;
+            }
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,50 @@
+//! `devices` and `check`.
+
+use crate::console::{Console, Report};
+use crate::options::Common;
+use anyhow::Result;
+use serde_json::json;
+use tangentprop::{Adapter, diagnostics};
+
+pub fn devices(common: &Common) -> Result<Report> {
+    let (mut report, adapters) = (Report::default(), Adapter::all());
+    let names: Vec<String> =
+        [common.device_named("cpu")?.to_string()].into_iter().chain(adapters.iter().map(Adapter::to_string)).collect();
+    names.iter().for_each(|name| report.line(name));
+    report.field("devices", names);
+    if adapters.is_empty() {
+        report.line("No Vulkan, Metal or DX12 driver was found. Everything runs on the CPU.");
+    } else if adapters.iter().all(Adapter::is_software) {
+        report.line("A software adapter runs the shaders, but slowly, so `auto` takes the CPU.");
+    }
+    Ok(report)
+}
+
+pub fn check(common: &Common, console: &Console) -> Result<Report> {
+    let device = common.device_named(if common.device == "auto" { "gpu" } else { &common.device })?;
+    console.note(format!("checking {device}"));
+    let mut report = Report::on(&device);
+    let (version, system, processor) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH);
+    report.line(format!("tangentprop {version} on {system} {processor}\nchecked: {device}"));
+    Adapter::all().iter().for_each(|adapter| report.line(format!("adapter: {adapter}")));
+    report.line(format!("\n{:<16} {:<34} {:>8}", "kernel", "case", "gap"));
+
+    let checks: Vec<_> = diagnostics::check(&device).collect();
+    for check in &checks {
+        let gap = check.gap.as_ref().map_or_else(ToString::to_string, |gap| format!("{gap:8.1e}"));
+        report.line(format!(
+            "{:<16} {:<34} {gap}  {}",
+            check.kernel,
+            check.case,
+            if check.passed() { "ok" } else { "FAILED" }
+        ));
+    }
+    let passed = checks.iter().filter(|check| check.passed()).count();
+    report.line(format!("\n{passed} of {} agree with the f64 reference", checks.len()));
+    let row = |check: &diagnostics::Check| json!({"kernel": check.kernel, "case": check.case, "gap": check.gap.as_ref().ok(), "passed": check.passed()});
+    report.field("checks", checks.iter().map(row).collect::<Vec<_>>());
+    if passed < checks.len() {
+        report.fail(format!("{device} gives wrong results; use --device cpu, and please report the table"));
+    }
+    Ok(report)
+}

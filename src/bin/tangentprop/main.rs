@@ -1,0 +1,71 @@
+//! The `tangentprop` command.
+
+mod autoencode;
+mod bench;
+mod check;
+mod checkpoints;
+mod console;
+mod eval;
+mod npy;
+mod options;
+mod outputs;
+mod predict;
+mod tangents;
+mod train;
+mod train_options;
+
+use clap::{Parser, Subcommand};
+use console::{Console, Report};
+use options::Common;
+use std::process::ExitCode;
+
+/// Train neural networks on their derivatives: tangent propagation and its family, on any GPU or the CPU
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = "Start with: tangentprop demo")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(Box<train_options::Train>),
+    Predict(predict::Predict),
+    Eval(eval::Eval),
+    Autoencode(autoencode::Autoencode),
+    Tangents(tangents::Tangents),
+    /// List the devices that --device can name
+    #[command(after_help = "Example: tangentprop devices")]
+    Devices,
+    /// Hold every kernel on your GPU against the f64 reference
+    #[command(after_help = "Example: tangentprop check --device vulkan")]
+    Check,
+    Bench(bench::Bench),
+}
+
+fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
+    let console = Console::new(&common);
+    let report: Report = match command {
+        Command::Train(options) => train::run(&options, &common, &console),
+        Command::Predict(options) => options.run(&common, &console),
+        Command::Eval(options) => options.run(&common, &console),
+        Command::Autoencode(options) => options.run(&common, &console),
+        Command::Tangents(options) => options.run(&common, &console),
+        Command::Devices => check::devices(&common),
+        Command::Check => check::check(&common, &console),
+        Command::Bench(options) => options.run(&common, &console),
+    }?;
+    console.print(report)
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
+    if console::is_closed_pipe(&error) {
+        return ExitCode::SUCCESS;
+    }
+    console::tell(format!("error: {error:#}"));
+    let interrupted = matches!(error.downcast_ref(), Some(tangentprop::Error::Interrupted));
+    ExitCode::from(if interrupted { 130 } else { 1 })
+}

@@ -1,0 +1,204 @@
+//! `train`: reads the data, runs each λ, and saves the best model.
+
+use crate::checkpoints::Checkpoints;
+use crate::console::{Console, Report, figure, percent, terms_text};
+use crate::options::{Common, read};
+use crate::outputs::Outputs;
+use crate::train_options::Train;
+use anyhow::{Context, Result};
+use std::borrow::Cow;
+use std::path::Path;
+use std::time::Instant;
+use tangentprop::{Dataset, Device, Encoder, Epoch, Error, Labels, Loaded, Model, Part, ReadOptions, Recipe, Task};
+use tangentprop::{Trainer, Training, Validation};
+
+/// The share that is held out to choose among several λ, where `--validation` is not given.
+const VALIDATION: f64 = 0.2;
+
+#[derive(Clone)]
+struct Sets<'a> {
+    training: Cow<'a, Dataset>,
+    unlabelled: Option<Cow<'a, Dataset>>,
+    validation: Option<Cow<'a, Dataset>>,
+}
+
+/// A finished run.
+struct Run {
+    model: Model,
+    recipe: Recipe,
+    device: Device,
+    history: Vec<Epoch>,
+    kept: Epoch,
+    /// The median over the epochs.
+    step_seconds: Option<f64>,
+}
+
+pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report> {
+    let output = options.output.clone().unwrap_or_else(|| options.saving.new_model_name());
+    let outputs = Outputs::new([&output, &options.saving.path_for(&output)])?;
+    outputs.spare([&options.network.init, &options.methods.encoder].into_iter().flatten())?;
+    let mut checkpoints = Checkpoints::new(&options.saving, &output)?;
+    let encoder = options.methods.encoder.as_ref().map(Encoder::load).transpose()?;
+    let mut trainer = options.trainer(&common.device()?, common.seed, encoder.as_ref())?;
+    let (sets, test) = read_sets(options, encoder.as_ref(), &outputs, console)?;
+
+    let lambdas = &options.methods.lambda;
+    if let Some(fraction) = fraction(options) {
+        trainer = trainer.validation_fraction(fraction);
+    } else if lambdas.len() > 1 && sets.validation.is_none() {
+        console.note(format!("holding out {VALIDATION} of the examples to choose λ; --validation changes that"));
+        trainer = trainer.validation_fraction(VALIDATION);
+    }
+    let (best, mut report) = if lambdas.len() > 1 {
+        try_each(lambdas, &trainer, &sets, &mut checkpoints, console)?
+    } else {
+        (train(trainer.lambda(lambdas.first().copied()), sets, &mut checkpoints, false, console)?, Report::default())
+    };
+    best.model.save(&output)?;
+    checkpoints.remove();
+    console.note(format!("saved {}", output.display()));
+
+    report.field("device", best.device.to_string());
+    report.field("model", output.to_string_lossy());
+    report.field("settings", &best.recipe);
+    report.field("terms", best.kept.terms);
+    report.field("step_seconds", best.step_seconds);
+    if let Some(validation) = best.kept.validation {
+        report.line(format!("validation {} at epoch {}, which is kept", score_text(validation), best.kept.number));
+        report.field("best_epoch", best.kept.number);
+        validation.error.into_iter().for_each(|error| report.field("validation_error", error));
+        validation.rmse.into_iter().for_each(|rmse| report.field("validation_rmse", rmse));
+    }
+    if let Some(test) = test {
+        crate::eval::add_scores(&mut report, "test", &best.model.evaluate(&test)?, best.model.schema());
+    }
+    Ok(report)
+}
+
+fn fraction(options: &Train) -> Option<f64> {
+    options.validation.as_ref()?.to_str()?.parse().ok()
+}
+
+/// The sets to train with, and the one to test on.
+fn read_sets(
+    options: &Train,
+    encoder: Option<&Encoder>,
+    outputs: &Outputs,
+    console: &Console,
+) -> Result<(Sets<'static>, Option<Dataset>)> {
+    let read = |path: &Path, options: ReadOptions| -> Result<Loaded> {
+        let loaded = read(path, &options, console)?;
+        outputs.spare(&loaded.files).map(|()| loaded)
+    };
+    // PyTorch's weights have no columns to match.
+    let start = options.network.init.as_ref().and_then(|path| Model::load(path).ok());
+    let like = start.as_ref().map(Model::schema).or(encoder.map(Encoder::schema)).cloned();
+    let (task, per_class) = (options.task.map(Task::from), options.per_class);
+    let layout = ReadOptions { task, per_class, like, ..options.layout.options(Labels::Required) };
+    let Loaded { data, has_test_part, .. } = read(&options.data, options.companions.added_to(layout))?;
+
+    let schema = data.schema();
+    let other = |path: Option<&Path>, targets: &Option<std::path::PathBuf>, labels, part| {
+        let options = ReadOptions { targets: targets.clone(), ..options.layout.like(&schema, labels, part) };
+        path.map(|path| read(path, options).map(|loaded| loaded.data)).transpose()
+    };
+    let test = options.test.as_deref().or(has_test_part.then_some(&*options.data));
+    let test = other(test, &options.test_targets, Labels::Required, Part::Test)?;
+    let validation = options.validation.as_deref().filter(|_| fraction(options).is_none());
+    let validation = other(validation, &options.validation_targets, Labels::Required, Part::Train)?;
+    let unlabelled = other(options.methods.unlabelled.as_deref(), &None, Labels::Ignored, Part::Train)?;
+    Ok((
+        Sets { training: data.into(), unlabelled: unlabelled.map(Cow::Owned), validation: validation.map(Cow::Owned) },
+        test,
+    ))
+}
+
+/// Trains with each λ, and gives the best run and the table of them all.
+fn try_each(
+    lambdas: &[f64],
+    trainer: &Trainer,
+    sets: &Sets,
+    checkpoints: &mut Checkpoints,
+    console: &Console,
+) -> Result<(Run, Report)> {
+    anyhow::ensure!(
+        lambdas.iter().all(|lambda| (0.0..=1e30).contains(lambda)),
+        "each λ must be a number from 0 to 1e30"
+    );
+    let (mut best, mut report, mut table) = (None::<Run>, Report::default(), Vec::new());
+    report.line(format!("{:>10}  {:>6}  validation", "λ", "epoch"));
+    for (at, &lambda) in lambdas.iter().enumerate() {
+        let [unlabelled, validation] =
+            [&sets.unlabelled, &sets.validation].map(|set| set.as_deref().map(Cow::Borrowed));
+        let borrowed = Sets { training: Cow::Borrowed(&sets.training), unlabelled, validation };
+        let run = match train(trainer.clone().lambda(lambda), borrowed, checkpoints, at + 1 < lambdas.len(), console) {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Diverged { .. })) => {
+                checkpoints.abandon();
+                report.line(format!("{lambda:>10}  the loss stopped being finite"));
+                continue;
+            }
+            run => run?,
+        };
+        let score = run.kept.validation.expect("examples were held out");
+        report.line(format!("{lambda:>10}  {:>6}  {}", run.kept.number, score_text(score)));
+        table.push(
+            serde_json::json!({"lambda": lambda, "epoch": run.kept.number, "error": score.error, "rmse": score.rmse}),
+        );
+        if best.as_ref().is_none_or(|best| run.kept.validation < best.kept.validation) {
+            best = Some(run);
+        }
+    }
+    let best = best.context("the loss stopped being finite with every λ; lower them, or the learning rate")?;
+    report.line(format!("kept λ = {}", best.recipe.lambda));
+    report.field("lambda", best.recipe.lambda);
+    report.field("lambdas", table);
+    Ok((best, report))
+}
+
+fn train<'a>(
+    trainer: Trainer<'a>,
+    sets: Sets<'a>,
+    checkpoints: &mut Checkpoints,
+    others_follow: bool,
+    console: &Console,
+) -> Result<Run> {
+    let trainer = sets.unlabelled.into_iter().fold(trainer, Trainer::unlabelled);
+    let trainer = sets.validation.into_iter().fold(trainer, Trainer::validation);
+    let mut training = trainer.start(sets.training.into_owned())?;
+    console.note(format!("{}\ntraining on {}", training.recipe(), training.device()));
+    checkpoints.begin(&mut training, console)?;
+
+    let mut progress = console.progress(training.progress());
+    let (mut step_times, mut epoch_began) = (Vec::new(), (Instant::now(), training.progress().0));
+    while !training.is_finished() {
+        if training.advance()?.is_some() {
+            let (began, first) = std::mem::replace(&mut epoch_began, (Instant::now(), training.progress().0));
+            step_times.push((epoch_began.0 - began).as_secs_f64() / (epoch_began.1 - first) as f64);
+        }
+        progress.show(training.progress().0, || status(&training));
+        checkpoints.tend(&mut training)?;
+    }
+    checkpoints.end(&mut training, others_follow)?;
+    step_times.sort_by(f64::total_cmp);
+    Ok(Run {
+        recipe: training.recipe().clone(),
+        device: training.device().clone(),
+        history: training.history().to_vec(),
+        kept: training.kept_epoch().expect("a run has at least one epoch"),
+        step_seconds: step_times.get(step_times.len() / 2).copied(),
+        model: training.finish()?,
+    })
+}
+
+/// How the last whole epoch went.
+pub fn status(training: &Training) -> String {
+    let epochs = training.recipe().epochs;
+    let Some(epoch) = training.history().last() else { return format!("epoch 0/{epochs}") };
+    let validation = epoch.validation.map_or(String::new(), |score| format!("  validation {}", score_text(score)));
+    format!("epoch {}/{epochs}  {}{validation}", epoch.number, terms_text(epoch.terms))
+}
+
+fn score_text(score: Validation) -> String {
+    let rmse = || format!("RMSE {}", figure(score.rmse.unwrap_or(score.loss)));
+    score.error.map_or_else(rmse, |error| format!("error {}", percent(error)))
+}

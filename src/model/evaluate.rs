@@ -1,0 +1,142 @@
+//! How well a model does, and what it is still sensitive to.
+
+use super::{Model, Predictions};
+use crate::data::Targets;
+use crate::op::{Field, ImageTangents, Loss, Mix, Planes};
+use crate::prepare::SlopeSizes;
+use crate::{Attack, Dataset, Result, Task, Transform};
+use ndarray::ArrayView1;
+
+/// A model's errors on a dataset, in the targets' own units.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Scores {
+    /// For classes, the fraction of examples that got the wrong one.
+    pub error: Option<f64>,
+    /// Classes that training never saw, with their numbers of examples. Each counts as an error.
+    pub unseen: Vec<(String, usize)>,
+    /// For values, the root mean square error over all outputs.
+    pub rmse: Option<f64>,
+    /// The same for each output.
+    pub output_rmse: Vec<f64>,
+    /// The same for each output's known slopes, where it has any. Empty without slopes, and under attack.
+    pub slope_rmse: Vec<Option<f64>>,
+}
+
+impl Model {
+    /// Compares predictions with the data's targets and slopes.
+    pub fn evaluate(&self, data: &Dataset) -> Result<Scores> {
+        self.schema().check(data, "the data")?;
+        let scores = self.score(data, &self.predict(data)?);
+        Ok(Scores { slope_rmse: if data.has_slopes() { self.slope_rmse(data)? } else { Vec::new() }, ..scores })
+    }
+
+    /// The same, with each example attacked first.
+    pub fn evaluate_under(&self, attack: Attack, data: &Dataset) -> Result<Scores> {
+        attack.check()?;
+        let parts = self.parts.folded();
+        parts.schema.check(data, "the data")?;
+        let (mut sweep, wiring) = parts.sweep();
+        let loss = if parts.schema.task == Some(Task::Classify) { Loss::Softmax } else { Loss::Squared };
+        attack.apply(&mut sweep.pass, &wiring, loss, parts.preprocessing.bounds(), false);
+        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
+        let prepare = |mut part: Dataset| {
+            // An unseen class is an error whatever the attack does.
+            parts.schema.renumber(&mut part, |_| Ok(0)).expect("every class gets a number");
+            parts.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), self.device.threads())
+        };
+        let mut values = Vec::new();
+        sweep.run(&self.device, data, prepare, |first, outputs| parts.restore(first, &outputs[0], &mut values))?;
+        Ok(self.score(data, &self.predictions(values)))
+    }
+
+    /// Ω, the mean of ½‖Jτ‖² in normalised units: for each transformation, and then for each of the data's own tangents.
+    pub fn sensitivity(&self, data: &Dataset, transforms: &[Transform]) -> Result<Vec<f64>> {
+        let mut parts = self.parts.folded();
+        parts.schema.check_inputs(data, "the data")?;
+        parts.preprocessing.shape = parts.preprocessing.shape.or(data.shape);
+        let (mut sweep, wiring) = parts.sweep();
+        let generators = parts.preprocessing.canvas(data.input_count(), &mut sweep.tensors).tangents(transforms)?;
+        let built_in = Planes::PRIMAL.next(generators.list.len());
+        let given = built_in.next(data.tangent_count());
+        if built_in.count > 0 {
+            let into = sweep.pass.span(wiring.input(), built_in);
+            sweep.pass.push(ImageTangents { into, generators, mix: Mix::Each });
+        }
+        if given.count > 0 {
+            wiring.gather(&mut sweep.pass, Field::Tangents, given);
+        }
+        wiring.read_out(&mut sweep.pass, Planes::between(0, given.end()));
+
+        let mut sums = vec![0.0; given.end()];
+        let prepare = |part: Dataset| {
+            let part = Dataset { targets: Targets::None, slopes: None, dydx: None, ..part };
+            parts.preprocessing.examples(part, &SlopeSizes::default(), self.device.threads())
+        };
+        sweep.run(&self.device, data, prepare, |_, outputs| {
+            for (plane, row) in (0..given.end()).cycle().zip(outputs[0].chunks_exact(parts.schema.outputs)) {
+                sums[plane] += row.iter().map(|&slope| 0.5 * f64::from(slope).powi(2)).sum::<f64>();
+            }
+            Ok(())
+        })?;
+        let counts = transforms.iter().map(|transform| transform.tangent_count(parts.preprocessing.shape));
+        let mut planes = sums[1..].iter();
+        let mean = |count| planes.by_ref().take(count).sum::<f64>() / data.len() as f64;
+        Ok(counts.chain(std::iter::repeat_n(1, given.count)).map(mean).collect())
+    }
+
+    fn score(&self, data: &Dataset, predictions: &Predictions) -> Scores {
+        let count = data.len() as f64;
+        let Targets::Classes { labels, names } = &data.targets else {
+            let misses = data.target_values().expect("checked against the schema") - predictions.values();
+            let mean_squares: Vec<f64> =
+                misses.columns().into_iter().map(|column| column.dot(&column) / count).collect();
+            let rmse = (mean_squares.iter().sum::<f64>() / mean_squares.len() as f64).sqrt();
+            return Scores {
+                rmse: Some(rmse),
+                output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(),
+                ..Scores::default()
+            };
+        };
+        let outputs = self.schema().outputs_for(data);
+        let (mut wrong, mut unseen) = (0.0, vec![0; names.len()]);
+        for (&label, predicted) in labels.iter().zip(predictions.classes()) {
+            wrong += f64::from(outputs[label as usize] != Some(predicted as u32));
+            unseen[label as usize] += usize::from(outputs[label as usize].is_none());
+        }
+        let unseen = names.iter().cloned().zip(unseen).filter(|&(_, count)| count > 0).collect();
+        Scores { error: Some(wrong / count), unseen, ..Scores::default() }
+    }
+
+    fn slope_rmse(&self, data: &Dataset) -> Result<Vec<Option<f64>>> {
+        let (inputs, outputs) = (data.input_count(), self.schema().outputs);
+        let mut sums = vec![(0.0, 0.0); outputs];
+        self.for_each_jacobian(data, |row, jacobian| {
+            let mut compare = |output: usize, slope: f64, wanted: f32| {
+                if !wanted.is_nan() {
+                    sums[output] = (sums[output].0 + (slope - f64::from(wanted)).powi(2), sums[output].1 + 1.0);
+                }
+            };
+            if let Some(dydx) = &data.dydx {
+                let wanted = &dydx[row * outputs * inputs..];
+                jacobian
+                    .indexed_iter()
+                    .zip(wanted)
+                    .for_each(|(((output, _), &slope), &wanted)| compare(output, slope, wanted));
+            }
+            if let (Some(slopes), Some(tangents)) = (&data.slopes, &data.tangents) {
+                let own = &tangents.values[if tangents.shared { 0 } else { row * tangents.count * inputs }..];
+                let wanted = slopes[row * tangents.count * outputs..].chunks_exact(outputs).take(tangents.count);
+                for (tangent, wanted) in own.chunks_exact(inputs).zip(wanted) {
+                    let found = jacobian.dot(&ArrayView1::from(tangent).mapv(f64::from));
+                    (0..outputs).for_each(|output| compare(output, found[output], wanted[output]));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(sums
+            .into_iter()
+            .map(|(squares, count): (f64, f64)| (count > 0.0).then(|| (squares / count).sqrt()))
+            .collect())
+    }
+}

@@ -1,0 +1,106 @@
+//! One example at a time, for use inside a solver.
+
+use super::Model;
+use crate::Result;
+use crate::backend::cpu::SingleRow;
+use crate::backend::cpu::real::Real;
+use crate::error::ensure;
+use crate::op::{BufferId, Pass, Planes, Span};
+
+/// `f32` or `f64`.
+pub trait Precision: Real {}
+impl Precision for f32 {}
+impl Precision for f64 {}
+
+const VALUES: usize = 0;
+const JACOBIAN: usize = 1;
+
+/// Runs a [`Model`] on one example at a time, on the calling thread, and allocates nothing as it does.
+/// Give each thread its own.
+///
+/// ```
+/// # use {ndarray::array, tangentprop::{Dataset, Device, Trainer}};
+/// # let data = Dataset::values(array![[0.0, 1.0], [1.0, 3.0]].view(), array![0.5, 1.5].view())?;
+/// # let model = Trainer::new(&Device::cpu()).epochs(1).fit(&data)?;
+/// let mut evaluator = model.evaluator::<f64>()?;
+/// let (values, jacobian) = evaluator.with_jacobian(&[0.3, 2.0])?;
+/// assert_eq!((values.len(), jacobian.len()), (1, 2));
+/// # Ok::<(), tangentprop::Error>(())
+/// ```
+pub struct Evaluator<T> {
+    runner: SingleRow<T>,
+    /// The same in both passes.
+    input: BufferId,
+    output: BufferId,
+    planes: Span,
+    input_columns: Vec<(f64, f64)>,
+    output_columns: Vec<(f64, f64)>,
+    factors: Vec<f64>,
+    values: Vec<T>,
+    jacobian: Vec<T>,
+}
+
+impl Model {
+    /// An evaluator that computes in `f32` or `f64`.
+    pub fn evaluator<T: Precision>(&self) -> Result<Evaluator<T>> {
+        let parts = self.parts.folded();
+        let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
+        let (mut tensors, mut plain) = (Vec::new(), Pass::default());
+        let wiring = parts.network.add_frozen_to(&mut tensors).wire_alone(&mut plain);
+        let mut derived = plain.clone();
+        wiring.forward(&mut plain, Planes::PRIMAL);
+        let mut axes = Planes::NONE;
+        let planes = wiring.jacobian(&mut derived, |_, planes| axes = planes);
+        let mut runner = SingleRow::new(&tensors, vec![plain, derived])?;
+        axes.range().enumerate().for_each(|(axis, plane)| runner.row(JACOBIAN, wiring.input(), plane)[axis] = T::one());
+        Ok(Evaluator {
+            runner,
+            input: wiring.input(),
+            output: wiring.outputs(),
+            planes,
+            input_columns: parts.preprocessing.inputs.columns().take(inputs).collect(),
+            output_columns: parts.preprocessing.targets.columns().take(outputs).collect(),
+            factors: parts.jacobian_factors(),
+            values: vec![T::zero(); outputs],
+            jacobian: vec![T::zero(); outputs * inputs],
+        })
+    }
+}
+
+impl<T: Precision> Evaluator<T> {
+    /// The K values or logits.
+    pub fn values(&mut self, x: &[T]) -> Result<&[T]> {
+        self.run(VALUES, x)?;
+        Ok(&self.values)
+    }
+
+    /// The K values or logits, and their K×D Jacobian row by row.
+    pub fn with_jacobian(&mut self, x: &[T]) -> Result<(&[T], &[T])> {
+        self.run(JACOBIAN, x)?;
+        let (plane_step, step) = if self.planes.buffer == self.input { (x.len(), 1) } else { (1, x.len()) };
+        for (index, plane) in self.planes.planes.range().enumerate() {
+            for (along, &slope) in self.runner.row(JACOBIAN, self.planes.buffer, plane).iter().enumerate() {
+                let at = index * plane_step + along * step;
+                self.jacobian[at] = T::narrow(slope.into() * self.factors[at]);
+            }
+        }
+        Ok((&self.values, &self.jacobian))
+    }
+
+    fn run(&mut self, pass: usize, x: &[T]) -> Result<()> {
+        let inputs = self.input_columns.len();
+        ensure!(x.len() == inputs, Data, "{inputs} inputs are needed, but x has {}", x.len());
+        ensure!(x.iter().all(|value| value.is_finite()), Data, "x holds a value that is not finite");
+        for ((into, &value), (offset, scale)) in
+            self.runner.row(pass, self.input, 0).iter_mut().zip(x).zip(&self.input_columns)
+        {
+            *into = T::narrow((value.into() - offset) / scale);
+        }
+        self.runner.run(pass);
+        let found = self.runner.row(pass, self.output, 0).iter().zip(&self.output_columns);
+        for (into, (&value, (offset, scale))) in self.values.iter_mut().zip(found) {
+            *into = T::narrow(value.into() * scale + offset);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! A trained network with its preprocessing: predictions, scores and files.
+
+mod encoder;
+mod evaluate;
+mod evaluator;
+mod parts;
+mod predict;
+
+pub use encoder::Encoder;
+pub use evaluate::Scores;
+pub use evaluator::{Evaluator, Precision};
+pub(crate) use parts::Parts;
+pub use predict::Predictions;
+pub(crate) use predict::best_output;
+
+use crate::store::{Container, open, write_whole};
+use crate::{Activation, Device, Result, Schema};
+use ndarray::{ArrayView1, ArrayView2};
+use std::path::Path;
+
+/// A trained network. It carries its preprocessing, so it takes and gives the user's own units.
+/// Threads can share it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) parts: Parts,
+    pub(crate) device: Device,
+}
+
+impl Model {
+    /// Reads a file that [`Model::save`] or the command wrote. The model runs on [`Device::auto`].
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        open(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Reads the contents of such a file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(Self { parts: Parts::unpack(&Container::new(bytes)?, false)?, device: Device::auto() })
+    }
+
+    /// Writes a safetensors file, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_whole(path.as_ref(), |file| file.write_all(&self.to_bytes()))
+    }
+
+    /// The contents of that file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.parts.to_bytes()
+    }
+
+    /// Runs on this device from now on.
+    pub fn on(self, device: &Device) -> Self {
+        Self { device: device.clone(), ..self }
+    }
+
+    /// The columns, geometry and classes of its training set.
+    pub fn schema(&self) -> &Schema {
+        &self.parts.schema
+    }
+
+    /// The hidden layers' activation.
+    pub fn activation(&self) -> Activation {
+        self.parts.network.activation
+    }
+
+    /// Each layer's weights, outputs × inputs, and bias. They act on preprocessed inputs.
+    pub fn layers(&self) -> impl Iterator<Item = (ArrayView2<'_, f32>, ArrayView1<'_, f32>)> {
+        self.parts.network.layers.iter().map(|layer| {
+            let weights = ArrayView2::from_shape((layer.outputs(), layer.inputs()), &layer.weights);
+            (weights.expect("a whole matrix"), ArrayView1::from(&layer.bias))
+        })
+    }
+}

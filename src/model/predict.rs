@@ -1,0 +1,139 @@
+//! Outputs and Jacobians for many examples at once.
+
+use super::{Model, Parts};
+use crate::backend::cpu::softmax;
+use crate::data::allocate;
+use crate::op::{Field, Planes, Table};
+use crate::{Dataset, Error, IntoDataset, Result};
+use ndarray::{Array2, Array3, ArrayView2};
+
+/// What a model says of some examples.
+#[derive(Clone, Debug)]
+pub struct Predictions<'a> {
+    values: Array2<f64>,
+    classes: &'a [String],
+}
+
+impl<'a> Predictions<'a> {
+    /// N×K values in the targets' units or, for classes, logits.
+    pub fn values(&self) -> ArrayView2<'_, f64> {
+        self.values.view()
+    }
+
+    /// The number of each example's largest output, which indexes the model's [`classes`](crate::Schema::classes).
+    pub fn classes(&self) -> Vec<usize> {
+        self.values.rows().into_iter().map(|row| best_output(row.iter().copied())).collect()
+    }
+
+    /// The name of each example's class; empty for regression.
+    pub fn names(&self) -> Vec<&'a str> {
+        self.classes().into_iter().filter_map(|class| self.classes.get(class)).map(String::as_str).collect()
+    }
+
+    /// The softmax of the logits, N×K.
+    pub fn probabilities(&self) -> Array2<f64> {
+        let mut probabilities = self.values.clone();
+        for mut row in probabilities.rows_mut() {
+            softmax(row.as_slice_mut().expect("rows are contiguous"));
+        }
+        probabilities
+    }
+}
+
+/// The first of the largest.
+pub(crate) fn best_output(logits: impl Iterator<Item = f64>) -> usize {
+    logits.enumerate().fold((0, f64::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best }).0
+}
+
+impl Model {
+    /// Runs the network on each example. Any targets are ignored.
+    pub fn predict<'a>(&self, data: impl IntoDataset<'a>) -> Result<Predictions<'_>> {
+        let (data, parts) = (data.into_dataset()?, self.parts.folded());
+        parts.schema.check_inputs(&data, "the data")?;
+        let (mut sweep, wiring) = parts.sweep();
+        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
+        let mut values = allocate(data.len() * parts.schema.outputs)?;
+        let prepare = |part| parts.inputs_of(part, &self.device);
+        sweep.run(&self.device, &data, prepare, |first, outputs| parts.restore(first, &outputs[0], &mut values))?;
+        Ok(self.predictions(values))
+    }
+
+    pub(super) fn predictions(&self, values: Vec<f64>) -> Predictions<'_> {
+        let outputs = self.schema().outputs;
+        let values = Array2::from_shape_vec((values.len() / outputs, outputs), values).expect("whole rows");
+        Predictions { values, classes: &self.schema().classes }
+    }
+
+    /// The derivative of each of [`Predictions::values`] by each input, N×K×D, in the user's units.
+    pub fn jacobian<'a>(&self, data: impl IntoDataset<'a>) -> Result<Array3<f64>> {
+        let data = data.into_dataset()?;
+        let shape = (data.len(), self.schema().outputs, self.schema().inputs);
+        let mut all = allocate(shape.0.saturating_mul(shape.1 * shape.2))?;
+        self.for_each_jacobian(&*data, |_, jacobian| {
+            all.extend(jacobian);
+            Ok(())
+        })?;
+        Ok(Array3::from_shape_vec(shape, all).expect("a Jacobian for each example"))
+    }
+
+    /// Hands over each example's number and K×D Jacobian in turn, for when they would not all fit in memory.
+    pub fn for_each_jacobian<'a>(
+        &self,
+        data: impl IntoDataset<'a>,
+        mut take: impl FnMut(usize, ArrayView2<f64>) -> Result<()>,
+    ) -> Result<()> {
+        let (data, parts) = (data.into_dataset()?, self.parts.folded());
+        parts.schema.check_inputs(&data, "the data")?;
+        let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
+        let (mut sweep, wiring) = parts.sweep();
+        let mut axes = Table::default();
+        let planes = wiring.jacobian(&mut sweep.pass, |pass, planes| {
+            axes = Table::axes(&vec![1.0; inputs]);
+            wiring.gather(pass, Field::Tangents, planes);
+        });
+        sweep.pass.outputs.push(planes);
+
+        let factors = Array2::from_shape_vec((outputs, inputs), parts.jacobian_factors()).expect("K×D");
+        let mut jacobian = factors.clone();
+        let prepare = |part: Dataset| parts.inputs_of(part, &self.device).with(Field::Tangents, axes.clone());
+        sweep.run(&self.device, &data, prepare, |first, found| {
+            for (row, found) in (first..).zip(found[0].chunks_exact(outputs * inputs)) {
+                check_finite(row, found)?;
+                let found = ArrayView2::from_shape((planes.planes.count, inputs.max(outputs)), found).expect("its planes");
+                let found = if axes.width > 0 { found.reversed_axes() } else { found };
+                ndarray::azip!((into in &mut jacobian, &slope in found, &factor in &factors) *into = f64::from(slope) * factor);
+                take(row, jacobian.view())?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Parts {
+    /// Appends rows of outputs, the first of which is example `first`, in the user's units.
+    pub(super) fn restore(&self, first: usize, outputs: &[f32], into: &mut Vec<f64>) -> Result<()> {
+        (first..)
+            .zip(outputs.chunks_exact(self.schema.outputs))
+            .try_for_each(|(row, values)| check_finite(row, values))?;
+        let columns = self.preprocessing.targets.columns();
+        into.extend(outputs.iter().zip(columns).map(|(&value, (offset, scale))| f64::from(value) * scale + offset));
+        Ok(())
+    }
+
+    /// What turns each entry of the network's K×D Jacobian into the user's units.
+    pub(super) fn jacobian_factors(&self) -> Vec<f64> {
+        let row =
+            |target: f64| self.preprocessing.inputs.scales().take(self.schema.inputs).map(move |input| target / input);
+        self.preprocessing.targets.scales().take(self.schema.outputs).flat_map(row).collect()
+    }
+}
+
+fn check_finite(row: usize, values: &[f32]) -> Result<()> {
+    if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+        return Ok(());
+    }
+    Err(Error::Data(format!(
+        "example {} (counting from 1) lies so far from the training set that the network overflows",
+        row + 1
+    )))
+}

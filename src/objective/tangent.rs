@@ -1,0 +1,129 @@
+//! Tangent propagation and Sobolev training: Ω = ½ Σ_l ‖Jτ_l − s_l‖².
+//!
+//! ```text
+//! forward    ẏ_l = Jτ_l                                    δẏ_l = λ(ẏ_l − s_l)
+//! sampled    τ = Σ_l r_l τ_l,  s = Σ_l r_l s_l,  r = ±1    δẏ = λ(ẏ − s)/M
+//! reverse    τ_k = Σ_l (Jᵀu_k·τ_l − s_lk) τ_l              δẏ_k = λu_k
+//! ```
+
+use super::learned::Learned;
+use super::step::{Against, Pull, Step};
+use crate::op::*;
+
+pub(crate) struct TangentPenalty {
+    /// λ.
+    pub weight: f32,
+    pub on: Penalize,
+    /// M, where the penalty is to be sampled.
+    pub samples: Option<usize>,
+    pub built_in: Generators,
+    pub learned: Option<Learned>,
+    /// The length of each input axis, as a tangent for [`Field::Dydx`].
+    pub axes: TensorId,
+}
+
+/// Which tangents to use.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sources {
+    All,
+    /// Those that belong to the example as it was given: all but the built-in ones.
+    Own,
+    BuiltIn,
+}
+
+/// The given tangents, and then the built-in ones.
+pub(super) struct Directions {
+    given: usize,
+    built_in: Generators,
+}
+
+impl Directions {
+    pub fn count(&self) -> usize {
+        self.given + self.built_in.list.len()
+    }
+
+    /// One plane for each.
+    pub fn fill(&self, pass: &mut Pass, input: BufferId, planes: Planes) {
+        let given = Planes { count: self.given, ..planes };
+        self.write(pass, input, [(given, Mix::Each), (given.next(self.built_in.list.len()), Mix::Each)]);
+    }
+
+    /// A random mixture in each plane, on top of what it holds if `add`.
+    fn mix(&self, pass: &mut Pass, input: BufferId, planes: Planes, add: bool) {
+        let mixes = [Mix::Signs { first: 0, add }, Mix::Signs { first: self.given, add: add || self.given > 0 }];
+        self.write(pass, input, mixes.map(|mix| (planes, mix)));
+    }
+
+    fn write(&self, pass: &mut Pass, input: BufferId, [given, built_in]: [(Planes, Mix); 2]) {
+        if self.given > 0 {
+            let into = pass.span(input, given.0);
+            pass.push(Gather { field: Field::Tangents, into, mix: given.1 });
+        }
+        if !self.built_in.list.is_empty() {
+            let into = pass.span(input, built_in.0);
+            pass.push(ImageTangents { into, generators: self.built_in.clone(), mix: built_in.1 });
+        }
+    }
+}
+
+impl TangentPenalty {
+    /// Whether any of the penalty belongs to these examples as they were given.
+    pub(super) fn belongs_to(&self, examples: &Examples) -> bool {
+        self.weight > 0.0 && (self.learned.is_some() || examples.tangents() > 0 || examples[Field::Dydx].width > 0)
+    }
+
+    pub(super) fn directions(&self, examples: &Examples, sources: Sources) -> Directions {
+        let list = if sources == Sources::Own { Vec::new() } else { self.built_in.list.clone() };
+        let given = if sources == Sources::BuiltIn { 0 } else { examples.tangents() };
+        Directions { given, built_in: Generators { list, ..self.built_in } }
+    }
+
+    pub(super) fn add(&self, step: &mut Step, examples: &Examples, sources: Sources, share: f32) {
+        let (weight, outputs, input) = (share * self.weight, step.output_count(), step.wiring.input());
+        if weight == 0.0 {
+            return;
+        }
+        let in_reverse = |against| Pull { vectors: Vectors::Units, count: outputs, against, weight };
+        if sources != Sources::BuiltIn && examples[Field::Dydx].width > 0 {
+            step.pulls.push(in_reverse(Against::Fixed(Along::ScaledAxes(self.axes))));
+        }
+
+        let directions = self.directions(examples, sources);
+        let learned = self.learned.as_ref().filter(|_| sources != Sources::BuiltIn);
+        if directions.count() == 0 && learned.is_none() {
+            return;
+        }
+        let has_slopes = directions.given > 0 && examples[Field::Slopes].width > 0;
+        // A mixture would be biased where slopes are unknown, and singular vectors are not drawn at random.
+        let can_sample = || !(has_slopes && examples.has_unknown_slopes()) && learned.is_none_or(Learned::is_random);
+        let samples = self.samples.filter(|_| can_sample());
+        // In reverse, slopes go with whichever directions come first.
+        let can_reverse =
+            self.on == Penalize::Logits && learned.is_none() && (has_slopes || examples[Field::Slopes].width == 0);
+        if samples.is_none() && can_reverse && reverse_is_cheaper(step, directions.count()) {
+            return step.pulls.push(in_reverse(Against::Directions(directions)));
+        }
+
+        let found = Planes::PRIMAL.next(learned.map_or(0, |learned| samples.unwrap_or(learned.count())));
+        if let Some(learned) = learned {
+            learned.fill(step.pass, input, found);
+        }
+        let planes = Planes::PRIMAL.next(samples.unwrap_or(found.count + directions.count()));
+        match samples {
+            Some(_) => directions.mix(step.pass, input, planes, learned.is_some()),
+            None => directions.fill(step.pass, input, found.next(directions.count())),
+        }
+        let slopes = has_slopes.then_some(Slopes { first_plane: found.end() });
+        step.seed.penalty = Some(Penalty { planes, on: self.on, weight, sampled: samples.is_some(), slopes });
+    }
+}
+
+/// Compares the multiplications of the two exact forms.
+fn reverse_is_cheaper(step: &Step, tangents: usize) -> bool {
+    let width = |buffer: BufferId| step.pass.buffers[buffer].width;
+    let sizes: Vec<usize> = step.wiring.stages.iter().map(|stage| width(stage.from) * width(stage.values)).collect();
+    let plane = 3 * sizes.iter().sum::<usize>();
+    // The dot products of the aim run at a fraction of a matrix product's speed.
+    let aim = 8 * tangents * width(step.wiring.input());
+    tangents <= Aim::MOST_PLANES && step.output_count() * (plane + aim) < tangents * (plane - sizes[0])
+}

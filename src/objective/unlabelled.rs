@@ -1,0 +1,30 @@
+//! What unlabelled examples add besides the tangent penalty: the entropy of each p, and KL(mean p ‖ class shares).
+
+use super::step::Step;
+use crate::op::{Layer, Planes, Shares, TensorId, WeightGrad};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Unlabelled {
+    /// Their part of each batch, and so of the tangent penalty's mean.
+    pub share: f32,
+    pub entropy: f32,
+    pub class_shares: f32,
+    pub wanted: TensorId,
+    /// The running mean of p.
+    pub mean: TensorId,
+}
+
+impl Unlabelled {
+    pub(super) fn finish(self, mut step: Step) {
+        let Self { entropy, class_shares: weight, wanted, mean, .. } = self;
+        step.seed.entropy = entropy;
+        if weight == 0.0 {
+            step.finish();
+            return;
+        }
+        let drift = step.pass.buffer(step.output_count());
+        step.seed.shares = Some(Shares { weight, wanted, mean, drift });
+        let layer = Layer { weights: mean, bias: mean, tied: false };
+        step.finish().push(WeightGrad { layer, input: None, adjoints: Planes::PRIMAL.of(drift) });
+    }
+}

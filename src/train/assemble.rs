@@ -1,0 +1,81 @@
+//! Turns a recipe and a dataset into an objective and its examples.
+
+use super::{Recipe, Trainer};
+use crate::model::Parts;
+use crate::objective::{JacobianPenalty, Learned, Objective, TangentPenalty, Unlabelled};
+use crate::op::{Examples, Field, Learning, Loss, Table, Tensor};
+use crate::prepare::SlopeSizes;
+use crate::transform::Moves;
+use crate::{Dataset, Result};
+
+/// An encoder's layers learn at this share of the learning rate.
+const ENCODER_RATE: f32 = 0.1;
+/// How fast the running mean of the predicted class shares follows each batch.
+const SHARES_RATE: f32 = 0.5;
+
+/// With fewer inputs than outputs, slopes along the axes are cheaper as those of shared tangents.
+pub(super) fn prepare(parts: &Parts, data: Dataset, sizes: &SlopeSizes, threads: usize) -> Examples {
+    let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
+    let forward_is_cheaper = data.has_only_dydx() && inputs < outputs;
+    let mut examples = parts.preprocessing.examples(data, sizes, threads);
+    if forward_is_cheaper {
+        let mut slopes = std::mem::take(&mut examples[Field::Dydx]);
+        let mut dydx = vec![0.0; slopes.width];
+        for row in slopes.values.chunks_exact_mut(dydx.len()) {
+            dydx.copy_from_slice(row);
+            row.iter_mut().enumerate().for_each(|(at, slope)| *slope = dydx[at % outputs * inputs + at / outputs]);
+        }
+        examples = examples.with(Field::Slopes, slopes).with(Field::Tangents, Table::axes(&sizes.axis_lengths(inputs)));
+    }
+    examples
+}
+
+/// The objective, and the tensors that it names. The network's come first.
+pub(super) fn assemble(
+    trainer: &Trainer,
+    recipe: &Recipe,
+    parts: &Parts,
+    data: &Dataset,
+    sizes: &SlopeSizes,
+    on_encoder: bool,
+) -> Result<(Objective, Vec<Tensor>)> {
+    let (mut tensors, inputs, layers) = (Vec::new(), parts.schema.inputs, parts.network.layers.len());
+    let rate = |layer| Learning::Optimised(if on_encoder && layer + 1 < layers { ENCODER_RATE } else { 1.0 });
+    let network = parts.network.add_to(&mut tensors, rate);
+    let canvas = parts.preprocessing.canvas(inputs, &mut tensors);
+    let learned = trainer.encoder.as_ref().map(|encoder| Learned {
+        encoder: encoder.parts.network.add_frozen_to(&mut tensors),
+        singular: recipe.encoder_tangents,
+    });
+    let tangents = TangentPenalty {
+        weight: recipe.lambda as f32,
+        on: recipe.penalize,
+        samples: Some(recipe.sample_tangents).filter(|&samples| samples > 0),
+        built_in: canvas.tangents(&recipe.invariant)?,
+        learned,
+        axes: Tensor::vector(sizes.axis_lengths(inputs), Learning::Frozen).add_to(&mut tensors),
+    };
+    let unlabelled = trainer.unlabelled.as_ref().map(|_| {
+        let shares = super::shares::of_labels(data.labels().unwrap_or_default(), parts.schema.outputs);
+        Unlabelled {
+            share: recipe.unlabelled_batch as f32 / (recipe.unlabelled_batch + recipe.batch) as f32,
+            entropy: recipe.entropy as f32,
+            class_shares: recipe.class_shares as f32,
+            wanted: Tensor::vector(shares.clone(), Learning::Frozen).add_to(&mut tensors),
+            mean: Tensor::vector(shares, Learning::Averaged(SHARES_RATE)).add_to(&mut tensors),
+        }
+    });
+    let objective = Objective {
+        network,
+        loss: if data.labels().is_some() { Loss::Softmax } else { Loss::Squared },
+        tangents,
+        augmentation: Moves::new(canvas, &recipe.augment)?,
+        augmented_outside: trainer.augmenter.is_some(),
+        double_backprop: recipe.double_backprop as f32,
+        jacobian: JacobianPenalty { weight: recipe.jacobian_penalty as f32, sampled: recipe.sample_jacobian },
+        attack: recipe.adversarial,
+        range: canvas.range,
+        unlabelled,
+    };
+    Ok((objective, tensors))
+}

@@ -1,0 +1,22 @@
+//! Training: the settings, the steps, and the loop over them.
+
+mod assemble;
+mod checkpoint;
+mod custom;
+pub(crate) mod feed;
+mod recipe;
+mod session;
+mod shares;
+mod start;
+mod trainer;
+mod training;
+mod validation;
+
+pub use custom::Jets;
+pub use feed::{Optimizer, Schedule};
+pub use recipe::Recipe;
+pub(crate) use recipe::{check_epochs, check_weight};
+pub use session::{Batch, Session};
+pub use trainer::Trainer;
+pub use training::{Epoch, Training};
+pub use validation::Validation;
