@@ -43,7 +43,7 @@ pub(super) fn assemble(
     let rate = |layer| Learning::Optimised(if on_encoder && layer + 1 < layers { ENCODER_RATE } else { 1.0 });
     let network = parts.network.add_to(&mut tensors, rate);
     let canvas = parts.preprocessing.canvas(inputs, &mut tensors);
-    let learned = trainer.encoder.as_ref().map(|encoder| Learned {
+    let learned = trainer.tangent_encoder().map(|encoder| Learned {
         encoder: encoder.parts.network.add_frozen_to(&mut tensors),
         singular: recipe.encoder_tangents,
     });

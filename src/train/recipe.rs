@@ -52,7 +52,7 @@ impl Recipe {
         let spatial = asked.invariant.iter().any(|transform| transform.is_spatial());
         let augments = !asked.augment.is_empty() || trainer.augmenter.is_some();
         let has_tangents = !asked.invariant.is_empty()
-            || trainer.encoder.is_some()
+            || trainer.tangent_encoder().is_some()
             || data.tangent_count() > 0
             || data.has_slopes()
             || trainer.unlabelled.as_ref().is_some_and(|data| data.tangent_count() > 0);
@@ -125,7 +125,7 @@ impl Recipe {
             "λ weighs the tangent penalty, but there are no tangents; {sources}"
         );
         let reach_unlabelled = !asked.invariant.is_empty()
-            || trainer.encoder.is_some()
+            || trainer.tangent_encoder().is_some()
             || trainer.unlabelled.as_ref().is_none_or(|data| data.tangent_count() > 0);
         ensure!(
             reach_unlabelled,
@@ -145,6 +145,7 @@ impl Recipe {
             "the entropy and class-share terms need classes and unlabelled examples"
         );
         match (&trainer.encoder, recipe.encoder_tangents) {
+            (Some(_), Some(0)) => {}
             (Some(encoder), Some(count)) => _ = encoder.check_tangent_count(count)?,
             (encoder, count) => {
                 ensure!(encoder.is_some() || count.is_none(), Setting, "encoder tangents need an encoder")

@@ -6,7 +6,7 @@ use crate::model::Parts;
 use crate::network::{Dense, Network};
 use crate::prepare::Preprocessing;
 use crate::store::{Container, open};
-use crate::{Activation, Dataset, Error, Result, Schema, Task};
+use crate::{Activation, Dataset, Encoder, Error, Result, Schema, Task};
 use std::fmt::Debug;
 use std::path::Path;
 
@@ -44,6 +44,11 @@ impl Trainer<'_> {
             Some(Start::Model(parts)) => Some(parts),
             _ => self.encoder.as_ref().map(|encoder| &encoder.parts),
         }
+    }
+
+    /// The encoder, unless none of its tangents are wanted.
+    pub(super) fn tangent_encoder(&self) -> Option<&Encoder> {
+        self.encoder.as_ref().filter(|_| self.choices.encoder_tangents != Some(0))
     }
 
     /// Whether the network is the encoder with an output layer on top.

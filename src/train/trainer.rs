@@ -101,6 +101,7 @@ choices! {
     /// Makes E the mean of the clean loss and the loss under this attack.
     adversarial: Attack,
     /// Uses this many of the encoder's leading singular vectors as tangents, in place of one random mixture of them.
+    /// With 0, the encoder is only a starting point.
     encoder_tangents: usize,
     /// The number of unlabelled examples in a step.
     unlabelled_batch: usize,

@@ -138,7 +138,7 @@ pub struct Methods {
     /// Start from an encoder that `autoencode` made, and penalise along its tangents
     #[arg(long)]
     pub encoder: Option<PathBuf>,
-    /// Use the encoder's L leading singular vectors, in place of one random mixture of them
+    /// Use the encoder's L leading singular vectors, in place of one random mixture of them; 0 uses none
     #[arg(long, value_name = "L", requires = "encoder")]
     encoder_tangents: Option<usize>,
     /// Learn from these examples too, ignoring any labels that they have
