@@ -3,8 +3,9 @@
 use super::real::{Real, add_scaled};
 use super::storage::Jets;
 use super::worker::Block;
+use crate::backend::Batch;
 use crate::op::random::Stream;
-use crate::op::{Gather, Mix};
+use crate::op::{Field, Gather, Mix};
 
 #[inline(always)]
 pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [Jets<T>]) {
@@ -30,4 +31,20 @@ pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [Jets
             }
         }
     }
+}
+
+/// Asks for the start of each of a block's rows. Shuffled short rows would otherwise each wait for memory in turn.
+pub(super) fn prefetch(block: &Batch) {
+    #[cfg(target_arch = "x86_64")]
+    for table in Field::ALL.map(|field| &block.examples[field]).into_iter().filter(|table| table.width > 0) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        for &row in block.rows {
+            let row = table.row(row);
+            for value in row.iter().step_by(16).take(4).chain(row.last()) {
+                // SAFETY: every x86-64 processor has this instruction, and it changes no memory.
+                unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast()) };
+            }
+        }
+    }
+    _ = (block, Field::ALL);
 }

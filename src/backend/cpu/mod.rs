@@ -124,7 +124,11 @@ impl<T: Real> Engine for CpuEngine<T> {
         let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
         let shares = batch.chunks(loaded.share(batch.rows.len())).zip(&mut self.workers);
         self.team.for_each(shares, |(share, worker)| {
-            loaded.blocks(share).for_each(|batch| worker.run(id, &loaded.pass.ops, &Block { batch, weights, scale }));
+            let mut blocks = loaded.blocks(share).peekable();
+            while let Some(batch) = blocks.next() {
+                blocks.peek().into_iter().for_each(gather::prefetch);
+                worker.run(id, &loaded.pass.ops, &Block { batch, weights, scale });
+            }
         });
         Ok(())
     }

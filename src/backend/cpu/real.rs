@@ -16,6 +16,8 @@ pub trait Real:
     /// ln(1 + x) for x in [0, 1].
     fn ln_1p_unit(self) -> Self;
     fn sine_cosine(self) -> (Self, Self);
+    /// A whole number below 2²³, without the saturation that keeps `as` from vectorising.
+    fn whole(self) -> u32;
 
     #[inline(always)]
     fn of(value: f32) -> Self {
@@ -58,6 +60,10 @@ impl Real for f64 {
     fn sine_cosine(self) -> (Self, Self) {
         self.sin_cos()
     }
+
+    fn whole(self) -> u32 {
+        self as u32
+    }
 }
 
 /// Adding this rounds an f32 to a whole number, which is then in the sum's low bits.
@@ -67,7 +73,7 @@ const ROUNDER: f32 = 12_582_912.0;
 fn polynomial<const N: usize>(x: f32, highest_first: [f32; N]) -> f32 {
     let mut sum = highest_first[0];
     for coefficient in &highest_first[1..] {
-        sum = sum * x + coefficient;
+        sum = sum.mul_add(x, *coefficient);
     }
     sum
 }
@@ -78,9 +84,9 @@ impl Real for f32 {
 
     #[inline(always)]
     fn decay(self) -> Self {
-        let shifted = self * std::f32::consts::LOG2_E + ROUNDER;
+        let shifted = self.mul_add(std::f32::consts::LOG2_E, ROUNDER);
         let twos = shifted - ROUNDER;
-        let rest = (self - twos * 0.693_359_4) + twos * 2.121_944_4e-4;
+        let rest = twos.mul_add(2.121_944_4e-4, twos.mul_add(-0.693_359_4, self));
         let series = polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
         let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
         // Anything smaller would soon make subnormals, which are slow.
@@ -104,6 +110,11 @@ impl Real for f32 {
         let even = [1.0 / 479_001_600.0, -1.0 / 3_628_800.0, 1.0 / 40_320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0];
         let sign = f32::from_bits((shifted.to_bits() << 31) | 1f32.to_bits());
         (sign * rest * polynomial(square, odd), sign * polynomial(square, even))
+    }
+
+    #[inline(always)]
+    fn whole(self) -> u32 {
+        (self + 8_388_608.0).to_bits() & 0x7f_ffff
     }
 }
 
@@ -129,18 +140,19 @@ pub(crate) fn lanes<T: Real>() -> usize {
 /// A dot product in several running sums, which the compiler may keep in vectors.
 #[inline(always)]
 pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut total = T::zero();
-    if !a_runs.is_empty() {
-        let mut sums = [T::zero(); 16];
+    #[inline(always)]
+    fn add_runs<'a, T: Real, const N: usize>(sums: &mut [T; N], a: &'a [T], b: &'a [T]) -> (&'a [T], &'a [T]) {
+        let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<N>(), b.as_chunks::<N>());
         for (a, b) in a_runs.iter().zip(b_runs) {
-            for lane in 0..16 {
-                sums[lane] += a[lane] * b[lane];
-            }
+            *sums = std::array::from_fn(|lane| a[lane] * b[lane] + sums[lane]);
         }
-        total = sums.into_iter().sum();
+        (a_rest, b_rest)
     }
-    a_rest.iter().zip(b_rest).fold(total, |total, (&a, &b)| total + a * b)
+    let mut wide = [T::zero(); 16];
+    let (a, b) = add_runs(&mut wide, a, &b[..a.len()]);
+    let mut narrow: [T; 4] = std::array::from_fn(|at| (wide[at] + wide[at + 8]) + (wide[at + 4] + wide[at + 12]));
+    let (a, b) = add_runs(&mut narrow, a, b);
+    a.iter().zip(b).fold((narrow[0] + narrow[2]) + (narrow[1] + narrow[3]), |total, (&a, &b)| total + a * b)
 }
 
 /// sum += scale × term.

@@ -1,27 +1,33 @@
 //! Finite moves of an image's pixels.
 
 use super::image::{finite_move, pad};
-use super::real::{Real, add_scaled};
+use super::real::Real;
 use super::storage::Jets;
 use super::worker::{Block, scratch_runs};
 use crate::op::random::{Key, Stream};
 use crate::op::{Generator, Warp};
 
 const NODES: usize = Warp::CELLS + 2;
+/// Pixels go in runs of a fixed length, so that each step on them is a few vector instructions.
+const RUN: usize = 16;
+
+type Run<T> = [T; RUN];
 
 /// Where following the generator for unit time takes [1, x, y]: the exponential of its matrix.
 #[inline(always)]
 fn flow<T: Real>(generator: Generator) -> [[T; 3]; 2] {
     let rates = [generator.u.map(T::of), generator.v.map(T::of)];
     let still = [[0.0, 1.0, 0.0].map(T::of), [0.0, 0.0, 1.0].map(T::of)];
-    (1..=Warp::TERMS).rev().fold(still, |[x, y], term| {
-        let share = T::of(term as f32).recip();
-        std::array::from_fn(|axis| {
-            let [constant, by_x, by_y] = rates[axis];
+    let mut map = still;
+    for term in (1..=Warp::TERMS).rev() {
+        let (share, [x, y]) = (T::of(term as f32).recip(), map);
+        for (axis, [constant, by_x, by_y]) in rates.into_iter().enumerate() {
             let constant = [constant, T::zero(), T::zero()];
-            std::array::from_fn(|at| still[axis][at] + share * (constant[at] + by_x * x[at] + by_y * y[at]))
-        })
-    })
+            (0..3)
+                .for_each(|at| map[axis][at] = still[axis][at] + share * (constant[at] + by_x * x[at] + by_y * y[at]));
+        }
+    }
+    map
 }
 
 /// Each node's weight at one of `len` positions.
@@ -36,55 +42,107 @@ fn spline<T: Real>(position: usize, len: usize) -> [T; NODES] {
     weights
 }
 
-/// The elastic field's nodes, `[axis][row][column]`.
+/// start + Σ weights[node] × runs[node × step].
 #[inline(always)]
-fn elastic_nodes<T: Real>(op: &Warp, key: Key) -> [[[T; NODES]; NODES]; 2] {
-    let size = T::of(op.node_size());
-    let node = |axis: usize, row, column| size * T::of(key.uniform((axis * NODES + row) * NODES + column));
-    std::array::from_fn(|axis| std::array::from_fn(|row| std::array::from_fn(|column| node(axis, row, column))))
+fn blend<T: Real>(mut start: Run<T>, weights: [T; NODES], runs: &[Run<T>], step: usize) -> Run<T> {
+    for (node, weight) in weights.into_iter().enumerate() {
+        let run = runs[node * step];
+        for lane in 0..RUN {
+            start[lane] = weight.mul_add(run[lane], start[lane]);
+        }
+    }
+    start
+}
+
+/// For each row of nodes, the elastic field along a row of pixels: `[axis][node row][column]`.
+#[inline(always)]
+fn spread_nodes<T: Real>(op: &Warp, key: Key, splines: &[Run<T>], fields: &mut [Run<T>]) {
+    let (size, runs) = (T::of(op.node_size()), splines.len() / NODES);
+    for (row, field) in fields.chunks_exact_mut(runs).enumerate() {
+        let nodes: [T; NODES] = std::array::from_fn(|column| size * T::of(key.uniform(row * NODES + column)));
+        for (run, into) in field.iter_mut().enumerate() {
+            *into = blend([T::zero(); RUN], nodes, &splines[run..], runs);
+        }
+    }
+}
+
+/// Bilinear samples of a padded image, at places that lie inside it.
+#[inline(always)]
+fn sample<T: Real>(padded: &[T], [stride, channels]: [usize; 2], [xs, ys]: [Run<T>; 2], into: &mut [T]) {
+    let (mut corners, mut across, mut down) = ([0; RUN], xs, ys);
+    for lane in 0..RUN {
+        let (left, top) = (xs[lane].floor(), ys[lane].floor());
+        corners[lane] = (top.whole() + 1) * stride as u32 + (left.whole() + 1) * channels as u32;
+        (across[lane], down[lane]) = (xs[lane] - left, ys[lane] - top);
+    }
+    for channel in 0..channels {
+        let mut pairs = [[[T::zero(); 2]; RUN]; 2];
+        for (pairs, padded) in pairs.iter_mut().zip([&padded[channel..], &padded[channel + stride..]]) {
+            for (pair, corner) in pairs.iter_mut().zip(corners) {
+                let ends = &padded[corner as usize..corner as usize + channels + 1];
+                *pair = [ends[0], ends[channels]];
+            }
+        }
+        let mut values = [T::zero(); RUN];
+        for lane in 0..RUN {
+            let [upper, lower] = [pairs[0][lane], pairs[1][lane]];
+            let upper = upper[0] + across[lane] * (upper[1] - upper[0]);
+            values[lane] = upper + down[lane] * (lower[0] + across[lane] * (lower[1] - lower[0]) - upper);
+        }
+        for (pixel, &value) in into.chunks_exact_mut(channels).zip(&values) {
+            pixel[channel] = value;
+        }
+    }
 }
 
 #[inline(always)]
 pub(super) fn warp<T: Real>(op: &Warp, block: &Block<T>, buffers: &mut [Jets<T>], scratch: &mut Vec<T>) {
     let (jets, shape) = (&mut buffers[op.buffer], op.generators.shape);
     let (width, channels, stride) = (shape.width, shape.channels, (shape.width + 2) * shape.channels);
-    let [padded, splines, xs, ys] = scratch_runs(scratch, (stride * (shape.height + 2)).max(NODES * width));
-    for column in 0..width {
-        spline::<T>(column, width)
-            .iter()
-            .enumerate()
-            .for_each(|(node, &weight)| splines[node * width + column] = weight);
+    let runs = width.div_ceil(RUN);
+    let len = (stride * (shape.height + 2)).max(2 * NODES * runs * RUN).max(NODES * shape.height);
+    let [padded, splines, fields, downs] = scratch_runs(scratch, len);
+    for column in 0..runs * RUN {
+        let weights = spline::<T>(column.min(width - 1), width);
+        (0..NODES).for_each(|node| splines[node * runs * RUN + column] = weights[node]);
     }
+    let downs = &mut downs.as_chunks_mut::<NODES>().0[..shape.height];
+    downs.iter_mut().enumerate().for_each(|(row, down)| *down = spline(row, shape.height));
+    let splines = &splines.as_chunks::<RUN>().0[..NODES * runs];
+    let fields = &mut fields.as_chunks_mut::<RUN>().0[..2 * NODES * runs];
     let last = [T::of((width - 1) as f32), T::of((shape.height - 1) as f32)];
     let centre = last.map(|last| last * T::of(0.5));
+    let lanes: Run<T> = std::array::from_fn(|lane| T::of(lane as f32));
 
     for example in 0..block.len() {
         let map = flow::<T>(finite_move(&op.generators, op.amounts, block.key(Stream::WarpAmounts, example)));
-        let nodes = (op.elastic != 0.0).then(|| elastic_nodes::<T>(op, block.key(Stream::Elastic, example)));
+        if op.elastic != 0.0 {
+            spread_nodes(op, block.key(Stream::Elastic, example), splines, fields);
+        }
         let [image, into] = jets.rows([op.from, op.into], example);
         pad(image, shape, 1, padded);
-        for (row, into) in into.chunks_exact_mut(width * channels).enumerate() {
-            let (y, down) = (T::of(row as f32) - centre[1], spline::<T>(row, shape.height));
-            for (axis, sources) in [&mut xs[..width], &mut ys[..width]].into_iter().enumerate() {
-                let start = centre[axis] + map[axis][0] - map[axis][1] * centre[0] + map[axis][2] * y;
-                sources.iter_mut().zip(0i32..).for_each(|(source, x)| *source = start + map[axis][1] * T::of(x as f32));
-                if let Some(nodes) = &nodes {
-                    let mut across = [T::zero(); NODES];
-                    nodes[axis].iter().zip(down).for_each(|(nodes, weight)| add_scaled(&mut across, weight, nodes));
-                    splines
-                        .chunks_exact(width)
-                        .zip(across)
-                        .for_each(|(spline, node)| add_scaled(sources, node, spline));
+        for ((row, into), down) in into.chunks_exact_mut(width * channels).enumerate().zip(&*downs) {
+            for (run, into) in into.chunks_mut(RUN * channels).enumerate() {
+                let (x, y) = (T::of((run * RUN) as f32) - centre[0], T::of(row as f32) - centre[1]);
+                let mut places = [[T::zero(); RUN]; 2];
+                for axis in 0..2 {
+                    let [constant, by_x, by_y] = map[axis];
+                    let mut sources = lanes;
+                    for source in &mut sources {
+                        *source = by_x.mul_add(*source, centre[axis] + constant + by_x * x + by_y * y);
+                    }
+                    if op.elastic != 0.0 {
+                        sources = blend(sources, *down, &fields[axis * NODES * runs + run..], runs);
+                    }
+                    for lane in 0..RUN {
+                        places[axis][lane] = sources[lane].max(T::zero()).min(last[axis]);
+                    }
                 }
-                sources.iter_mut().for_each(|source| *source = source.max(T::zero()).min(last[axis]));
-            }
-            for ((pixel, &x), &y) in into.chunks_exact_mut(channels).zip(&*xs).zip(&*ys) {
-                let (left, top) = (x.floor(), y.floor());
-                let corner = (top.into() as u32 as usize + 1) * stride + (left.into() as u32 as usize + 1) * channels;
-                let (upper, lower) = padded[corner..corner + stride + 2 * channels].split_at(stride);
-                for (channel, into) in pixel.iter_mut().enumerate() {
-                    let blend = |row: &[T]| row[channel] + (x - left) * (row[channel + channels] - row[channel]);
-                    *into = blend(upper) + (y - top) * (blend(lower) - blend(upper));
+                // With one channel known at compile time, neighbours are fetched together.
+                if channels == 1 {
+                    sample(padded, [stride, 1], places, into)
+                } else {
+                    sample(padded, [stride, channels], places, into)
                 }
             }
         }
