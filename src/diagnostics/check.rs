@@ -153,6 +153,23 @@ mod tests {
         assert_eq!(checked, names.filter(|name| name.ends_with(".wgsl")).collect());
     }
 
+    fn assert_all_pass(device: &Device) {
+        let failed: Vec<Check> = check(device).filter(|check| !check.passed()).collect();
+        assert!(failed.is_empty(), "{failed:#?}");
+    }
+
+    #[test]
+    fn the_f32_path_agrees_with_the_reference() {
+        assert_all_pass(&Device::cpu());
+    }
+
+    #[test]
+    fn every_kernel_agrees_with_the_reference_and_translates_for_every_platform() {
+        let device = Device::gpu().unwrap();
+        assert_all_pass(&device);
+        device.as_gpu().unwrap().compiled().iter().for_each(|text| backend::gpu::source::assert_portable(text));
+    }
+
     #[test]
     fn a_nan_is_an_endless_gap() {
         assert_eq!(largest_gap(&vec![vec![f64::NAN, 1.0]], &vec![vec![1.0, 1.0]]), f64::INFINITY);

@@ -152,7 +152,7 @@ impl Autoencoder {
 }
 
 /// One autoencoder's tensors and pass. The decoder's bias starts where it reconstructs the mean input.
-pub(crate) fn plan(encoder: &Dense, inputs: &Table, contraction: f64) -> (Vec<Tensor>, Pass) {
+fn plan(encoder: &Dense, inputs: &Table, contraction: f64) -> (Vec<Tensor>, Pass) {
     let in_unit_range = inputs.values.iter().all(|value| (0.0..=1.0).contains(value));
     let mut sums = vec![0.0; inputs.width];
     for row in inputs.values.chunks_exact(inputs.width) {
@@ -181,3 +181,6 @@ fn encode(layer: &Dense, examples: &Examples, device: &Device) -> Result<Example
     let codes = engine.collect(pass, Batch::new(examples, &rows, Key(0)))?.remove(0);
     Ok(Examples::of(Table::new(codes, layer.outputs())))
 }
+
+#[cfg(test)]
+mod tests;

@@ -61,7 +61,7 @@ pub(crate) enum Amounts {
 }
 
 impl Amounts {
-    pub const AUGMENTATION: Self = Self::Random(1.0);
+    pub const AUGMENTATION: Self = Self::Random(1.25);
 }
 
 /// A Gaussian over `-radius..=radius` that sums to 1.

@@ -6,7 +6,7 @@ use crate::objective::{JacobianPenalty, Learned, Objective, TangentPenalty, Unla
 use crate::op::{Examples, Field, Learning, Loss, Table, Tensor};
 use crate::prepare::SlopeSizes;
 use crate::transform::Moves;
-use crate::{Dataset, Result};
+use crate::{Dataset, Result, Task};
 
 /// An encoder's layers learn at this share of the learning rate.
 const ENCODER_RATE: f32 = 0.1;
@@ -35,12 +35,11 @@ pub(super) fn assemble(
     trainer: &Trainer,
     recipe: &Recipe,
     parts: &Parts,
-    data: &Dataset,
     sizes: &SlopeSizes,
-    on_encoder: bool,
+    shares: Option<Vec<f32>>,
 ) -> Result<(Objective, Vec<Tensor>)> {
     let (mut tensors, inputs, layers) = (Vec::new(), parts.schema.inputs, parts.network.layers.len());
-    let rate = |layer| Learning::Optimised(if on_encoder && layer + 1 < layers { ENCODER_RATE } else { 1.0 });
+    let rate = |layer| Learning::Optimised(if recipe.on_encoder && layer + 1 < layers { ENCODER_RATE } else { 1.0 });
     let network = parts.network.add_to(&mut tensors, rate);
     let canvas = parts.preprocessing.canvas(inputs, &mut tensors);
     let learned = trainer.tangent_encoder().map(|encoder| Learned {
@@ -56,7 +55,7 @@ pub(super) fn assemble(
         axes: Tensor::vector(sizes.axis_lengths(inputs), Learning::Frozen).add_to(&mut tensors),
     };
     let unlabelled = trainer.unlabelled.as_ref().map(|_| {
-        let shares = super::shares::of_labels(data.labels().unwrap_or_default(), parts.schema.outputs);
+        let shares = shares.unwrap_or(vec![1.0]);
         Unlabelled {
             share: recipe.unlabelled_batch as f32 / (recipe.unlabelled_batch + recipe.batch) as f32,
             entropy: recipe.entropy as f32,
@@ -67,7 +66,7 @@ pub(super) fn assemble(
     });
     let objective = Objective {
         network,
-        loss: if data.labels().is_some() { Loss::Softmax } else { Loss::Squared },
+        loss: if parts.schema.task == Some(Task::Classify) { Loss::Softmax } else { Loss::Squared },
         tangents,
         augmentation: Moves::new(canvas, &recipe.augment)?,
         augmented_outside: trainer.augmenter.is_some(),

@@ -20,7 +20,7 @@ const HISTORY: &str = "history";
 #[derive(Serialize, Deserialize)]
 struct About {
     recipe: Map<String, Value>,
-    /// Of the examples, and of the tensors before the first step.
+    /// Of the examples, and of any model and encoder that the run started from.
     fingerprints: [u64; 2],
     steps: usize,
     /// The sum over the unfinished epoch's steps.
@@ -70,12 +70,12 @@ impl Training {
             let file = Container::new(bytes)?;
             let about: About = file.about(KIND)?;
             let [data, start] = self.fingerprints();
-            ensure!(about.fingerprints[0] == data, Data, "it is from a run on other data, or with other preprocessing");
             let recipe = self.recipe_fields();
             for (name, stored) in &about.recipe {
                 let now = recipe.get(name).unwrap_or(&Value::Null);
                 ensure!(now == stored, Data, "it is from a run whose `{name}` was {stored}, but this one's is {now}");
             }
+            ensure!(about.fingerprints[0] == data, Data, "it is from a run on other data, or with other preprocessing");
             ensure!(about.fingerprints[1] == start, Data, "it is from a run that began with another model or encoder");
 
             let stores = STORES.into_iter().map(|name| Ok(file.array(name)?.1)).collect::<Result<Vec<_>>>()?;

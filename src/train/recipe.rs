@@ -34,6 +34,8 @@ pub struct Recipe {
     pub jacobian_penalty: f64,
     pub sample_jacobian: bool,
     pub adversarial: Option<Attack>,
+    /// Whether the network is an encoder with an output layer on top.
+    pub on_encoder: bool,
     pub encoder_tangents: Option<usize>,
     /// 0 without unlabelled examples.
     pub unlabelled_batch: usize,
@@ -66,8 +68,10 @@ impl Recipe {
         let epochs = if unlabelled > 0 {
             if on_encoder { 1500usize } else { 9000 }.div_ceil(steps_per_epoch)
         } else {
-            let plain = (1_200_000 / count).clamp(5, 100).max(1000usize.div_ceil(steps_per_epoch));
-            if augments { 3 * plain } else { plain }
+            // So many examples in all, within these numbers of epochs, and at least so many steps.
+            let (examples, [fewest, most], steps) =
+                if augments { (3_600_000, [10, 600], 4000) } else { (1_200_000, [5, 100], 1000) };
+            (examples / count).clamp(fewest, most).max(usize::div_ceil(steps, steps_per_epoch))
         };
 
         let lambda = if data.has_slopes() {
@@ -110,6 +114,7 @@ impl Recipe {
             jacobian_penalty: asked.jacobian_penalty.unwrap_or(0.0),
             sample_jacobian: asked.sample_jacobian.unwrap_or(false),
             adversarial: asked.adversarial,
+            on_encoder,
             encoder_tangents: asked.encoder_tangents,
             unlabelled_batch,
             entropy: for_unlabelled(asked.entropy, if trainer.encoder.is_some() { 0.3 } else { 1.0 }),

@@ -74,7 +74,7 @@ pub struct Session {
     pub(super) unlabelled: Option<UnlabelledSet>,
     /// Whether the only tangents of `examples` are the input axes.
     pub(super) along_axes: bool,
-    /// Of the tensors before the first step.
+    /// Of the model and the encoder that it started from.
     pub(super) start_fingerprint: u64,
     pub(super) steps: usize,
     /// Terms that were taken from the engine to make way for a gradient's.
@@ -84,17 +84,30 @@ pub struct Session {
 impl Session {
     /// `count` of the examples are to be trained on.
     pub(super) fn new(mut trainer: Trainer, mut data: Dataset, count: usize) -> Result<Self> {
+        let unlabelled = trainer.unlabelled.take();
+        let pilot = trainer.clone();
+        trainer.unlabelled = unlabelled;
         let on_encoder = trainer.builds_on_encoder();
         trainer.inherit_choices(&mut data)?;
         let recipe = Recipe::new(&trainer, &data, count, on_encoder)?;
-        let parts = trainer.first_model(&recipe, &mut data, on_encoder)?;
+        let parts = trainer.first_model(&recipe, &mut data)?;
         let sizes = SlopeSizes::of(&data, &parts.preprocessing);
-        let (objective, tensors) = assemble(&trainer, &recipe, &parts, &data, &sizes, on_encoder)?;
+        let balanced = trainer.unlabelled.as_deref().filter(|_| recipe.class_shares > 0.0);
+        let shares = balanced.map(|unlabelled| super::shares::expected(pilot, &data, unlabelled)).transpose()?;
+        let (objective, tensors) = assemble(&trainer, &recipe, &parts, &sizes, shares)?;
 
         let threads = trainer.device.threads();
         let augmenter = trainer.augmenter.map(|change| (change, data.inputs.clone()));
+        let given = trainer
+            .start
+            .as_ref()
+            .map(|_| &parts.network)
+            .into_iter()
+            .chain(trainer.encoder.as_ref().map(|encoder| &encoder.parts.network));
         let along_axes = data.has_only_dydx();
-        let start_fingerprint = super::checkpoint::fingerprint(tensors.iter().map(|tensor| &tensor.values[..]));
+        let start_fingerprint = super::checkpoint::fingerprint(
+            given.flat_map(|network| &network.layers).flat_map(|layer| [&layer.weights[..], &layer.bias]),
+        );
         let examples = prepare(&parts, data, &sizes, threads);
         let unlabelled = trainer.unlabelled.map(Cow::into_owned).map(|data| {
             parts.schema.check_inputs(&data, "the unlabelled set")?;

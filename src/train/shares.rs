@@ -1,9 +1,81 @@
 //! The share of the unlabelled examples that each class is expected to have.
+//!
+//! The labels' own shares are the first guess. Holding unlabelled examples to wrong shares does great harm, so a
+//! quick pilot run on the labels alone gives a second opinion, which counts as far as it differs by more than its noise.
 
-/// Each class's share of some labels. A class with none still gets a little.
-pub(super) fn of_labels(labels: &[u32], classes: usize) -> Vec<f32> {
-    let mut counts = vec![0.01; classes];
-    labels.iter().for_each(|&label| counts[label as usize] += 1.0);
+use super::Trainer;
+use super::trainer::Choices;
+use crate::op::random::{Key, Stream};
+use crate::{Dataset, Result};
+
+const PILOT_STEPS: usize = 600;
+const PILOT_BATCH: usize = 64;
+/// The pilot sees at most this many examples of each set.
+const MOST_EXAMPLES: usize = 10_000;
+/// With n labels for each class, the log of a share that the pilot predicts is off by up to about this over √n.
+const NOISE: f64 = 1.0;
+
+/// For the classes of the model that `trainer` would make from `data`.
+pub(super) fn expected(trainer: Trainer, data: &Dataset, unlabelled: &Dataset) -> Result<Vec<f32>> {
+    let labelled = sample(data)?;
+    let asked = &trainer.choices;
+    let choices = Choices {
+        hidden: asked.hidden.clone(),
+        invariant: asked
+            .invariant
+            .iter()
+            .copied()
+            .filter(|transform| !matches!(transform, crate::Transform::Noise(_)))
+            .collect(),
+        activation: asked.activation,
+        normalize: asked.normalize,
+        seed: asked.seed,
+        encoder_tangents: trainer.encoder.as_ref().map(|_| 0),
+        epochs: Some(PILOT_STEPS.div_ceil(labelled.len().div_ceil(PILOT_BATCH))),
+        batch: Some(PILOT_BATCH),
+        sample_tangents: Some(1),
+        ..Choices::default()
+    };
+    let pilot = Trainer { choices, augmenter: None, ..trainer }.fit(labelled)?;
+
+    let (schema, outputs) = (pilot.schema(), pilot.schema().outputs_for(data));
+    schema.check_inputs(unlabelled, "the unlabelled set")?;
+    let labels = data.labels().unwrap_or_default().iter().filter_map(|&label| outputs[label as usize]);
+    let given = shares(labels.map(|class| class as usize), schema.outputs);
+    let seen = shares(pilot.predict(sample(unlabelled)?)?.classes().into_iter(), schema.outputs);
+    let noise = NOISE * (schema.outputs as f64 / data.len() as f64).sqrt();
+    let r = reconcile(&given, &seen, noise);
+    eprintln!(
+        "seen {:.3?} rms {:.3} -> {r:.3?}",
+        seen,
+        (given.iter().zip(&seen).map(|(g, s)| (s / g).ln().powi(2)).sum::<f64>() / given.len() as f64).sqrt()
+    );
+    Ok(r)
+}
+
+fn sample(data: &Dataset) -> Result<Dataset> {
+    let mut rows: Vec<usize> = (0..data.len()).collect();
+    Key::new(0, Stream::Split).shuffle(&mut rows);
+    data.select(&rows[..data.len().min(MOST_EXAMPLES)])
+}
+
+/// A class that never occurs still gets a little.
+fn shares(classes: impl Iterator<Item = usize>, count: usize) -> Vec<f64> {
+    let mut counts = vec![0.5; count];
+    classes.for_each(|class| counts[class] += 1.0);
+    normalized(counts)
+}
+
+fn normalized(counts: Vec<f64>) -> Vec<f64> {
     let total: f64 = counts.iter().sum();
-    counts.into_iter().map(|count| (count / total) as f32).collect()
+    counts.into_iter().map(|count| count / total).collect()
+}
+
+/// Shrinks the log ratios of `seen` to `given`, as James and Stein would.
+fn reconcile(given: &[f64], seen: &[f64], noise: f64) -> Vec<f32> {
+    let ratios: Vec<f64> = given.iter().zip(seen).map(|(given, seen)| (seen / given).ln()).collect();
+    let spread = ratios.iter().map(|ratio| ratio * ratio).sum::<f64>() / ratios.len() as f64;
+    let trust = (1.0 - noise * noise / spread).max(0.0);
+    let moved = given.iter().zip(ratios).map(|(given, ratio)| given * (trust * ratio).exp());
+    normalized(moved.collect()).into_iter().map(|share| share as f32).collect()
 }

@@ -95,7 +95,7 @@ impl Trainer<'_> {
     }
 
     /// The model before its first step. The data's classes are renumbered as its outputs.
-    pub(super) fn first_model(&self, recipe: &Recipe, data: &mut Dataset, on_encoder: bool) -> Result<Parts> {
+    pub(super) fn first_model(&self, recipe: &Recipe, data: &mut Dataset) -> Result<Parts> {
         let schema = match &self.start {
             Some(Start::Model(parts)) => Schema { shape: data.shape, ..parts.schema.clone() },
             Some(Start::Weights(network)) => schema_for(network, data)?,
@@ -119,7 +119,7 @@ impl Trainer<'_> {
         let network = match (&self.start, &self.encoder) {
             (Some(Start::Model(parts)), _) => parts.network.clone(),
             (Some(Start::Weights(network)), _) => Network { activation: recipe.activation, ..network.clone() },
-            (None, Some(encoder)) if on_encoder => {
+            (None, Some(encoder)) if recipe.on_encoder => {
                 let mut network = Network { activated_last: false, ..encoder.parts.network.clone() };
                 network.layers.push(Dense::zeroed(network.outputs(), schema.outputs));
                 network

@@ -57,7 +57,7 @@ impl Transform {
     /// Noise at its usual size.
     pub const NOISE: Self = Self::Noise(0.35);
     /// Elastic distortion at its usual size.
-    pub const ELASTIC: Self = Self::Elastic(1.4);
+    pub const ELASTIC: Self = Self::Elastic(1.0);
 
     /// How many tangents it has for examples of this shape.
     pub fn tangent_count(self, shape: Option<Shape>) -> usize {

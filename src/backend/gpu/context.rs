@@ -238,6 +238,12 @@ impl Gpu {
         pipelines.entry(text.into()).or_insert_with(compile).clone()
     }
 
+    /// The text of every kernel compiled so far.
+    #[cfg(test)]
+    pub fn compiled(&self) -> Vec<String> {
+        self.pipelines.lock().unwrap().keys().cloned().collect()
+    }
+
     /// Launches at least this many workgroups, in rows where one dimension cannot hold them.
     pub fn dispatch(&self, pass: &mut wgpu::ComputePass, workgroups: usize) {
         let rows = workgroups.div_ceil(self.limits.max_compute_workgroups_per_dimension as usize);

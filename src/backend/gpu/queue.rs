@@ -144,3 +144,25 @@ impl Queue {
         oldest.map_or(Ok(()), |submission| gpu.wait(submission))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Clock;
+    use crate::backend::gpu::kernel::{Grid, Kernel};
+    use crate::backend::gpu::source::wgsl;
+
+    #[test]
+    fn the_clock_has_the_same_layout_in_wgsl() {
+        let text = Kernel::new(wgsl!("random"; "shared/block"), 1, Grid::fixed(1), &[]).text;
+        let module = naga::front::wgsl::parse_str(&text).unwrap();
+        let clock = module.types.iter().find(|(_, kind)| kind.name.as_deref() == Some("Clock")).unwrap().1;
+        let naga::TypeInner::Struct { members, span } = &clock.inner else { panic!("not a struct") };
+        macro_rules! offsets {
+            ($($field:ident),*) => { [$((stringify!($field), std::mem::offset_of!(Clock, $field))),*] };
+        }
+        let found: Vec<_> =
+            members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+        assert_eq!(found, offsets!(key, live, first, scale, adam, rate, decay, momentum, corrections));
+        assert_eq!(*span as usize, size_of::<Clock>());
+    }
+}

@@ -1,0 +1,1 @@
+"""Tangent propagation in JAX and in PyTorch, written for speed, to measure tangentprop against."""

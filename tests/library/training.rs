@@ -1,0 +1,199 @@
+//! Whole runs: what they learn, and how they stop and go on.
+
+use crate::fixtures::*;
+use ndarray::{Array2, Array3, Axis, s};
+use std::ops::ControlFlow;
+use tangentprop::*;
+
+fn small<'a>() -> Trainer<'a> {
+    Trainer::new(&Device::cpu()).hidden([16])
+}
+
+/// y = sin(x₀) + x₁², with its derivatives.
+fn simulate(count: usize, seed: u64) -> (Dataset, Array2<f64>) {
+    let x = 2.0 * random((count, 2), seed);
+    let y = x.column(0).sin() + x.column(1).pow2();
+    let dydx = ndarray::stack![Axis(1), x.column(0).cos(), 2.0 * &x.column(1)];
+    (Dataset::values(x.view(), y.view()).unwrap(), dydx)
+}
+
+#[test]
+fn slopes_make_a_better_surrogate() {
+    let ((data, dydx), (test, test_dydx)) = (simulate(12, 1), simulate(200, 2));
+    let test = test.with_dydx(test_dydx.view()).unwrap();
+    let plain = small().fit(&data).unwrap().evaluate(&test).unwrap();
+    let sloped = small().fit(data.with_dydx(dydx.view()).unwrap()).unwrap().evaluate(&test).unwrap();
+    assert!(sloped.rmse.unwrap() < 0.5 * plain.rmse.unwrap(), "{sloped:?} {plain:?}");
+    assert!(sloped.slope_rmse[0].unwrap() < 0.5 * plain.slope_rmse[0].unwrap());
+}
+
+#[test]
+fn the_penalty_lowers_the_sensitivity_that_evaluation_reports() {
+    let data = images(30);
+    let omega = |lambda: f64| {
+        let model = small().invariant_to([Transform::Shift(1.0)]).lambda(lambda).epochs(200).fit(&data).unwrap();
+        model.sensitivity(&data, &[Transform::Shift(1.0), Transform::NOISE]).unwrap()
+    };
+    let (free, held) = (omega(0.0), omega(30.0));
+    assert!(held[0] / held[1] < 0.5 * free[0] / free[1], "{free:?} {held:?}");
+}
+
+#[test]
+fn a_change_of_units_changes_only_the_units() {
+    let (x, y, dydx) = (random((20, 3), 1), random((20, 2), 2), random((20, 2, 3), 3));
+    let fit = |shift: f64, size: f64| {
+        let (x, y) = (&x * size + shift, &y / size - shift);
+        let data = Dataset::values(x.view(), y.view()).unwrap().with_dydx((&dydx / (size * size)).view()).unwrap();
+        let model = small().epochs(20).fit(&data).unwrap();
+        ((&model.predict(&data).unwrap().values() + shift) * size, model.jacobian(&data).unwrap() * (size * size))
+    };
+    let (wanted, found) = (fit(0.0, 1.0), fit(1e9, 8.0));
+    assert_close(&found.0, &wanted.0, 1e-3);
+    assert_close(&found.1, &wanted.1, 1e-3);
+}
+
+#[test]
+fn a_column_that_never_varied_has_no_effect() {
+    let mut x = random((20, 3), 1);
+    x.column_mut(1).fill(7.0);
+    let model = small().epochs(5).fit(Dataset::values(x.view(), random(20, 2).view()).unwrap()).unwrap();
+    let before = model.predict(x.view()).unwrap().values().to_owned();
+    x.column_mut(1).fill(-5000.0);
+    assert_eq!(model.predict(x.view()).unwrap().values(), before);
+}
+
+#[test]
+fn a_table_of_pixels_trains_as_its_images_do() {
+    let mut pixels = random((40, 8, 8), 1).mapv(|value| (400.0 * value).clamp(0.0, 255.0).round());
+    pixels.slice_mut(s![1.., 0, ..]).fill(0.0);
+    let labels = || (0..40).map(|at| at % 2);
+    let [flat, shaped] = [
+        Dataset::classes(pixels.to_shape((40, 64)).unwrap().view(), labels()),
+        Dataset::classes(pixels.view(), labels()),
+    ]
+    .map(|data| small().epochs(3).fit(data.unwrap()).unwrap());
+    assert!(flat.layers().eq(shaped.layers()));
+}
+
+#[test]
+fn a_smoothed_model_predicts_as_it_was_trained() {
+    let data = images(12);
+    let mut session = small().smooth(0.9).session(&data).unwrap();
+    let in_training = session.forward(Batch::Data(&data)).unwrap().values;
+    let model = Model::from_bytes(&session.model().unwrap().to_bytes()).unwrap();
+    assert_close(model.predict(&data).unwrap().values(), &in_training, 1e-5);
+}
+
+#[test]
+fn a_run_can_start_from_a_model_on_fewer_classes() {
+    let first = small().epochs(2).fit(classes(12, 4, 3)).unwrap();
+    let later = Dataset::classes((50.0 * random((4, 4), 5)).view(), [2, 2, 1, 1]).unwrap();
+    let second = small().start_from(&first).learning_rate(0.0).epochs(1).fit(later).unwrap();
+    assert_eq!(second.to_bytes(), first.to_bytes());
+}
+
+#[test]
+fn an_unseen_class_counts_as_an_error() {
+    let model = small().epochs(1).fit(classes(12, 4, 2)).unwrap();
+    let scores = model.evaluate(&Dataset::classes(random((3, 4), 5).view(), ["cat"; 3]).unwrap()).unwrap();
+    assert_eq!((scores.error, scores.unseen), (Some(1.0), vec![("cat".into(), 3)]));
+}
+
+#[test]
+fn validation_keeps_the_best_epoch() {
+    let (data, held) = (values(30, 5, 1), Dataset::values(random((30, 5), 7).view(), random(30, 8).view()).unwrap());
+    let mut scores = Vec::new();
+    let report = |epoch: &Epoch| {
+        scores.push(epoch.validation.unwrap().rmse.unwrap());
+        ControlFlow::Continue(())
+    };
+    let model = small().epochs(300).validation(&held).fit_with(&data, report).unwrap();
+    let best = scores.iter().copied().fold(f64::INFINITY, f64::min);
+    assert!(best < 0.9 * scores[299], "noise is overfitted");
+    assert_close([&model.evaluate(&held).unwrap().rmse.unwrap()], [&best], 1e-5);
+}
+
+#[test]
+fn a_callback_can_end_the_run() {
+    let mut last = 0;
+    let report = |epoch: &Epoch| {
+        last = epoch.number;
+        if last == 3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    small().epochs(50).fit_with(values(5, 2, 1), report).unwrap();
+    assert_eq!(last, 3);
+}
+
+fn random_run<'a>(device: &Device) -> Trainer<'a> {
+    let trainer = Trainer::new(device).hidden([8]).epochs(4).batch(7).invariant_to(Transform::IMAGE);
+    trainer.augment([Transform::ELASTIC]).unlabelled(images(30)).unlabelled_batch(11).validation_fraction(0.25)
+}
+
+#[test]
+fn a_resumed_run_has_the_bits_of_an_unbroken_one() {
+    let file = tempfile::tempdir().unwrap();
+    let (path, data) = (file.path().join("run"), images(24));
+    for device in [Device::cpu(), gpu()] {
+        let mut unbroken = random_run(&device).start(&data).unwrap();
+        while unbroken.history().len() < 2 {
+            unbroken.advance().unwrap();
+        }
+        unbroken.save_checkpoint(&path).unwrap();
+        let mut resumed = random_run(&device).start(&data).unwrap();
+        resumed.resume(&path).unwrap();
+        let [unbroken, resumed] = [unbroken, resumed].map(|mut training| {
+            while !training.is_finished() {
+                training.advance().unwrap();
+            }
+            (training.history().to_vec(), training.finish().unwrap().to_bytes())
+        });
+        assert!(unbroken == resumed);
+    }
+}
+
+#[test]
+fn a_checkpoint_refuses_other_data_and_settings() {
+    let file = tempfile::tempdir().unwrap();
+    let (path, run) = (file.path().join("run"), || random_run(&Device::cpu()));
+    run().start(images(24)).unwrap().save_checkpoint(&path).unwrap();
+    let refusal = |trainer: Trainer, data| trainer.start(data).unwrap().resume(&path).unwrap_err().to_string();
+    assert!(refusal(run(), images(24).select(&(0..24).rev().collect::<Vec<_>>()).unwrap()).contains("other data"));
+    assert!(refusal(run().lambda(0.123), images(24)).contains("`lambda`"));
+    assert!(refusal(run().seed(5), images(24)).contains("`seed`"));
+}
+
+#[test]
+fn only_the_seed_changes_the_bits() {
+    let bytes = |seed: u64| random_run(&Device::cpu()).seed(seed).fit(images(24)).unwrap().to_bytes();
+    assert!(bytes(1) == bytes(1) && bytes(1) != bytes(2));
+}
+
+#[test]
+fn a_loss_that_overflows_ends_the_run() {
+    for device in [Device::cpu(), gpu()] {
+        let trainer = Trainer::new(&device).hidden([8]).optimizer(Optimizer::Sgd { momentum: 0.0 }).learning_rate(1e6);
+        assert!(matches!(trainer.fit(values(20, 3, 1)), Err(Error::Diverged { .. })));
+    }
+}
+
+/// Points round two centres, the first of which gets this many of every ten.
+fn clusters(count: usize, first: usize, seed: u64) -> Dataset {
+    let class = |at: usize| usize::from(at % 10 >= first);
+    let x = random((count, 2), seed) + Array2::from_shape_fn((count, 2), |(at, _)| 2.5 * class(at) as f64);
+    Dataset::classes(x.view(), (0..count).map(class)).unwrap()
+}
+
+#[test]
+fn unlabelled_examples_in_other_shares_than_the_labels_do_no_harm() {
+    let trainer = small().invariant_to([Transform::Noise(0.1)]).unlabelled(clusters(400, 9, 2)).epochs(300);
+    let model = trainer.fit(clusters(20, 5, 1)).unwrap();
+    assert!(model.evaluate(&clusters(400, 5, 3)).unwrap().error.unwrap() < 0.01);
+}
+
+#[test]
+fn a_thousand_inputs_with_slopes_cost_one_pulled_plane() {
+    let data = values(4, 1000, 1).with_dydx(Array3::<f32>::ones((4, 1, 1000)).view()).unwrap();
+    let stages = small().session(data).unwrap().profile().unwrap();
+    let count = |name: &str| stages.iter().filter(|stage| stage.name == name).count();
+    assert_eq!((count("gather"), count("aim")), (1, 1));
+}
