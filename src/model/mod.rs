@@ -3,6 +3,8 @@
 mod encoder;
 mod evaluate;
 mod evaluator;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod parts;
 mod predict;
 

@@ -6,6 +6,7 @@ mod check;
 mod checkpoints;
 mod console;
 mod eval;
+mod export;
 mod npy;
 mod options;
 mod outputs;
@@ -36,6 +37,7 @@ enum Command {
     Eval(eval::Eval),
     Autoencode(autoencode::Autoencode),
     Tangents(tangents::Tangents),
+    Export(export::Export),
     /// List the devices that --device can name
     #[command(after_help = "Example: tangentprop devices")]
     Devices,
@@ -53,6 +55,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Eval(options) => options.run(&common, &console),
         Command::Autoencode(options) => options.run(&common, &console),
         Command::Tangents(options) => options.run(&common, &console),
+        Command::Export(options) => options.run(&console),
         Command::Devices => check::devices(&common),
         Command::Check => check::check(&common, &console),
         Command::Bench(options) => options.run(&common, &console),

@@ -1,0 +1,166 @@
+//! A model as an ONNX graph, in the user's units.
+
+mod graph;
+mod proto;
+
+use super::{Model, Parts};
+use crate::error::ensure;
+use crate::prepare::Scaling;
+use crate::{Activation, Result, Schema};
+use graph::Graph;
+use prost::Message;
+
+/// Those of ONNX 1.12, which runtimes have read since 2022.
+const IR_VERSION: i64 = 8;
+const OPSET: i64 = 17;
+/// A column whose offset is this many times its scale keeps only four digits of its variation in f32.
+const MOST_OFFSET: f64 = 1000.0;
+
+impl Model {
+    /// The contents of an ONNX file that turns `x`, N×D, into the values or logits `y`, N×K, and if asked their
+    /// `jacobian`, N×K×D. All are in the user's units, and are floats unless the model [`needs_f64`](Self::needs_f64).
+    pub fn to_onnx(&self, with_jacobian: bool) -> Result<Vec<u8>> {
+        let file = proto::Model {
+            ir_version: IR_VERSION,
+            producer_name: env!("CARGO_PKG_NAME").into(),
+            producer_version: env!("CARGO_PKG_VERSION").into(),
+            graph: graph_of(&self.parts.folded(), self.needs_f64(), with_jacobian),
+            opset_import: vec![proto::OperatorSet { domain: String::new(), version: OPSET }],
+            metadata_props: metadata(self.schema()),
+        };
+        ensure!(i32::try_from(file.encoded_len()).is_ok(), Data, "the model is larger than ONNX's limit of 2 GiB");
+        Ok(file.encode_to_vec())
+    }
+
+    /// Whether f32 would lose some input or output, such as a column of 1e9 ± 1.
+    pub fn needs_f64(&self) -> bool {
+        let Parts { network, preprocessing, schema } = &self.parts;
+        let is_lost = |(offset, scale): (f64, f64)| offset.abs() > MOST_OFFSET * scale || !(scale as f32).is_normal();
+        // A column that was constant in training has no weights.
+        let matters =
+            |input: usize| network.layers[0].weights[input..].iter().step_by(schema.inputs).any(|&w| w != 0.0);
+        preprocessing.inputs.columns().zip(0..schema.inputs).any(|(column, input)| is_lost(column) && matters(input))
+            || preprocessing.targets.columns().take(schema.outputs).any(is_lost)
+            || self.parts.jacobian_factors().into_iter().any(|factor| !(factor as f32).is_normal())
+    }
+}
+
+/// A layer's weights, and its a = Wz + b.
+struct Layer {
+    weights: String,
+    sum: String,
+}
+
+fn graph_of(parts: &Parts, double: bool, with_jacobian: bool) -> proto::Graph {
+    let (Parts { network, preprocessing, schema }, mut graph) = (parts, Graph::new(double));
+    let (inputs, outputs) = (schema.inputs, schema.outputs);
+
+    let x = graph.input("x", &[inputs]);
+    let [offset, scale] = offset_and_scale(&mut graph, "inputs", &preprocessing.inputs, inputs);
+    let centred = graph.op("Sub", &[&x, &offset]);
+    let normalised = graph.op("Div", &[&centred, &scale]);
+    let mut z = graph.narrow(normalised);
+
+    let mut layers = Vec::new();
+    for (at, layer) in network.layers.iter().enumerate() {
+        if at > 0 {
+            z = activated(&mut graph, network.activation, &z);
+        }
+        let weights = graph.floats(&format!("{}.weight", 2 * at), &[layer.outputs(), layer.inputs()], &layer.weights);
+        let bias = graph.floats(&format!("{}.bias", 2 * at), &[layer.outputs()], &layer.bias);
+        z = graph.op_with("Gemm", &[&z, &weights, &bias], &[("transB", 1)]);
+        layers.push(Layer { weights, sum: z.clone() });
+    }
+
+    let z = graph.widen(z);
+    let [offset, scale] = offset_and_scale(&mut graph, "targets", &preprocessing.targets, outputs);
+    let scaled = graph.op("Mul", &[&z, &scale]);
+    let y = graph.op("Add", &[&scaled, &offset]);
+    graph.output("y", &[outputs], &y);
+
+    if with_jacobian {
+        let jacobian = jacobian(&mut graph, network.activation, &layers, &x);
+        let jacobian = graph.widen(jacobian);
+        let factors = graph.units("jacobian.scale", &[outputs, inputs], parts.jacobian_factors().into_iter());
+        let restored = graph.op("Mul", &[&jacobian, &factors]);
+        graph.output("jacobian", &[outputs, inputs], &restored);
+    }
+    graph.finish()
+}
+
+fn offset_and_scale(graph: &mut Graph, name: &str, scaling: &Scaling, width: usize) -> [String; 2] {
+    [
+        graph.units(&format!("{name}.offset"), &[width], scaling.columns().map(|(offset, _)| offset)),
+        graph.units(&format!("{name}.scale"), &[width], scaling.scales()),
+    ]
+}
+
+/// The network's own N×K×D Jacobian, from the last layer back: J ← J diag(σ′(a)) W.
+fn jacobian(graph: &mut Graph, activation: Activation, layers: &[Layer], x: &str) -> String {
+    let (last, hidden) = layers.split_last().expect("a network has layers");
+    let (batch, ones) = (graph.op_with("Shape", &[x], &[("end", 1)]), graph.integers("two_ones", &[1, 1]));
+    let copies = graph.op_with("Concat", &[&batch, &ones], &[("axis", 0)]);
+    let mut jacobian = graph.op("Expand", &[&last.weights, &copies]);
+    for layer in hidden.iter().rev() {
+        let (slope, axis) = (slope(graph, activation, &layer.sum), graph.integers("output_axis", &[1]));
+        let slope = graph.op("Unsqueeze", &[&slope, &axis]);
+        let by_sums = graph.op("Mul", &[&jacobian, &slope]);
+        jacobian = graph.op("MatMul", &[&by_sums, &layer.weights]);
+    }
+    jacobian
+}
+
+/// σ(a).
+fn activated(graph: &mut Graph, activation: Activation, a: &str) -> String {
+    match activation {
+        Activation::Silu => {
+            let sigmoid = graph.op("Sigmoid", &[a]);
+            graph.op("Mul", &[a, &sigmoid])
+        }
+        Activation::Tanh => graph.op("Tanh", &[a]),
+        Activation::Sigmoid => graph.op("Sigmoid", &[a]),
+        Activation::Softplus => graph.op("Softplus", &[a]),
+        Activation::Relu => graph.op("Relu", &[a]),
+        Activation::Sine => graph.op("Sin", &[a]),
+    }
+}
+
+/// σ′(a).
+fn slope(graph: &mut Graph, activation: Activation, a: &str) -> String {
+    match activation {
+        Activation::Silu => {
+            let (sigmoid, rise) = (graph.op("Sigmoid", &[a]), slope(graph, Activation::Sigmoid, a));
+            let rise = graph.op("Mul", &[a, &rise]);
+            graph.op("Add", &[&sigmoid, &rise])
+        }
+        Activation::Tanh => {
+            let (tanh, one) = (graph.op("Tanh", &[a]), graph.floats("one", &[], &[1.0]));
+            let square = graph.op("Mul", &[&tanh, &tanh]);
+            graph.op("Sub", &[&one, &square])
+        }
+        Activation::Sigmoid => {
+            let (sigmoid, one) = (graph.op("Sigmoid", &[a]), graph.floats("one", &[], &[1.0]));
+            let rest = graph.op("Sub", &[&one, &sigmoid]);
+            graph.op("Mul", &[&sigmoid, &rest])
+        }
+        Activation::Softplus => graph.op("Sigmoid", &[a]),
+        Activation::Relu => {
+            let ramp = graph.op("Relu", &[a]);
+            graph.op("Sign", &[&ramp])
+        }
+        Activation::Sine => graph.op("Cos", &[a]),
+    }
+}
+
+/// Each value is JSON.
+fn metadata(schema: &Schema) -> Vec<proto::Entry> {
+    use serde_json::json;
+    let entries = [
+        ("task", json!(schema.task)),
+        ("classes", json!(schema.classes)),
+        ("input_names", json!(schema.input_names)),
+        ("target_names", json!(schema.target_names)),
+        ("shape", json!(schema.shape.map(|shape| [shape.height, shape.width, shape.channels]))),
+    ];
+    entries.map(|(key, value)| proto::Entry { key: key.into(), value: value.to_string() }).into()
+}
