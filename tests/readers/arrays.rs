@@ -58,6 +58,13 @@ fn lying_and_cut_off_files_are_refused() {
 }
 
 #[test]
+fn a_file_that_unpacks_past_the_limit_is_refused() {
+    let megabyte = gzip(vec![0; 1 << 20]);
+    let bomb = [gzip(idx(&[2048, 1 << 20], &[])), megabyte.repeat(2048)].concat();
+    refused(load(bomb, &unlabelled()), &["limit of 1 GiB"]);
+}
+
+#[test]
 fn gzip_may_have_several_members_or_hold_an_archive() {
     let bytes = npy(&[2], &[1.0, 2.0]);
     for packed in [[gzip(&bytes[..20]), gzip(&bytes[20..])].concat(), gzip(npz(&[("anything", bytes.clone())]))] {

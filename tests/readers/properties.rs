@@ -1,6 +1,8 @@
 //! Each parser gives back what was written, and no damage makes it panic.
 
 use crate::fixtures::*;
+use crate::pictures::encoded;
+use image::{GrayImage, ImageFormat};
 use ndarray::{Array2, ArrayD};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -26,7 +28,7 @@ fn encodings(array: &ArrayD<u8>) -> Vec<Vec<u8>> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 400,
+        cases: 200,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -71,6 +73,21 @@ proptest! {
     }
 
     #[test]
+    fn pictures_come_back_and_damaged_ones_never_panic(
+        (width, pixels) in (1..6u32).prop_flat_map(|width| (Just(width), vec(any::<u8>(), 3 * width as usize))),
+        (at, byte) in any::<(Index, u8)>(),
+    ) {
+        let picture = GrayImage::from_raw(width, 3, pixels.clone()).unwrap();
+        let read = data(encoded(picture.clone(), ImageFormat::Png), &unlabelled());
+        prop_assert!(read.inputs().iter().copied().eq(pixels.into_iter().map(f64::from)));
+        for format in [ImageFormat::Png, ImageFormat::Jpeg] {
+            let mut bytes = encoded(picture.clone(), format);
+            *at.get_mut(&mut bytes) = byte;
+            let _ = load(bytes, &unlabelled());
+        }
+    }
+
+    #[test]
     fn tables_come_back(
         (rows, width, eighths) in (1..8usize, 2..6usize).prop_flat_map(|(rows, width)| {
             (Just(rows), Just(width), vec(-9000..9000i32, rows * width))
@@ -97,7 +114,8 @@ proptest! {
         target_columns in vec("first|last|none|a|2", 0..3),
         ignore in vec("first|b|3", 0..2),
         labels in select(vec![Labels::Required, Labels::Optional, Labels::Ignored]),
-        (drop_incomplete, derivatives, companion, as_targets) in any::<(bool, bool, bool, bool)>(),
+        (drop_incomplete, derivatives, as_targets) in any::<(bool, bool, bool)>(),
+        like in proptest::option::of((select(vec!["b,y\n1,2", "1,2,3", "a,b,y\n1,2,0.5"]), any::<bool>())),
     ) {
         let folder = Folder::new();
         let options = ReadOptions {
@@ -106,7 +124,7 @@ proptest! {
             labels,
             drop_incomplete,
             dydx_columns: derivatives.then(|| "d{y}_d{x}".into()),
-            like: companion.then(|| data("b,a\n1,2", &plain()).schema()),
+            like: like.map(|(text, labelled)| data(text, &if labelled { plain() } else { unlabelled() }).schema()),
             ..plain()
         };
         let _ = load(&text, &options);

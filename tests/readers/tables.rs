@@ -32,6 +32,13 @@ fn tables_as_people_save_them_read_alike() {
 }
 
 #[test]
+fn one_column_with_decimal_commas_is_not_two() {
+    assert_eq!(data("y\n1,5\n2\n-0,25\n", &unlabelled()).inputs(), array![[1.5], [2.0], [-0.25]]);
+    assert_eq!(data("1,5\n2,0625\n", &unlabelled()).inputs(), array![[1.5], [2.0625]]);
+    assert_eq!(data("1,5\n2,0\n", &unlabelled()).inputs(), array![[1.0, 5.0], [2.0, 0.0]]);
+}
+
+#[test]
 fn headers_of_numbers_are_told_from_data() {
     for (text, rows) in [
         ("0,1,2\n0.5,1.5,2.5\n", 1),
@@ -42,7 +49,8 @@ fn headers_of_numbers_are_told_from_data() {
         ("0,1\n0.1,1.005\n", 2),
         ("5.1,3.5,1.4,0.2,setosa\n4.9,3,1.4,0.2,setosa\n", 2),
     ] {
-        assert_eq!(data(text, &plain()).len(), rows, "{text}");
+        let last = ReadOptions { target_columns: words("last"), ..plain() };
+        assert_eq!(data(text, &last).len(), rows, "{text}");
     }
 }
 
@@ -61,7 +69,7 @@ fn what_is_wrong_is_named_with_its_place_and_cure() {
         ("a\ty\n1,234\t0\n5\t1\n", &["`1,234`", "thousands"]),
         ("a;y\n1.234;0,5\n", &["`1.234`", "`0,5`"]),
         ("a,y\n1,\"cat\n2,dog\n", &["quote"]),
-        ("label,p,q\n1,5,0\n2,6,0\n", &["always 0", "--target-column"]),
+        ("digit,p,q\n1,5,0\n2,6,0\n", &["always 0", "--target-column"]),
         ("a,b\n", &["no rows"]),
         ("\x7fELF\0\0", &["not a .npz"]),
         (&total, &["line 10", "`Total`"]),
@@ -94,7 +102,8 @@ fn rows_that_are_left_out_leave_the_other_files_too() {
         ..plain()
     };
     let loaded = load("1,true\n?,1\n3,1\n4,FALSE\n", &options).unwrap();
-    noted(&loaded, "1 row with missing cells");
+    noted(&loaded, "1 row with missing cells, counting from 1: 2");
+    assert_eq!(loaded.rows, Some(vec![0, 3]));
     let expected = tangentprop::Dataset::classes(array![[1, 1], [4, 0]].view(), ["b", "a"])
         .and_then(|data| data.with_names([""; 0], ["kind"])?.with_tangents(array![[1, 5], [4, 8]].view()));
     assert_same(&loaded.data, &expected.unwrap());

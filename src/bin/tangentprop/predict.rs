@@ -9,7 +9,7 @@ use clap::Args;
 use ndarray::Array2;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use tangentprop::{Dataset, Error, Labels, Model, Part, Schema, Task, write_whole};
+use tangentprop::{Dataset, Error, Labels, Loaded, Model, Part, Schema, Task, write_whole};
 
 /// Run a model on new examples
 #[derive(Args)]
@@ -17,7 +17,8 @@ use tangentprop::{Dataset, Error, Labels, Model, Part, Schema, Task, write_whole
   tangentprop predict model.safetensors more.npz -o classes.csv
   tangentprop predict model.safetensors designs.csv --dydx-columns 'd{y}_d{x}'
 
-Here --dydx-columns adds the model's derivatives to the CSV, under such names.")]
+Here --dydx-columns adds the model's derivatives to the CSV, under such names, and --drop-incomplete
+adds a column `row`, counted from 1.")]
 pub struct Predict {
     /// A model that `train` saved
     model: PathBuf,
@@ -71,7 +72,7 @@ impl Predict {
             false => Answers::Numbers(predictions.values().to_owned()),
         };
         let write = |out: &mut dyn Write| match (format, &answers) {
-            ("csv", _) => self.write_table(out, &model, data, &answers),
+            ("csv", _) => self.write_table(out, &model, &loaded, &answers),
             (_, Answers::Classes(names)) => npy::write_classes(out, names, &schema.classes),
             (_, Answers::Numbers(numbers)) => {
                 let axes = if numbers.ncols() == 1 && !self.raw { 1 } else { 2 };
@@ -96,12 +97,16 @@ impl Predict {
         Ok(report)
     }
 
-    fn write_table(&self, out: &mut dyn Write, model: &Model, data: &Dataset, answers: &Answers) -> io::Result<()> {
+    fn write_table(&self, out: &mut dyn Write, model: &Model, loaded: &Loaded, answers: &Answers) -> io::Result<()> {
+        let Loaded { data, rows, .. } = loaded;
         let (schema, pattern) = (model.schema(), self.layout.dydx_columns.as_deref());
         let mut header = match answers {
             Answers::Classes(_) => vec![schema.target_names.first().map_or("class", String::as_str).into()],
             Answers::Numbers(_) => output_names(schema),
         };
+        if rows.is_some() {
+            header.insert(0, "row".into());
+        }
         if let Some(pattern) = pattern {
             let inputs = names_or_numbered(&schema.input_names, "x", schema.inputs);
             let name =
@@ -119,7 +124,8 @@ impl Predict {
                 Answers::Classes(names) => vec![inert(names[row])],
                 Answers::Numbers(numbers) => numbers.row(row).iter().map(number).collect(),
             };
-            table.write_record(cells.into_iter().chain(slopes.iter().map(number))).map_err(plain)
+            let place = rows.iter().map(|rows| (rows[row] + 1).to_string());
+            table.write_record(place.chain(cells).chain(slopes.iter().map(number))).map_err(plain)
         };
         match pattern {
             Some(_) => each_jacobian(model, data, write_row)?,
@@ -164,6 +170,7 @@ fn number(&value: &f64) -> String {
 
 /// A leading apostrophe keeps a spreadsheet from running text as a formula.
 fn inert(text: &str) -> String {
-    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !text.parse().is_ok_and(f64::is_finite);
+    let is_formula =
+        text.len() > 1 && text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !text.parse().is_ok_and(f64::is_finite);
     format!("{}{text}", if is_formula { "'" } else { "" })
 }

@@ -44,10 +44,10 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
         has_test_part: false,
         log: Log::default(),
     };
-    let data = loader.load(path).map_err(crate::Error::in_file(path))?;
+    let (data, rows) = loader.load(path).map_err(crate::Error::in_file(path))?;
     let Loader { has_test_part, log: Log { notes, mut files }, .. } = loader;
     files.dedup();
-    Ok(Loaded { data, notes, has_test_part, files })
+    Ok(Loaded { data, notes, has_test_part, rows: rows.kept, files })
 }
 
 struct Loader<'a> {
@@ -63,7 +63,7 @@ struct Loader<'a> {
 type NamedTargets = (Targets, Vec<String>);
 
 impl Loader<'_> {
-    fn load(&mut self, path: &Path) -> Result<Dataset> {
+    fn load(&mut self, path: &Path) -> Result<(Dataset, Rows)> {
         if path.is_dir() {
             let pictures = Pictures::list(path, &mut self.log)?;
             return self.load_pictures(&pictures);
@@ -81,12 +81,12 @@ impl Loader<'_> {
                 let x = Array::open(source, "x")?;
                 let targets = self.targets(x.axes()[0], None)?;
                 let (data, rows) = self.load_array(x, targets)?;
-                add_derivatives(data, &rows, None, self.options, &mut self.log)
+                self.with_derivatives(data, rows, None)
             }
         }
     }
 
-    fn load_archive(&mut self, mut archive: Archive) -> Result<Dataset> {
+    fn load_archive(&mut self, mut archive: Archive) -> Result<(Dataset, Rows)> {
         if archive.has("slopes") || archive.has("dydx") {
             self.task = self.task.or(Some(Task::Regress));
         }
@@ -99,10 +99,10 @@ impl Loader<'_> {
         }
         let targets = self.targets(examples, own)?;
         let (data, rows) = self.load_array(archive.array("x")?, targets)?;
-        let data = add_derivatives(data, &rows, Some(&mut archive), self.options, &mut self.log)?;
+        let loaded = self.with_derivatives(data, rows, Some(&mut archive))?;
         self.has_test_part = archive.has_test_part();
         self.log.notes.push(archive.note());
-        Ok(data)
+        Ok(loaded)
     }
 
     /// The targets come first, so that only the examples that are kept need be converted.
@@ -114,7 +114,7 @@ impl Loader<'_> {
         Ok((self.complete(data, shape, Vec::new(), (targets, names))?, rows))
     }
 
-    fn load_pictures(&mut self, pictures: &Pictures) -> Result<Dataset> {
+    fn load_pictures(&mut self, pictures: &Pictures) -> Result<(Dataset, Rows)> {
         self.note_table_options();
         let mut own = None;
         if self.wants_own_targets() && !pictures.classes.is_empty() {
@@ -129,10 +129,10 @@ impl Loader<'_> {
         let (inputs, shape) = pictures.read(&rows, self.options.expected_shape(), &mut self.log)?;
         self.shape(&[shape.height, shape.width, shape.channels])?;
         let data = self.complete(Dataset::new(inputs, None), Some(shape), Vec::new(), (targets, names))?;
-        add_derivatives(data, &rows, None, self.options, &mut self.log)
+        self.with_derivatives(data, rows, None)
     }
 
-    fn load_table(&mut self, table: Table) -> Result<Dataset> {
+    fn load_table(&mut self, table: Table) -> Result<(Dataset, Rows)> {
         let table = table.into_examples(self.options, &mut self.log.notes)?;
         let shape = self.shape(&[table.inputs.width()])?;
         let own = table.targets.map(|targets| (targets, table.target_names));
@@ -148,7 +148,16 @@ impl Loader<'_> {
             let axes = [data.len(), data.output_count(), data.input_count()];
             data = data.set_dydx(&axes, dydx)?;
         }
-        add_derivatives(data, &table.rows.narrow(chosen), None, self.options, &mut self.log)
+        self.with_derivatives(data, table.rows.narrow(chosen), None)
+    }
+
+    fn with_derivatives(
+        &mut self,
+        data: Dataset,
+        rows: Rows,
+        archive: Option<&mut Archive>,
+    ) -> Result<(Dataset, Rows)> {
+        Ok((add_derivatives(data, &rows, archive, self.options, &mut self.log)?, rows))
     }
 
     fn wants_own_targets(&self) -> bool {

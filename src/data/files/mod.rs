@@ -49,6 +49,12 @@ impl Rows {
         (0..self.count()).map(|at| self.nth(at))
     }
 
+    /// Those that are not wanted.
+    fn others(&self) -> impl Iterator<Item = usize> {
+        let mut kept = self.iter().peekable();
+        (0..self.total).filter(move |row| kept.next_if_eq(row).is_none())
+    }
+
     fn nth(&self, at: usize) -> usize {
         self.kept.as_ref().map_or(at, |kept| kept[at])
     }

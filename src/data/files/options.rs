@@ -79,6 +79,8 @@ pub struct Loaded {
     pub notes: Vec<String>,
     /// Whether the file also holds a test set, which [`Part::Test`] reads.
     pub has_test_part: bool,
+    /// Each example's row in the file, from 0, where some may have been left out.
+    pub rows: Option<Vec<usize>>,
     /// Every file that was opened.
     pub files: Vec<PathBuf>,
 }

@@ -8,8 +8,12 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-/// The most bytes that a gzipped file, or an array in an archive, may unpack to.
-const UNPACKED_LIMIT: u64 = 32 << 30;
+/// A gzipped file, or an array in an archive, may unpack to this many bytes, or to so many times its own size.
+/// Real data seldom packs to less than a fiftieth, and a file made to fill the memory packs to a thousandth.
+const UNPACKED_BYTES: u64 = 1 << 30;
+const UNPACKED_RATIO: u64 = 200;
+/// The most bytes that are taken from a pipe.
+const PIPED_BYTES: u64 = 16 << 30;
 /// Deflate cannot pack more tightly than this.
 const DEFLATE_RATIO: u64 = 1032;
 
@@ -35,7 +39,9 @@ impl Source {
         let kind = file.metadata().map_err(Error::io(path))?.file_type();
         ensure!(!kind.is_dir(), Data, "this is a folder, where a file is needed");
         if !kind.is_file() {
-            file = spool(file)?;
+            file = spool(Limited::new(file, PIPED_BYTES, || {
+                format!("a pipe may bring {} GiB at most", PIPED_BYTES >> 30)
+            }))?;
         }
         let mut source = Self { format: Format::Text, file, gzipped: false };
         let mut start = source.first_bytes()?;
@@ -63,11 +69,14 @@ impl Source {
     fn unbuffered(&self) -> Result<Box<dyn Read>> {
         let mut file = self.file.try_clone().map_err(damaged)?;
         file.rewind().map_err(damaged)?;
-        Ok(if self.gzipped {
-            Box::new(Limited(MultiGzDecoder::new(file).take(UNPACKED_LIMIT + 1)))
-        } else {
-            Box::new(file)
-        })
+        if !self.gzipped {
+            return Ok(Box::new(file));
+        }
+        Ok(Box::new(Limited::new(MultiGzDecoder::new(file), unpacked_limit(self.length()?), past_limit)))
+    }
+
+    fn length(&self) -> Result<u64> {
+        Ok(self.file.metadata().map_err(damaged)?.len())
     }
 
     /// The unpacked bytes from the start. Streams share the file's position, so only the newest is usable.
@@ -82,7 +91,7 @@ impl Source {
 
     /// Checks that the file unpacks to `claimed` bytes, keeping none of them.
     pub fn check_length(&mut self, claimed: u64) -> Result<()> {
-        let packed = self.file.metadata().map_err(damaged)?.len();
+        let packed = self.length()?;
         if !self.gzipped {
             return check_length(claimed, packed);
         }
@@ -113,12 +122,20 @@ pub(super) fn check_unpacked(claimed: u64, packed: u64) -> Result<()> {
         Data,
         "the header calls for {claimed} bytes, more than {packed} packed bytes can hold: the file is cut off or damaged"
     );
-    ensure!(claimed <= UNPACKED_LIMIT, Data, "{}", past_limit());
+    ensure!(claimed <= unpacked_limit(packed), Data, "{}", past_limit());
     Ok(())
 }
 
+fn unpacked_limit(packed: u64) -> u64 {
+    packed.saturating_mul(UNPACKED_RATIO).max(UNPACKED_BYTES)
+}
+
 fn past_limit() -> String {
-    format!("it unpacks past the limit of {} GiB; unpack it first", UNPACKED_LIMIT >> 30)
+    format!(
+        "it unpacks past the limit of {} GiB and {UNPACKED_RATIO} times its own size; \
+         if you trust it, save it without compression",
+        UNPACKED_BYTES >> 30
+    )
 }
 
 /// Words an error met while reading.
@@ -131,20 +148,29 @@ pub(super) fn damaged(cause: io::Error) -> Error {
 }
 
 /// Copies a stream, such as a pipe, to an unnamed temporary file.
-fn spool(stream: impl Read) -> Result<File> {
+fn spool(mut stream: impl Read) -> Result<File> {
     let mut file = tempfile::tempfile().map_err(Error::io(&std::env::temp_dir()))?;
-    io::copy(&mut Limited(stream.take(UNPACKED_LIMIT + 1)), &mut file).map_err(damaged)?;
+    io::copy(&mut stream, &mut file).map_err(damaged)?;
     Ok(file)
 }
 
 /// Fails at its limit, where [`io::Take`] would pretend that the stream had ended.
-struct Limited<R>(io::Take<R>);
+struct Limited<R> {
+    stream: io::Take<R>,
+    refusal: fn() -> String,
+}
+
+impl<R: Read> Limited<R> {
+    fn new(stream: R, limit: u64, refusal: fn() -> String) -> Self {
+        Self { stream: stream.take(limit + 1), refusal }
+    }
+}
 
 impl<R: Read> Read for Limited<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        if self.0.limit() == 0 {
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, past_limit()));
+        if self.stream.limit() == 0 {
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, (self.refusal)()));
         }
-        self.0.read(bytes)
+        self.stream.read(bytes)
     }
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use unicode_normalization::UnicodeNormalization;
 
 /// Up to so many distinct whole numbers are classes even where they have gaps.
-const FEW_CLASSES: usize = 20;
+pub(super) const FEW_CLASSES: usize = 20;
 
 /// Targets as a file has them, before the task is known.
 pub(super) enum RawTargets {
@@ -105,7 +105,7 @@ pub(super) fn note_lone_classes(targets: &Targets) -> Option<String> {
         .then(|| format!("classes with only one example: {}", listed(&lone)))
 }
 
-fn is_whole(value: f64) -> bool {
+pub(super) fn is_whole(value: f64) -> bool {
     value.fract() == 0.0
 }
 

@@ -1,11 +1,14 @@
-//! Delimited text. `records` splits it, `layout` finds the table in it, `columns` gives each column its role,
-//! and `cells`, `row` and `table` read one value, one row and all of them.
+//! Delimited text. `records` splits it, and `survey` finds its `layout` from the first lines. `roles` says what each
+//! of the `columns` is for, and `cells`, `row` and `table` read one value, one row and all of them.
 
 mod cells;
 mod columns;
 mod layout;
 mod records;
+mod roles;
 mod row;
+mod survey;
 mod table;
+mod target_columns;
 
 pub(super) use table::Table;

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 
 /// The most bytes that one row may take, so that a file with no line ends cannot fill the memory.
 pub(super) const LONGEST_ROW: u64 = 16 << 20;
+const MOST_CELLS: usize = 1 << 20;
 
 /// Replaces Windows' and old Macs' line ends by `\n`, so that lines are counted alike.
 pub(super) struct UnixLines<R> {
@@ -83,6 +84,7 @@ impl<R: Read> Records<R> {
             })?;
             let limit = LONGEST_ROW >> 20;
             ensure!(self.reader.get_ref().limit() > 0, Data, "line {line} is longer than the limit of {limit} MiB");
+            ensure!(self.record.len() <= MOST_CELLS, Data, "line {line} has more than {MOST_CELLS} cells");
             if !more || self.cells().any(|cell| !cell.is_empty()) {
                 return Ok(more);
             }

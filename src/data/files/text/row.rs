@@ -1,8 +1,8 @@
 //! Reading one row's cells, and wording what is wrong with them.
 
 use super::cells::{Cell, could_be_thousands, quoted, small_whole_number};
-use super::columns::Roles;
 use super::layout::Layout;
+use super::roles::Roles;
 use crate::Result;
 use crate::data::files::{refuse, targets::RawTargets};
 use crate::data::matrix::Content;

@@ -1,16 +1,16 @@
 //! Reading a table's rows.
 
 use super::cells::quoted;
-use super::columns::{Columns, Roles};
 use super::layout::Layout;
 use super::records::{LONGEST_ROW, Records, UnixLines};
+use super::roles::Roles;
 use super::row::{Missing, RowReader};
 use crate::data::Matrix;
 use crate::data::files::source::{Source, damaged};
 use crate::data::files::targets::RawTargets;
 use crate::data::files::{Labels, ReadOptions, Rows};
 use crate::data::matrix::{Content, MatrixBuilder, reserve};
-use crate::data::schema::counted;
+use crate::data::schema::{counted, listed};
 use crate::error::ensure;
 use crate::{Error, Result};
 use std::io::{BufRead, BufReader, Cursor, Read};
@@ -68,27 +68,35 @@ impl Table {
     }
 
     pub fn into_examples(mut self, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Examples> {
-        let mut roles = Columns::new(&self.layout).examples(options)?;
+        let mut roles = Roles::of_examples(&self.layout, options)?;
         let target_positions = roles.target_positions();
         if options.labels == Labels::Ignored {
-            (roles.targets, roles.dydx) = (Vec::new(), Vec::new());
+            roles = Roles { inputs: roles.inputs, input_names: roles.input_names, ..Roles::default() };
         }
         notes.extend(self.notes().chain(roles.notes(&self.layout)));
         let missing = if options.drop_incomplete { Missing::Drop } else { Missing::Offer };
         let examples = self.read(&roles, Content::Positions, missing)?;
-        let dropped = examples.rows.total - examples.rows.count();
-        if dropped > 0 {
-            notes.push(format!("left out {} with missing cells", counted(dropped, "row")));
+        let dropped: Vec<String> = examples.rows.others().map(|row| (row + 1).to_string()).collect();
+        if !dropped.is_empty() {
+            let rows = counted(dropped.len(), "row");
+            notes.push(format!("left out {rows} with missing cells, counting from 1: {}", listed(&dropped)));
         }
-        if let (true, Some(RawTargets::Numbers(values))) = (roles.by_default, &examples.targets) {
-            notes.extend(self.doubt_default_target(&roles, values, &examples.inputs, options.labels)?);
+        if let (true, None, Some(RawTargets::Numbers(last))) = (roles.by_default, &options.like, &examples.targets) {
+            ensure!(
+                last.len() < 2 || last.iter().any(|&value| value != last[0]),
+                Data,
+                "the last column, {}, is the target by default, but is always {}; \
+                 choose one with --target-column NAME|first",
+                self.layout.title(roles.targets[0]),
+                last[0]
+            );
         }
         Ok(Examples { target_positions, ..examples })
     }
 
     /// Reads a table of nothing but the targets of so many examples, and its columns' names.
     pub fn into_targets(mut self, examples: usize, options: &ReadOptions) -> Result<(RawTargets, Vec<String>)> {
-        let roles = Columns::new(&self.layout).targets(options)?;
+        let roles = Roles::of_targets(&self.layout, options)?;
         let Examples { mut targets, mut target_names, .. } = self.read(&roles, Content::Positions, Missing::Refuse)?;
         // Over a column of text, a header shows only as one row too many.
         if let Some(RawTargets::Text { classes, .. }) = &mut targets
@@ -102,34 +110,8 @@ impl Table {
 
     /// Reads a table of nothing but numbers.
     pub fn into_matrix(mut self, content: Content) -> Result<Matrix> {
-        let roles = Columns::new(&self.layout).array();
+        let roles = Roles::of_array(&self.layout);
         Ok(self.read(&roles, content, Missing::Refuse)?.inputs)
-    }
-
-    /// Many tables have their labels first, and then a last column that is no target at all.
-    fn doubt_default_target(
-        &self,
-        roles: &Roles,
-        last: &[f64],
-        inputs: &Matrix,
-        labels: Labels,
-    ) -> Result<Option<String>> {
-        ensure!(
-            labels != Labels::Required || last.len() < 2 || last.iter().any(|&value| value != last[0]),
-            Data,
-            "the last column, {}, is the target by default, but is always {}; choose one with --target-column NAME|first",
-            self.layout.title(roles.targets[0]),
-            last[0]
-        );
-        let first = self.layout.title(roles.inputs[0]);
-        let named_so = ["label", "class", "target"].contains(&first.to_lowercase().as_str());
-        let whole_first =
-            (0..inputs.rows()).all(|row| inputs.row(row).next().is_some_and(|value| value.fract() == 0.0));
-        let doubtful =
-            named_so || (self.layout.names.is_empty() && whole_first && last.iter().any(|value| value.fract() != 0.0));
-        Ok(doubtful.then(|| {
-            format!("the target is the last column by default; if it is column {first}, give --target-column first")
-        }))
     }
 
     fn read(&mut self, roles: &Roles, content: Content, missing: Missing) -> Result<Examples> {
@@ -182,9 +164,9 @@ impl Table {
         let values = values.map(MatrixBuilder::finish).transpose()?.map(RawTargets::Columns);
         Ok(Examples {
             inputs: inputs.map(MatrixBuilder::finish).transpose()?.unwrap_or_default(),
-            input_names: layout.names_of(&roles.inputs),
+            input_names: roles.input_names.clone(),
             targets: values.or(label_column.map(|_| labels)),
-            target_names: layout.names_of(&roles.targets),
+            target_names: roles.target_names.clone(),
             target_positions: Vec::new(),
             dydx: dydx.map(MatrixBuilder::finish).transpose()?,
             rows,
