@@ -99,5 +99,7 @@ fn a_doubtful_default_target_is_refused() {
     let wide: String = (0..3).map(|label| format!("{label}{}\n", " 0.5".repeat(64))).collect();
     refused(load(wide, &plain()), &["column 1", "--target-column first"]);
     refused(load("1,0.5\n2,0.7\n", &ignored), &["--target-column none"]);
+    let encoder = data("a,b\n1,2\n", &unlabelled());
+    refused(load("a,b,kind,id\n1,2,3,4\n", &like(&encoder, Labels::Required)), &["kind, id", "--target-column"]);
     assert_eq!(data("0.5,1\n0.7,2\n", &ignored).input_count(), 1);
 }

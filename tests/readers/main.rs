@@ -3,6 +3,8 @@
 
 mod arrays;
 mod columns;
+#[cfg(feature = "cli")]
+mod command;
 mod fixtures;
 mod memory;
 mod pictures;

@@ -1,6 +1,6 @@
 //! Opening a file, gzipped or not, and telling its format from its first bytes.
 
-use super::{Log, refuse};
+use super::Log;
 use crate::error::ensure;
 use crate::{Error, Result};
 use flate2::read::MultiGzDecoder;
@@ -50,7 +50,6 @@ impl Source {
             start = source.first_bytes()?;
         }
         source.format = match start[..] {
-            [] => refuse!("the file is empty"),
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Format::Npy,
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Format::Npz,
             [0, 0, 8 | 9 | 11..=14, ..] => Format::Idx,
@@ -102,7 +101,16 @@ impl Source {
         if u32::from_le_bytes(length) == claimed as u32 {
             return Ok(());
         }
-        check_length(claimed, io::copy(&mut self.stream()?, &mut io::sink()).map_err(damaged)?)
+        check_length(claimed, self.unpacked_length()?)
+    }
+
+    /// Unpacks the file and keeps nothing, so that one that is cut off or past the limit is refused at little cost.
+    pub fn unpacked_length(&self) -> Result<u64> {
+        if self.gzipped {
+            io::copy(&mut buffered(self.unbuffered()?), &mut io::sink()).map_err(damaged)
+        } else {
+            self.length()
+        }
     }
 }
 

@@ -38,6 +38,7 @@ pub(in crate::data::files) struct Examples {
 
 impl Table {
     pub fn open(source: &Source) -> Result<Self> {
+        ensure!(source.unpacked_length()? > 0, Data, "the file is empty");
         let text =
             encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source.stream()?);
         let mut text = BufReader::new(UnixLines::new(text).chain(&b"\n"[..]));

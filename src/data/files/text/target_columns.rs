@@ -116,9 +116,11 @@ impl Columns<'_> {
         let (Some(&first), Some(&last)) = (free.first(), free.last()) else { return Ok(TargetColumns::default()) };
         let (layout, kinds) = (self.layout, &self.layout.kinds);
         let named_so = |column| TARGET_NAMES.contains(&layout.title(column).to_lowercase().as_str());
-        if matched || named_so(last) {
+        if named_so(last) || (matched && (free.len() == 1 || options.labels != Labels::Required)) {
             return Ok(vec![last].into());
         }
+        let others = listed(&layout.titles(&free));
+        ensure!(!matched, Data, "the target could be any of {others}; choose with --target-column");
         let labels_first = layout.names.is_empty()
             && free.len() >= WIDE
             && kinds[first] == Kind::Classes
