@@ -1,0 +1,89 @@
+//! Files in format 1, which every later release must still open. Never write them again; add new ones beside them.
+
+use ndarray::{Array2, ArrayView2, array};
+use std::path::{Path, PathBuf};
+use tangentprop::{Activation, Dataset, Device, Encoder, Model, Optimizer, Penalize, Result, Schedule, Shape};
+use tangentprop::{Trainer, Training};
+
+fn stored(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1").join(name)
+}
+
+/// Numbers that every processor holds exactly.
+fn grid(rows: usize, columns: usize) -> Array2<f64> {
+    Array2::from_shape_fn((rows, columns), |(row, column)| {
+        ((7 * row + 3 * column + row * column) % 11 + 10 * column) as f64
+    })
+}
+
+#[track_caller]
+fn assert_close(found: ArrayView2<f64>, expected: Array2<f64>) {
+    let close = found.iter().zip(&expected).all(|(found, expected)| (found - expected).abs() < 1e-4);
+    assert!(close && found.dim() == expected.dim(), "{found} is not {expected}");
+}
+
+/// The run that the checkpoint is from. It leaves nothing to a default, which a release may change.
+fn run() -> Result<Training> {
+    let data = Dataset::values(grid(8, 3).view(), grid(8, 2).view())?
+        .with_dydx(ndarray::Array3::<f32>::ones((8, 2, 3)).view())?;
+    Trainer::new(&Device::cpu())
+        .start_from_file(stored("values.safetensors"))?
+        .hidden([4])
+        .activation(Activation::Tanh)
+        .normalize(true)
+        .smooth(0.0)
+        .epochs(4)
+        .batch(4)
+        .learning_rate(0.05)
+        .optimizer(Optimizer::Adam)
+        .schedule(Schedule::Cosine)
+        .weight_decay(0.01)
+        .lambda(0.5)
+        .penalize(Penalize::Logits)
+        .sample_tangents(0)
+        .double_backprop(0.0)
+        .jacobian_penalty(0.0)
+        .sample_jacobian(false)
+        .seed(1)
+        .start(data)
+}
+
+#[test]
+fn a_model_of_values_predicts_as_it_did() -> Result<()> {
+    let model = Model::load(stored("values.safetensors"))?.on(&Device::cpu());
+    assert_eq!(model.schema().input_names, ["a", "b", "c"]);
+    assert_eq!(model.schema().target_names, ["lift", "drag"]);
+    assert_close(model.predict(grid(2, 3).view())?.values(), array![[2.97312, 18.3834], [6.27597, 15.9012]]);
+    Ok(())
+}
+
+#[test]
+fn a_classifier_of_smoothed_images_predicts_as_it_did() -> Result<()> {
+    let model = Model::load(stored("classes.safetensors"))?.on(&Device::cpu());
+    assert_eq!(model.schema().classes, ["elm", "oak"]);
+    assert_eq!(model.schema().shape, Some(Shape::image(2, 3, 1)));
+    assert_close(model.predict(grid(2, 6).view())?.values(), array![[-0.4072, 0.4854], [0.31778, -0.21509]]);
+    Ok(())
+}
+
+#[test]
+fn an_encoder_encodes_as_it_did() -> Result<()> {
+    let codes = Encoder::load(stored("encoder.safetensors"))?.on(&Device::cpu()).encode(grid(2, 3).view())?;
+    assert_close(codes.mapv(f64::from).view(), array![[0.33662, 0.42029], [0.31242, 0.38398]]);
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_resumes_to_the_same_end() -> Result<()> {
+    let mut training = run()?;
+    training.resume(stored("run.checkpoint"))?;
+    assert_eq!(training.progress(), (4, 8));
+    while !training.is_finished() {
+        training.advance()?;
+    }
+    assert_close(
+        training.finish()?.predict(grid(2, 3).view())?.values(),
+        array![[1.55005, 16.53123], [6.69026, 14.18308]],
+    );
+    Ok(())
+}
