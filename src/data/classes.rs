@@ -65,10 +65,6 @@ impl ClassCollector {
         self.labels.len()
     }
 
-    pub fn last_is_unique(&self) -> bool {
-        self.labels.split_last().is_some_and(|(last, others)| !others.contains(last))
-    }
-
     /// Removes and returns the first label, if no other is like it.
     pub fn remove_unique_first(&mut self) -> Option<String> {
         if self.labels.get(1..)?.contains(&0) {

@@ -23,6 +23,8 @@ fn a_simulators_table_works_as_it_is() {
 
     let by_default = ReadOptions { dydx_columns: options.dydx_columns.clone(), ..plain() };
     assert_eq!(data("x,y,dy_dx\n1,2,3\n", &by_default).target_names(), ["y"]);
+    assert!(data("X,Y,dy dx\n1,2,3\n", &by_default).has_slopes());
+    noted(&load("t,T,y,dy_dT\n1,2,3,4\n", &by_default).unwrap(), "1 of 2 derivatives have no column");
     let two = "x,u,v,du_dx,dv_dx\n1,2,3,4,5\n";
     assert_eq!(data(two, &by_default).target_names(), ["u", "v"]);
     refused(load(two, &ReadOptions { target_columns: words("v"), ..by_default.clone() }), &["u has derivatives"]);

@@ -16,6 +16,7 @@ fn tables_as_people_save_them_read_alike() {
         "a,b,kind\n\"1,5\",−2,cat\n3,\"4,25\",dog\n",
         "a\tb\tkind\n1.5\t-2\tcat\n   \n3\t4.25\tdog\n",
         "  a    b kind\n1.5 \t -2  cat \n  3 4.25  dog\n",
+        "a b kind\n0.15D+01 -2.0D+00 cat\n3 42.5D-01 dog\n",
         "a|b|kind\n1.5|-2|cat\n3|4.25|dog\n",
         "\"a\", \"b\", \"kind\"\n1.5, -2, \"cat\"\n3e0, +4.25, \"dog\"\n",
         "a,b,kind,\n1.5,-2,cat,\n3,4.25,dog,\n",
@@ -57,7 +58,10 @@ fn headers_of_numbers_are_told_from_data() {
 #[test]
 fn what_is_wrong_is_named_with_its_place_and_cure() {
     let total = format!("{}9,Total\n", "1,a\n".repeat(9));
-    let cases: [(&str, &[&str]); 15] = [
+    let cases: [(&str, &[&str]); 18] = [
+        ("a,b,y\nm,s,kg\n1,2,0.5\n3,4,0.7\n", &["lines 1 and 2", "header"]),
+        ("a,y\nn.a.,cat\n1,dog\n3,cat\n4,dog\n", &["lines 1 and 2", "header"]),
+        ("a,b,y,z\n1,2,0.5\n3,4,0.7\n", &["line 1 has 4 names", "3 columns"]),
         ("a,b,y\r\n\r\n1,2,0\r\n1,x,1\r\n", &["line 4, column b", "`x`", "--ignore b"]),
         ("a b,c,y\n1,2,0\nNA,2,1\n", &["line 3", "--drop-incomplete", "--ignore 'a b'"]),
         ("oops,2,3\n1,2,4\n5,6,7\n", &["line 1, column 1", "`oops`"]),
@@ -77,6 +81,10 @@ fn what_is_wrong_is_named_with_its_place_and_cure() {
     for (text, parts) in cases {
         refused(load(text, &plain()), parts);
     }
+    refused(
+        load("id,a,y\nr1,1,2\nr2,2,3\nSum,3,5\n", &ReadOptions { ignore: words("id"), ..plain() }),
+        &["line 4", "`Sum`"],
+    );
     refused(load(b"a,y\n1,caf\xe9\n", &plain()), &["line 2", "UTF-8"]);
     refused(
         load("a,y\n1,cat\n", &ReadOptions { task: Some(Task::Regress), ..plain() }),

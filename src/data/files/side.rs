@@ -71,6 +71,12 @@ pub(super) fn read_targets(
             Side::Array(array) => (array.into_targets()?, Vec::new()),
             Side::Table(table) => table.into_targets(examples, options)?,
         };
+        ensure!(
+            names.is_empty() || targets.rows() + 1 != examples,
+            Data,
+            "there is one row too few for {examples} examples, since `{}` was taken for a header",
+            names[0]
+        );
         check_rows("y", targets.rows(), examples)?;
         Ok((targets, names))
     })

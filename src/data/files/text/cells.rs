@@ -27,7 +27,9 @@ impl Cell {
         if is_one_of(cell.trim(), &MISSING) {
             return Self::Missing;
         }
-        match fast_float2::parse(cell.trim().replace('−', "-").replace(',', ".")) {
+        // Fortran writes a double's exponent with a D.
+        let usual = cell.trim().replace('−', "-").replace(',', ".").replace("D+", "e+").replace("D-", "e-");
+        match fast_float2::parse(usual) {
             Ok(value) if !cell.contains(',') => Self::Number(value),
             Ok(value) if !cell.starts_with(',') && !cell.ends_with(',') => Self::CommaNumber(value),
             _ => Self::Text,

@@ -10,6 +10,8 @@ use std::collections::HashMap;
 pub(super) struct Columns<'a> {
     pub layout: &'a Layout,
     by_name: HashMap<&'a str, usize>,
+    /// By [`plain`] name; `None` where several share it.
+    by_plain_name: HashMap<String, Option<usize>>,
     free: Vec<bool>,
     ignored: Vec<bool>,
 }
@@ -17,7 +19,12 @@ pub(super) struct Columns<'a> {
 impl<'a> Columns<'a> {
     pub fn new(layout: &'a Layout) -> Self {
         let by_name = layout.names.iter().map(String::as_str).zip(0..layout.width).rev().collect();
-        let mut columns = Self { layout, by_name, free: vec![true; layout.width], ignored: vec![false; layout.width] };
+        let mut by_plain_name = HashMap::new();
+        for (column, name) in layout.names.iter().enumerate() {
+            by_plain_name.entry(plain(name)).and_modify(|found| *found = None).or_insert(Some(column));
+        }
+        let mut columns =
+            Self { layout, by_name, by_plain_name, free: vec![true; layout.width], ignored: vec![false; layout.width] };
         if layout.indexed {
             columns.ignore(0);
         }
@@ -43,12 +50,7 @@ impl<'a> Columns<'a> {
 
     /// The column of this name, or else the only one that differs from it just in case, spaces and underscores.
     pub fn named(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied().or_else(|| {
-            let plain = |name: &str| name.trim().to_lowercase().replace([' ', '_'], "");
-            let (wanted, names) = (plain(name), &self.layout.names);
-            let mut alike = (0..names.len()).filter(|&column| plain(&names[column]) == wanted);
-            alike.next().filter(|_| alike.next().is_none())
-        })
+        self.by_name.get(name).copied().or_else(|| *self.by_plain_name.get(&plain(name))?)
     }
 
     pub fn free_named(&self, name: &str) -> Option<usize> {
@@ -72,17 +74,29 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// The free columns that `pattern` names, each with the y and the x of its name.
-    pub fn derivatives(&self, pattern: &str, ys: &[usize]) -> HashMap<(usize, usize), usize> {
-        let names = &self.layout.names;
-        let mut found = HashMap::new();
-        for (y, name) in ys.iter().filter_map(|&y| Some((y, names.get(y)?))) {
+    /// The free columns that `pattern` names, each under the columns of its y and its x.
+    pub fn derivatives(&self, pattern: &str) -> HashMap<(usize, usize), usize> {
+        let (names, mut found) = (&self.layout.names, HashMap::new());
+        let plain_names: Vec<String> = names.iter().map(|name| plain(name)).collect();
+        for (y, name) in names.iter().enumerate() {
             let pattern = pattern.replace("{y}", name);
+            // This spares a wide table the search through every pair of columns.
+            let start = plain(pattern.split("{x}").next().unwrap_or_default());
+            if !plain_names.iter().any(|name| name.len() > start.len() && name.starts_with(&start)) {
+                continue;
+            }
             for (x, name) in names.iter().enumerate() {
-                let column = self.by_name.get(pattern.replace("{x}", name).as_str());
-                found.extend(column.filter(|&&column| self.free[column]).map(|&column| ((y, x), column)));
+                let wanted = pattern.replace("{x}", name);
+                // Beside both `t` and `T`, only the exact spelling tells whose derivative a column is.
+                let distinct = [x, y].iter().all(|&column| self.by_plain_name[&plain_names[column]].is_some());
+                let column = if distinct { self.named(&wanted) } else { self.by_name.get(wanted.as_str()).copied() };
+                found.extend(column.filter(|&at| self.free[at] && at != x && at != y).map(|at| ((y, x), at)));
             }
         }
         found
     }
+}
+
+fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace([' ', '_'], "")
 }

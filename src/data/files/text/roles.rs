@@ -140,7 +140,7 @@ fn take_derivatives(
         "--dydx-columns needs {{x}}, and with several targets {{y}}, as in 'd{{y}}_d{{x}}'; `{pattern}` lacks one"
     );
     // Another output's derivatives are no inputs either.
-    let mut found = columns.derivatives(pattern, &Vec::from_iter(0..columns.layout.width));
+    let mut found = columns.derivatives(pattern);
     columns.take(found.values().copied());
     if let Some(&(y, _)) = found.keys().filter(|&&(y, _)| pattern.contains("{y}") && columns.is_free(y)).min() {
         let y = columns.layout.title(y);

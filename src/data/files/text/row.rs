@@ -4,7 +4,7 @@ use super::cells::{Cell, could_be_thousands, quoted, small_whole_number};
 use super::layout::Layout;
 use super::roles::Roles;
 use crate::Result;
-use crate::data::files::{refuse, targets::RawTargets};
+use crate::data::files::refuse;
 use crate::data::matrix::Content;
 use crate::data::schema::counted;
 use crate::error::ensure;
@@ -39,6 +39,8 @@ pub(super) struct RowReader<'a> {
     expected: Vec<Expect>,
     missing: Missing,
     line: u64,
+    /// The first cell that is one of [`SUMMARIES`], described, and its line.
+    first_summary: Option<(String, u64)>,
     /// The first cell with each decimal mark, described. One file may not have both.
     first_point: Option<String>,
     first_comma: Option<String>,
@@ -61,6 +63,7 @@ impl<'a> RowReader<'a> {
             expected,
             missing,
             line: 0,
+            first_summary: None,
             first_point: None,
             first_comma: None,
             comma_is_decimal: layout.separator == b';',
@@ -81,7 +84,15 @@ impl<'a> RowReader<'a> {
             }
             if let Some(value) = small_whole_number(cell) {
                 self.numbers[column] = value;
-            } else if self.expected[column] != Expect::Anything && outcome.is_ok() {
+                continue;
+            }
+            if matches!(self.expected[column], Expect::Anything | Expect::NumberOrClass)
+                && self.first_summary.is_none()
+                && SUMMARIES.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+            {
+                self.first_summary = Some((self.describe(column, cell), line));
+            }
+            if self.expected[column] != Expect::Anything && outcome.is_ok() {
                 match self.read_cell(column, cell) {
                     Ok(true) => {}
                     incomplete_or_wrong => outcome = incomplete_or_wrong,
@@ -100,15 +111,10 @@ impl<'a> RowReader<'a> {
     }
 
     /// Refuses what only the whole file shows to be ambiguous.
-    pub fn finish(&self, labels: &RawTargets) -> Result<()> {
-        let (label, line) = (&self.label, self.line);
-        let sums_up = SUMMARIES.contains(&label.to_lowercase().as_str());
-        ensure!(
-            !(sums_up
-                && matches!(labels, RawTargets::Text { classes, .. } if classes.len() > 9 && classes.last_is_unique())),
-            Data,
-            "line {line}, the only one of class `{label}`, seems to sum up the table; delete it, or if it is an example move it up"
-        );
+    pub fn finish(&self, rows: usize) -> Result<()> {
+        if let Some((cell, _)) = self.first_summary.as_ref().filter(|(_, line)| *line == self.line && rows > 2) {
+            refuse!("{cell}, so that row seems to sum up the table; delete it, or if it is an example move it up")
+        }
         match &self.first_comma {
             Some(first) if !self.comma_is_decimal => {
                 refuse!(

@@ -58,7 +58,7 @@ impl Layout {
             sample = Sample::split(start, b'\t')?;
         }
         ensure!(sample.width > 0, Data, "the file has no rows of data");
-        Ok(sample.layout(start))
+        sample.layout(start)
     }
 }
 
@@ -133,7 +133,8 @@ impl Sample {
         }
     }
 
-    fn layout(&self, start: &[u8]) -> Layout {
+    /// The header's row, if there is one, and the first row of data.
+    fn header(&self, start: &[u8]) -> Result<(Option<usize>, usize)> {
         let mostly_numbers = |column: usize| {
             let count = |wanted: fn(Cell) -> bool| self.body().filter(|row| wanted(row.cells[column])).count();
             count(|cell| cell.number().is_some()) > count(|cell| cell == Cell::Text)
@@ -150,12 +151,41 @@ impl Sample {
             };
             // Of a row of groups, one of names and one of units, only the names are all different.
             if is_header && (header.is_none() || all_differ(&row.texts)) {
+                if let Some(above) = header.map(|at| &self.rows[at]) {
+                    let rivals = above.line + 1 == row.line && above.filled() == row.filled();
+                    ensure!(
+                        !rivals || above.comment || row.comment || !all_differ(&above.texts),
+                        Data,
+                        "lines {} and {} could each be the header; correct or delete the one that is not",
+                        above.line,
+                        row.line
+                    );
+                }
                 header = Some(at);
             } else if !self.is_title(row) {
                 break;
             }
             rows_above = at + 1;
         }
+        // With spaces between them, any words look like names.
+        if let (None, Some(row), false) = (header, self.rows[..rows_above].last(), self.separator == b' ') {
+            ensure!(
+                row.comment
+                    || row.numbers().next().is_some()
+                    || self.width == 1
+                    || 2 * row.filled() <= self.width.max(2),
+                Data,
+                "line {} has {} names, but the table has {}; if it is a title, start it with `# `",
+                row.line,
+                row.filled(),
+                counted(self.width, "column")
+            );
+        }
+        Ok((header, header.map_or(rows_above, |at| at + 1)))
+    }
+
+    fn layout(&self, start: &[u8]) -> Result<Layout> {
+        let (header, rows_above) = self.header(start)?;
         let titles = &self.rows[..header.unwrap_or(rows_above)];
         let mut notes = Vec::from_iter(titles.first().map(|first| {
             let text = quoted(first.texts.join(&b' ').trim_ascii());
@@ -179,9 +209,8 @@ impl Sample {
         if self.body().any(|row| row.texts.len() > self.width) {
             notes.push(format!("left out what follows column {}, which is empty", self.width));
         }
-        let rows_above = header.map_or(rows_above, |at| at + 1);
         let kinds = (0..self.width).map(|column| self.kind(column, rows_above)).collect();
-        Layout { separator: self.separator, width: self.width, names, kinds, indexed, rows_above, notes }
+        Ok(Layout { separator: self.separator, width: self.width, names, kinds, indexed, rows_above, notes })
     }
 
     /// R's `write.table` starts each row with a name or number, and gives that column no cell in the header.

@@ -34,6 +34,8 @@ pub(in crate::data::files) struct Examples {
     pub target_positions: Vec<usize>,
     pub dydx: Option<Matrix>,
     pub rows: Rows,
+    /// How many lines among the rows were comments.
+    comments: usize,
 }
 
 impl Table {
@@ -77,6 +79,9 @@ impl Table {
         notes.extend(self.notes().chain(roles.notes(&self.layout)));
         let missing = if options.drop_incomplete { Missing::Drop } else { Missing::Offer };
         let examples = self.read(&roles, Content::Positions, missing)?;
+        if examples.comments > 0 {
+            notes.push(format!("skipped {} among the rows", counted(examples.comments, "comment")));
+        }
         let dropped: Vec<String> = examples.rows.others().map(|row| (row + 1).to_string()).collect();
         if !dropped.is_empty() {
             let rows = counted(dropped.len(), "row");
@@ -126,8 +131,10 @@ impl Table {
         let mut labels = RawTargets::Numbers(Vec::new());
         let mut reader = RowReader::new(layout, roles, content, missing);
         let (mut rows, mut picked) = (Rows { total: 0, kept: (missing == Missing::Drop).then(Vec::new) }, Vec::new());
+        let mut comments = 0;
         while records.advance()? {
             if records.is_comment() {
+                comments += 1;
                 continue;
             }
             let row = rows.total;
@@ -159,7 +166,7 @@ impl Table {
                 kept.push(row);
             }
         }
-        reader.finish(&labels)?;
+        reader.finish(rows.total)?;
         ensure!(rows.total > 0, Data, "the file has no rows of data");
         ensure!(rows.count() > 0, Data, "every row has a missing cell; leave out an empty column with --ignore COLUMN");
         let values = values.map(MatrixBuilder::finish).transpose()?.map(RawTargets::Columns);
@@ -171,6 +178,7 @@ impl Table {
             target_positions: Vec::new(),
             dydx: dydx.map(MatrixBuilder::finish).transpose()?,
             rows,
+            comments,
         })
     }
 }

@@ -106,7 +106,7 @@ impl Columns<'_> {
     ) -> Result<TargetColumns> {
         let mut free = free.to_vec();
         if let Some(pattern) = &options.dydx_columns {
-            let derivatives = self.derivatives(pattern, &free);
+            let derivatives = self.derivatives(pattern);
             free.retain(|column| !derivatives.values().any(|derivative| derivative == column));
             if pattern.contains("{y}") && !derivatives.is_empty() {
                 free.retain(|column| derivatives.keys().any(|(y, _)| y == column));
