@@ -40,9 +40,16 @@ fn one_column_with_decimal_commas_is_not_two() {
 }
 
 #[test]
+fn one_column_may_have_a_title_above_its_name() {
+    assert_eq!(data("Prices\ny\n1.5\n2.5\n", &unlabelled()).input_names(), ["y"]);
+    refused(load("y\nabout 1\n1.5\n2.5\n", &unlabelled()), &["lines 1 and 2"]);
+}
+
+#[test]
 fn headers_of_numbers_are_told_from_data() {
     for (text, rows) in [
         ("0,1,2\n0.5,1.5,2.5\n", 1),
+        ("Prices\nid,y\n1,0.5\n", 1),
         (",0,1\n0,5,6\n1,7,8\n", 2),
         ("0,1,y\n0.5,1.5,2.5\n", 1),
         ("y,400,410,420,430\n1,0.5,0.1,0.5,0.2\n", 1),

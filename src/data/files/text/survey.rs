@@ -152,7 +152,9 @@ impl Sample {
             // Of a row of groups, one of names and one of units, only the names are all different.
             if is_header && (header.is_none() || all_differ(&row.texts)) {
                 if let Some(above) = header.map(|at| &self.rows[at]) {
-                    let rivals = above.line + 1 == row.line && above.filled() == row.filled();
+                    // Over one column every title has the header's width, so only a spoilt number is a rival.
+                    let could_be_data = self.width > 1 || row.texts[0].iter().any(u8::is_ascii_digit);
+                    let rivals = could_be_data && above.line + 1 == row.line && above.filled() == row.filled();
                     ensure!(
                         !rivals || above.comment || row.comment || !all_differ(&above.texts),
                         Data,
