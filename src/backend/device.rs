@@ -115,6 +115,10 @@ impl Device {
         self.threads
     }
 
+    pub(crate) fn tile(&self) -> Option<Tile> {
+        self.tile
+    }
+
     /// Settles `auto` for a job.
     pub(crate) fn for_job(&self, job: Job) -> Self {
         let Backend::Auto(hardware) = &self.backend else { return self.clone() };

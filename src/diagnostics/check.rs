@@ -32,10 +32,33 @@ type Case = (&'static str, String, Box<dyn Fn(&Device) -> Result<Arrays>>);
 
 /// Runs each problem on the device and on [`Device::reference`], one at a time as the iterator is advanced.
 pub fn check(device: &Device) -> impl Iterator<Item = Check> {
-    cases().into_iter().map(move |(kernel, case, run)| {
+    let passes = cases().into_iter().map(move |(kernel, case, run)| {
         let gap = run(device).and_then(|found| Ok(largest_gap(&found, &run(&Device::reference())?)));
         Check { kernel, case, gap }
-    })
+    });
+    passes.chain(SEARCHES.into_iter().map(|(kernel, case, tangents)| Check {
+        kernel,
+        case: case.into(),
+        gap: search_gap(device, tangents),
+    }))
+}
+
+/// Each with the queries' and the examples' numbers of tangents.
+const SEARCHES: [(&str, &str, [usize; 2]); 5] = [
+    ("pair_products", "Euclidean distance", [0, 0]),
+    ("shortlist", "to the example's plane", [0, 3]),
+    ("shortlist", "to the query's plane", [3, 0]),
+    ("shortlist", "two-sided, 7 tangents each", [7, 7]),
+    ("shortlist", "two-sided, 2 and 13 tangents", [2, 13]),
+];
+
+/// There are more examples than a page or a shortlist holds.
+fn search_gap(device: &Device, [own, others]: [usize; 2]) -> Result<f64> {
+    let planes = |count: usize, tangents: usize| {
+        let data = Dataset::unlabelled(random((count, 53), count).view())?;
+        if tangents == 0 { Ok(data) } else { data.with_tangents(random((count, tangents, 53), count + 1).view()) }
+    };
+    neighbors::kernel_gap(device, planes(5, own)?, planes(1301, others)?)
 }
 
 fn largest_gap(found: &Arrays, wanted: &Arrays) -> f64 {
@@ -147,7 +170,8 @@ mod tests {
 
     #[test]
     fn every_shader_has_a_check() {
-        let checked: BTreeSet<String> = cases().into_iter().map(|(kernel, ..)| format!("{kernel}.wgsl")).collect();
+        let kernels = cases().into_iter().map(|case| case.0).chain(SEARCHES.map(|search| search.0));
+        let checked: BTreeSet<String> = kernels.map(|kernel| format!("{kernel}.wgsl")).collect();
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders")).unwrap();
         let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
         assert_eq!(checked, names.filter(|name| name.ends_with(".wgsl")).collect());

@@ -4,8 +4,8 @@ use super::{Model, Predictions};
 use crate::data::Targets;
 use crate::op::{Field, ImageTangents, Loss, Mix, Planes};
 use crate::prepare::SlopeSizes;
-use crate::{Attack, Dataset, Result, Task, Transform};
-use ndarray::ArrayView1;
+use crate::{Attack, Dataset, Result, Schema, Task, Transform};
+use ndarray::{ArrayView1, ArrayView2};
 
 /// A model's errors on a dataset, in the targets' own units.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +21,29 @@ pub struct Scores {
     pub output_rmse: Vec<f64>,
     /// The same for each output's known slopes, where it has any. Empty without slopes, and under attack.
     pub slope_rmse: Vec<Option<f64>>,
+}
+
+impl Scores {
+    /// `predicted` numbers the classes as the schema does, which the data must suit.
+    pub(crate) fn of_classes(data: &Dataset, schema: &Schema, predicted: Vec<usize>) -> Self {
+        let (labels, names) = data.labels().zip(data.class_names()).expect("checked against the schema");
+        let outputs = schema.outputs_for(data);
+        let (mut wrong, mut unseen) = (0.0, vec![0; names.len()]);
+        for (&label, predicted) in labels.iter().zip(predicted) {
+            wrong += f64::from(outputs[label as usize] != Some(predicted as u32));
+            unseen[label as usize] += usize::from(outputs[label as usize].is_none());
+        }
+        let unseen = names.iter().cloned().zip(unseen).filter(|&(_, count)| count > 0).collect();
+        Self { error: Some(wrong / data.len() as f64), unseen, ..Self::default() }
+    }
+
+    pub(crate) fn of_values(data: &Dataset, predicted: ArrayView2<f64>) -> Self {
+        let (misses, count) =
+            (data.target_values().expect("checked against the schema") - predicted, data.len() as f64);
+        let mean_squares: Vec<f64> = misses.columns().into_iter().map(|column| column.dot(&column) / count).collect();
+        let rmse = (mean_squares.iter().sum::<f64>() / mean_squares.len() as f64).sqrt();
+        Self { rmse: Some(rmse), output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(), ..Self::default() }
+    }
 }
 
 impl Model {
@@ -86,26 +109,10 @@ impl Model {
     }
 
     fn score(&self, data: &Dataset, predictions: &Predictions) -> Scores {
-        let count = data.len() as f64;
-        let Targets::Classes { labels, names } = &data.targets else {
-            let misses = data.target_values().expect("checked against the schema") - predictions.values();
-            let mean_squares: Vec<f64> =
-                misses.columns().into_iter().map(|column| column.dot(&column) / count).collect();
-            let rmse = (mean_squares.iter().sum::<f64>() / mean_squares.len() as f64).sqrt();
-            return Scores {
-                rmse: Some(rmse),
-                output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(),
-                ..Scores::default()
-            };
-        };
-        let outputs = self.schema().outputs_for(data);
-        let (mut wrong, mut unseen) = (0.0, vec![0; names.len()]);
-        for (&label, predicted) in labels.iter().zip(predictions.classes()) {
-            wrong += f64::from(outputs[label as usize] != Some(predicted as u32));
-            unseen[label as usize] += usize::from(outputs[label as usize].is_none());
+        match data.labels() {
+            Some(_) => Scores::of_classes(data, self.schema(), predictions.classes()),
+            None => Scores::of_values(data, predictions.values()),
         }
-        let unseen = names.iter().cloned().zip(unseen).filter(|&(_, count)| count > 0).collect();
-        Scores { error: Some(wrong / count), unseen, ..Scores::default() }
     }
 
     fn slope_rmse(&self, data: &Dataset) -> Result<Vec<Option<f64>>> {

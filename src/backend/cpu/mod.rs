@@ -26,6 +26,7 @@ mod worker;
 
 pub(crate) use seed::softmax;
 pub(crate) use single::SingleRow;
+pub(crate) use storage::Aligned;
 pub(crate) use team::Team;
 
 use super::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
@@ -33,7 +34,7 @@ use crate::Result;
 use crate::op::{Examples, Pass, Tensor, Update};
 use real::{Real, vectorized};
 use std::time::Instant;
-use storage::{Aligned, Jets};
+use storage::Jets;
 use worker::{Block, Weights, Worker};
 
 /// About half of a core's second-level cache.

@@ -99,6 +99,11 @@ impl Source {
         text
     }
 
+    /// The text with its loops left as they are, for sizes too large to unroll.
+    pub fn rolled_text(&self) -> String {
+        self.constants.clone() + &self.files.concat()
+    }
+
     /// Writes `for (var i = START; i < END; i++) { // unroll` as one block for each i.
     fn unroll(&self, mut lines: &[&str], text: &mut String) {
         while let [line, rest @ ..] = lines {

@@ -36,13 +36,13 @@ impl Tile {
     }
 
     /// The largest tile whose `workgroups` fill a card, or else the smallest.
-    pub(super) fn choose(fit: impl Fn(Self) -> Self, workgroups: impl Fn(Self) -> usize) -> Self {
+    pub(crate) fn choose(fit: impl Fn(Self) -> Self, workgroups: impl Fn(Self) -> usize) -> Self {
         let fitted = Self::CHOICES.map(fit);
         fitted.into_iter().find(|&tile| workgroups(tile) >= FULL_CARD).unwrap_or(fitted[fitted.len() - 1])
     }
 
     /// Shrinks to a small result, and gives each thread whole groups of `joined` rows.
-    pub(super) fn fitted(mut self, rows: usize, columns: usize, joined: usize) -> Self {
+    pub(crate) fn fitted(mut self, rows: usize, columns: usize, joined: usize) -> Self {
         self.rows = (self.rows.min(rows) / joined).max(1) * joined;
         self.vectors = self.vectors.min(columns.div_ceil(32));
         self.across = self.across.min(columns.div_ceil(4 * self.vectors).next_power_of_two());
@@ -53,19 +53,19 @@ impl Tile {
         self
     }
 
-    pub(super) fn height(self) -> usize {
+    pub(crate) fn height(self) -> usize {
         self.down * self.rows
     }
 
-    pub(super) fn tiles_across(self, columns: usize) -> usize {
+    pub(crate) fn tiles_across(self, columns: usize) -> usize {
         columns.div_ceil(4 * self.vectors * self.across)
     }
 
-    pub(super) fn count(self, rows: usize, columns: usize) -> usize {
+    pub(crate) fn count(self, rows: usize, columns: usize) -> usize {
         rows.div_ceil(self.height()).max(1) * self.tiles_across(columns)
     }
 
-    pub(super) fn threads(self) -> usize {
+    pub(crate) fn threads(self) -> usize {
         self.across * self.down
     }
 
@@ -74,7 +74,7 @@ impl Tile {
     }
 
     /// Adds the constants that `shaders/shared/product.wgsl` needs.
-    pub(super) fn describe(self, source: Source, depth: usize, joined: usize) -> Source {
+    pub(crate) fn describe(self, source: Source, depth: usize, joined: usize) -> Source {
         let fetches = |slice: usize, quads: usize| (slice / 4 * quads).div_ceil(self.threads());
         let quads = [self.height() / 4, self.vectors * self.across];
         // A fetched quad waits in sixteen registers.

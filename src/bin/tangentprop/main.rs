@@ -6,6 +6,7 @@ mod check;
 mod checkpoints;
 mod console;
 mod eval;
+mod neighbors;
 mod npy;
 mod options;
 mod outputs;
@@ -34,6 +35,7 @@ enum Command {
     Train(Box<train_options::Train>),
     Predict(predict::Predict),
     Eval(eval::Eval),
+    Neighbors(Box<neighbors::Neighbors>),
     Autoencode(autoencode::Autoencode),
     Tangents(tangents::Tangents),
     /// List the devices that --device can name
@@ -51,6 +53,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Train(options) => train::run(&options, &common, &console),
         Command::Predict(options) => options.run(&common, &console),
         Command::Eval(options) => options.run(&common, &console),
+        Command::Neighbors(options) => options.run(&common, &console),
         Command::Autoencode(options) => options.run(&common, &console),
         Command::Tangents(options) => options.run(&common, &console),
         Command::Devices => check::devices(&common),

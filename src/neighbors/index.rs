@@ -1,0 +1,194 @@
+//! Examples that are ready to be searched.
+
+use super::border::Border;
+use super::gpu::{MOST_PLANES, Page};
+use super::jets::Frame;
+use super::plane_set::{PlaneSet, strip};
+use super::pruned::Sketches;
+use super::ranking::Ranking;
+use super::shortlist::{OnGpu, Shortlist, kept_for};
+use super::{Search, plain};
+use crate::backend::Job;
+use crate::backend::cpu::Team;
+use crate::data::{Targets, allocate};
+use crate::error::ensure;
+use crate::prepare::Preprocessing;
+use crate::{Dataset, Device, IntoDataset, Result, Schema, Transform};
+use ndarray::Array2;
+use std::fmt;
+use std::sync::OnceLock;
+
+/// What messages call the queries.
+pub(super) const QUERIES: &str = "the query set";
+/// The jets and shortlists of a batch of queries come to about this many numbers.
+const BATCH_LEN: usize = 16 << 20;
+
+/// Each query's nearest examples, nearest first. Of two that are equally near, the earlier comes first.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbors {
+    /// Q×k places among the examples, counted from 0.
+    pub index: Array2<usize>,
+    /// Q×k distances, not squared, between the inputs once they are normalised and smoothed.
+    pub distance: Array2<f64>,
+}
+
+/// Examples that [`Search`] has prepared. Any number of threads may query them at once.
+pub struct Index {
+    search: Search,
+    pub(super) schema: Schema,
+    pub(super) targets: Targets,
+    border: Option<Border>,
+    preprocessing: Preprocessing,
+    examples: PlaneSet,
+    /// The frame of the plain search.
+    whole: Frame,
+    sketches: Option<Sketches>,
+    /// The fine sketches, once a query has taken them to the GPU.
+    resident: OnceLock<Vec<Page>>,
+}
+
+impl Index {
+    pub(super) fn new(search: &Search, mut data: Dataset) -> Result<Self> {
+        ensure!(u32::try_from(data.len()).is_ok(), Data, "an index holds at most {} examples", u32::MAX);
+        ensure!(
+            !search.transforms.iter().any(|transform| matches!(transform, Transform::Noise(_))),
+            Setting,
+            "`noise` points another way each time, so it spans no plane to measure from; leave it out"
+        );
+        let (schema, threads) = (data.schema(), search.device.threads());
+        let smoothing = search.smoothing(data.shape);
+        let border = (smoothing > 0.0).then(|| Border::find(&data)).flatten();
+        if let Some(border) = &border {
+            data = border.surround(data)?;
+        }
+        let preprocessing = Preprocessing::fit(&data, search.normalize, smoothing)?;
+        // A transformation that does not suit the data is refused now, even if only the queries use it.
+        let built_in =
+            preprocessing.canvas(data.input_count(), &mut Vec::new()).tangents(&search.transforms)?.list.len();
+        let sides = [search.distance.uses_example_tangents(), search.distance.uses_query_tangents()];
+        let tangents = (built_in + data.tangent_count()) * sides.into_iter().filter(|&used| used).count();
+
+        let targets = strip(&mut data, search.distance.uses_example_tangents());
+        let examples = PlaneSet::new(data, &search.example_transforms(), &preprocessing, threads, "example")?;
+        let sketches = search.prune.then(|| Sketches::new(&examples, tangents, &mut Team::new(threads))).transpose()?;
+        let (search, whole) = (search.clone(), Frame::new(&examples, None)?);
+        Ok(Self {
+            search,
+            schema,
+            targets,
+            border,
+            preprocessing,
+            examples,
+            whole,
+            sketches,
+            resident: OnceLock::new(),
+        })
+    }
+
+    /// The columns, geometry and classes of the examples.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The σ, in pixels, by which examples and queries are blurred.
+    pub fn smoothing(&self) -> f64 {
+        self.preprocessing.smoothing
+    }
+
+    /// The `k` nearest examples to each query. Any targets of the queries are ignored.
+    pub fn nearest<'a>(&self, queries: impl IntoDataset<'a>, k: usize) -> Result<Neighbors> {
+        let count = self.examples.len();
+        ensure!((1..=count).contains(&k), Setting, "k must be from 1 to the number of examples, {count}, not {k}");
+        let queries = self.prepare(queries.into_dataset()?.into_owned())?;
+        let (mut index, mut distance) = (allocate(queries.len() * k)?, allocate(queries.len() * k)?);
+        for found in self.rank(&queries, k)?.into_iter().flat_map(Ranking::nearest_first) {
+            index.push(found.example as usize);
+            distance.push(found.squared().sqrt());
+        }
+        let shape = (queries.len(), k);
+        Ok(Neighbors {
+            index: Array2::from_shape_vec(shape, index).expect("k for each query"),
+            distance: Array2::from_shape_vec(shape, distance).expect("k for each query"),
+        })
+    }
+
+    fn prepare(&self, mut data: Dataset) -> Result<PlaneSet> {
+        let (search, threads) = (&self.search, self.search.device.threads());
+        ensure!(u32::try_from(data.len()).is_ok(), Data, "at most {} queries can be asked at once", u32::MAX);
+        self.schema.check_inputs(&data, QUERIES)?;
+        strip(&mut data, search.distance.uses_query_tangents());
+        if let Some(border) = &self.border {
+            data = border.surround(data)?;
+        }
+        let mut queries = PlaneSet::new(data, &search.query_transforms(), &self.preprocessing, threads, "query")?;
+        queries.leave_common_tangents_to(&self.examples);
+        Ok(queries)
+    }
+
+    /// Each way of searching takes the queries that those before it left unsettled. The last settles them all.
+    fn rank(&self, queries: &PlaneSet, k: usize) -> Result<Vec<Ranking>> {
+        let (examples, team) = (&self.examples, &mut Team::new(self.search.device.threads()));
+        let mut progress = Progress { queries, k, left: queries.rows(), done: Vec::new() };
+        if let Some(sketches) = &self.sketches {
+            let device = self.device_for(&progress, sketches.coarse_depth)?;
+            if let Some(on_gpu) = OnGpu::new(&device, examples, &sketches.frame) {
+                let resident = match self.resident.get() {
+                    Some(pages) => pages,
+                    None => on_gpu.upload(&sketches.fine, 0).map(|pages| self.resident.get_or_init(|| pages))?,
+                };
+                progress.run(&sketches.frame, |rows| on_gpu.search((queries, rows), Some(resident), k, team))?;
+            } else {
+                progress.record(sketches.search(queries, examples, k, team)?);
+            }
+        }
+        if let Some(on_gpu) = OnGpu::new(&self.device_for(&progress, examples.width())?, examples, &self.whole) {
+            progress.run(&self.whole, |rows| on_gpu.search((queries, rows), None, k, team))?;
+        }
+        progress.run(&self.whole, |rows| plain::search(&self.whole, (queries, rows), examples, k, team))?;
+        progress.done.sort_unstable_by_key(|ranking| ranking.query);
+        Ok(progress.done)
+    }
+
+    /// Settles `auto` for the queries that are left, which the CPU would bound at this depth.
+    fn device_for(&self, progress: &Progress, depth: usize) -> Result<Device> {
+        let (device, planes) = (&self.search.device, [progress.queries.planes(), self.examples.planes()]);
+        if planes.iter().any(|&planes| planes > MOST_PLANES) {
+            ensure!(!device.is_gpu(), Device, "a GPU takes at most {} tangents a side; use the CPU", MOST_PLANES - 1);
+            return Ok(Device::cpu());
+        }
+        let pairs = progress.left.len() as f64 * self.examples.len() as f64;
+        Ok(device.for_job(Job { flops: pairs * (2 * planes[0] * planes[1] * depth) as f64, steps: 1 }))
+    }
+}
+
+/// Which queries are settled.
+struct Progress<'a> {
+    queries: &'a PlaneSet,
+    k: usize,
+    /// Ascending.
+    left: Vec<u32>,
+    done: Vec<Ranking>,
+}
+
+impl Progress<'_> {
+    /// Searches for the queries that are left, in batches that bound the memory.
+    fn run(&mut self, frame: &Frame, mut search: impl FnMut(&[u32]) -> Result<Vec<Ranking>>) -> Result<()> {
+        let each = self.queries.planes() * frame.depth() + Shortlist::len(kept_for(self.k));
+        let batches = self.left.chunks((BATCH_LEN / each).max(1)).map(&mut search).collect::<Result<Vec<_>>>()?;
+        self.record(batches.into_iter().flatten().collect());
+        Ok(())
+    }
+
+    /// Takes rankings in the order of their queries.
+    fn record(&mut self, settled: Vec<Ranking>) {
+        self.left.retain(|row| settled.binary_search_by_key(row, |ranking| ranking.query).is_err());
+        self.done.extend(settled);
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index").field("examples", &self.examples.len()).field("search", &self.search).finish()
+    }
+}

@@ -1,0 +1,46 @@
+//! The plain search on the CPU: every pair is bounded at full size, where a bound is the distance but for rounding.
+
+use super::bound::{Bounder, Panels};
+use super::exact::Ruler;
+use super::jets::Frame;
+use super::plane_set::PlaneSet;
+use super::ranking::{Ranking, select};
+use super::{map_on, query_blocks};
+use crate::Result;
+use crate::backend::cpu::Team;
+use crate::backend::cpu::real::vectorized;
+
+/// Holds the jets of all the queries in `rows`, and makes the examples' a page for each thread at a time.
+pub(super) fn search(
+    frame: &Frame,
+    (queries, rows): (&PlaneSet, &[u32]),
+    examples: &PlaneSet,
+    k: usize,
+    team: &mut Team,
+) -> Result<Vec<Ranking>> {
+    let mut blocks = map_on(team, query_blocks(rows, team), |rows| {
+        Ok((frame.jets(queries, rows)?, rows.iter().map(|&row| Ranking::new(row, k)).collect::<Vec<_>>()))
+    })?;
+    let page_len = frame.page_len(examples);
+    for span in examples.rows().chunks(page_len * team.size()) {
+        let pages = map_on(team, span.chunks(page_len), |rows| Ok((rows, Panels::of(&frame.jets(examples, rows)?)?)))?;
+        map_on(team, blocks.iter_mut(), |(jets, rankings)| {
+            let (mut ruler, mut bounder, stride) =
+                (Ruler::new(queries, examples)?, Bounder::default(), pages[0].1.capacity());
+            let (mut bounds, mut candidates) = (vec![0.0; jets.len() * stride], Vec::new());
+            for (rows, panels) in &pages {
+                bounder.run((jets, 0..jets.len()), panels, (&mut bounds, stride))?;
+                for (ranking, bounds) in rankings.iter_mut().zip(bounds.chunks_exact(stride)) {
+                    vectorized(
+                        #[inline(always)]
+                        || select(&bounds[..rows.len()], rows[0] as usize, [-1.0, ranking.limit()], &mut candidates),
+                    );
+                    candidates.sort_unstable();
+                    ranking.consider(&candidates, &mut ruler);
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(blocks.into_iter().flat_map(|(_, rankings)| rankings).collect())
+}

@@ -1,0 +1,154 @@
+//! Points with their tangent planes. A plane's basis is made when it is needed, since all of them would be large.
+
+use crate::backend::cpu::SingleRow;
+use crate::data::Targets;
+use crate::op::{Generators, ImageTangents, Mix, Orthonormalize, Pass, Planes, Table, Tensor};
+use crate::prepare::Preprocessing;
+use crate::{Dataset, Error, Result, Transform};
+
+/// Sums of squares of anything larger could overflow f32.
+const LARGEST: f32 = 1e14;
+
+/// Normalised and smoothed points, and what their tangents are made from.
+pub(super) struct PlaneSet {
+    points: Table,
+    given: Table,
+    generators: Generators,
+    tensors: Vec<Tensor>,
+}
+
+impl PlaneSet {
+    /// `what` names one of the points in messages.
+    pub fn new(
+        data: Dataset,
+        transforms: &[Transform],
+        preprocessing: &Preprocessing,
+        threads: usize,
+        what: &str,
+    ) -> Result<Self> {
+        let (width, mut tensors) = (data.input_count(), Vec::new());
+        let generators = preprocessing.canvas(width, &mut tensors).tangents(transforms)?;
+        let points = preprocessing.points(data.inputs, threads);
+        let mut given = data.tangents.map_or_else(Table::default, |tangents| {
+            let values = preprocessing.directions(tangents.values, width, threads);
+            Table { values, width: tangents.count * width, shared: tangents.shared }
+        });
+        given.values.chunks_exact_mut(width).for_each(scale_to_unit_range);
+        for (table, part) in [(&points, "inputs"), (&given, "tangents")] {
+            let is_usable = |row: &[f32]| row.iter().fold(true, |usable, value| usable & (value.abs() <= LARGEST));
+            if let Some(row) = table.values.chunks_exact(table.width.max(1)).position(|row| !is_usable(row)) {
+                return Err(Error::Data(format!(
+                    "the {part} of {what} {} (counting from 1) are too large to square in f32; scale them down",
+                    row + 1
+                )));
+            }
+        }
+        Ok(Self { points, given, generators, tensors })
+    }
+
+    pub fn len(&self) -> usize {
+        self.points.values.len() / self.width()
+    }
+
+    pub fn rows(&self) -> Vec<u32> {
+        (0..self.len() as u32).collect()
+    }
+
+    /// D.
+    pub fn width(&self) -> usize {
+        self.points.width
+    }
+
+    /// The rows of a jet: the point and its L tangents.
+    pub fn planes(&self) -> usize {
+        1 + self.given.width / self.width() + self.generators.list.len()
+    }
+
+    pub fn point(&self, row: u32) -> &[f32] {
+        self.points.row(row)
+    }
+
+    fn given(&self, row: u32) -> impl Iterator<Item = &[f32]> {
+        self.given.row(row).chunks_exact(self.width())
+    }
+
+    /// Zeroes the given tangents that every one of the `others` has too. That changes no two-sided distance, but
+    /// a bound says nothing about planes that share a direction.
+    pub fn leave_common_tangents_to(&mut self, others: &Self) {
+        let is_common = |&(at, tangent): &(usize, &[f32])| {
+            others.given.shared || (1..others.len() as u32).all(|row| others.given(row).nth(at) == Some(tangent))
+        };
+        for (_, common) in others.given(0).enumerate().filter(is_common) {
+            let own = self.given.values.chunks_exact_mut(common.len());
+            own.filter(|tangent| *tangent == common).for_each(|tangent| tangent.fill(0.0));
+        }
+    }
+
+    /// One thread's means of making this set's jets.
+    pub fn bases(&self) -> Result<Bases<'_>> {
+        let maker = Orthonormalizer::with(self.planes(), self.width(), Some(&self.generators), &self.tensors)?;
+        Ok(Bases { set: self, maker })
+    }
+}
+
+/// Only a tangent's direction matters, and a very long or short one could not be squared.
+fn scale_to_unit_range(tangent: &mut [f32]) {
+    let largest = tangent.iter().fold(f32::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+    tangent.iter_mut().for_each(|value| *value /= largest);
+}
+
+/// Takes the targets out of a dataset, and the tangents too unless they are wanted.
+pub(super) fn strip(data: &mut Dataset, keep_tangents: bool) -> Targets {
+    data.tangents.take_if(|_| !keep_tangents);
+    std::mem::replace(&mut data.targets, Targets::None)
+}
+
+pub(super) struct Bases<'a> {
+    set: &'a PlaneSet,
+    maker: Orthonormalizer,
+}
+
+impl Bases<'_> {
+    /// A point and then an orthonormal basis of its plane, with a row of zeros for each tangent that adds nothing.
+    pub fn jet(&mut self, row: u32) -> &mut [f32] {
+        self.maker.run(std::iter::once(self.set.point(row)).chain(self.set.given(row)))
+    }
+}
+
+/// Gram–Schmidt on the tangents of one jet at a time.
+pub(super) struct Orthonormalizer {
+    runner: SingleRow<f32>,
+    width: usize,
+    jet: Vec<f32>,
+}
+
+impl Orthonormalizer {
+    pub fn new(planes: usize, width: usize) -> Result<Self> {
+        Self::with(planes, width, None, &[])
+    }
+
+    /// The generators fill the last planes.
+    fn with(planes: usize, width: usize, generators: Option<&Generators>, tensors: &[Tensor]) -> Result<Self> {
+        let mut pass = Pass::default();
+        let buffer = pass.buffer(width);
+        let span = pass.span(buffer, Planes::between(1, planes));
+        if let Some(generators) = generators.filter(|generators| !generators.list.is_empty()) {
+            let into = Planes::between(planes - generators.list.len(), planes).of(buffer);
+            pass.push(ImageTangents { into, generators: generators.clone(), mix: Mix::Each });
+        }
+        pass.push(Orthonormalize { span });
+        Ok(Self { runner: SingleRow::new(tensors, vec![pass])?, width, jet: vec![0.0; planes * width] })
+    }
+
+    /// Takes the leading values of each row, and returns the jet.
+    pub fn run<'a>(&mut self, rows: impl Iterator<Item = &'a [f32]>) -> &mut [f32] {
+        for (plane, row) in rows.enumerate() {
+            self.runner.row(0, 0, plane).copy_from_slice(&row[..self.width]);
+        }
+        self.runner.run(0);
+        for (plane, row) in self.jet.chunks_exact_mut(self.width).enumerate() {
+            row.copy_from_slice(self.runner.row(0, 0, plane));
+        }
+        &mut self.jet
+    }
+}

@@ -1,0 +1,162 @@
+//! The pruned search on the CPU. Coarse sketches bound every pair, and fine ones the few that those leave.
+
+use super::bound::{Bounder, Panels};
+use super::exact::Ruler;
+use super::jets::{Frame, Jets};
+use super::plane_set::PlaneSet;
+use super::ranking::{Candidate, Ranking, select};
+use super::{map_on, query_blocks};
+use crate::Result;
+use crate::backend::cpu::Team;
+use crate::backend::cpu::product::panel_width;
+use crate::backend::cpu::real::vectorized;
+
+/// A coarse sketch has this many components more than a pair has tangents, and no fewer than the least.
+/// A fine one has some further ones. These are the quickest on MNIST.
+const SPARE_DEPTH: usize = 34;
+const LEAST_DEPTH: usize = 48;
+const FURTHER_DEPTH: usize = 80;
+/// A block of queries keeps its bounds for this many examples at a time.
+const SPAN: usize = 1 << 16;
+/// A query starts from at least this many of its lowest bounds, which gives it a limit for the rest.
+const SEEDS: usize = 32;
+/// About how many fine bounds take as long as measuring one pair.
+const BOUNDS_PER_MEASURE: usize = 16;
+
+/// Every example's plane, projected onto the leading principal components.
+pub(super) struct Sketches {
+    pub frame: Frame,
+    /// In pages of equal length.
+    pub fine: Vec<Jets>,
+    coarse: Vec<Panels>,
+    pub coarse_depth: usize,
+}
+
+impl Sketches {
+    /// `tangents` is how many a pair is expected to have between its two planes.
+    pub fn new(examples: &PlaneSet, tangents: usize, team: &mut Team) -> Result<Self> {
+        // Each tangent takes a dimension from the sketch.
+        let coarse_depth = (SPARE_DEPTH + tangents).max(LEAST_DEPTH).next_multiple_of(4).min(examples.width());
+        let fine_depth = (coarse_depth + FURTHER_DEPTH).min(examples.width());
+        let frame = Frame::new(examples, (coarse_depth < examples.width()).then_some(fine_depth))?;
+        let pages = map_on(team, examples.rows().chunks(frame.page_len(examples)), |rows| {
+            let fine = frame.jets(examples, rows)?;
+            Ok((Panels::of(&fine.shortened(coarse_depth)?)?, fine))
+        })?;
+        let (coarse, fine) = pages.into_iter().unzip();
+        Ok(Self { frame, fine, coarse, coarse_depth })
+    }
+
+    /// The rankings of those queries that the sketches serve well. The rest are quicker to search plainly.
+    pub fn search(&self, queries: &PlaneSet, examples: &PlaneSet, k: usize, team: &mut Team) -> Result<Vec<Ranking>> {
+        // A plain search makes each example's basis once for all queries, and then multiplies at full speed.
+        let pairs_per_measure = (2000 / (queries.planes() * examples.planes())).clamp(16, 256);
+        let allowance = examples.len() / pairs_per_measure + examples.len() / queries.len() + 4 * k;
+        let rows = queries.rows();
+        let blocks = map_on(team, query_blocks(&rows, team), |rows| {
+            let block = Block {
+                sketches: self,
+                queries: self.frame.jets(queries, rows)?,
+                allowance,
+                ruler: Ruler::new(queries, examples)?,
+                bounder: Bounder::default(),
+                gathered: Panels::like(&self.fine[0], 1)?,
+            };
+            block.search(rows.iter().map(|&row| Some(Ranking::new(row, k))).collect())
+        })?;
+        Ok(blocks.into_iter().flatten().flatten().collect())
+    }
+}
+
+/// One thread's work on some queries.
+struct Block<'a> {
+    sketches: &'a Sketches,
+    /// Their fine sketches.
+    queries: Jets,
+    /// A query that would have to measure more pairs than this is given up.
+    allowance: usize,
+    ruler: Ruler<'a>,
+    bounder: Bounder,
+    gathered: Panels,
+}
+
+impl Block<'_> {
+    fn search(mut self, mut rankings: Vec<Option<Ranking>>) -> Result<Vec<Option<Ranking>>> {
+        let Sketches { fine, coarse, coarse_depth, .. } = self.sketches;
+        let (queries, page_len) = (self.queries.shortened(*coarse_depth)?, fine[0].len());
+        let pages = (SPAN / page_len).min(fine.len());
+        let stride = pages * page_len + panel_width::<f32>();
+        let mut bounds = vec![0.0; rankings.len() * stride];
+        for (span, (coarse, fine)) in coarse.chunks(pages).zip(fine.chunks(pages)).enumerate() {
+            for (page, panels) in coarse.iter().enumerate() {
+                self.bounder.run((&queries, 0..queries.len()), panels, (&mut bounds[page * page_len..], stride))?;
+            }
+            let (first, len) = (span * pages * page_len, fine.iter().map(Jets::len).sum());
+            for (query, (slot, bounds)) in rankings.iter_mut().zip(bounds.chunks_exact(stride)).enumerate() {
+                if let Some(ranking) = slot
+                    && !self.settle(query, ranking, &bounds[..len], first)?
+                {
+                    *slot = None;
+                }
+            }
+        }
+        Ok(rankings)
+    }
+
+    /// Ranks the examples from `first` on by way of their coarse bounds, unless that would take too long.
+    fn settle(&mut self, query: usize, ranking: &mut Ranking, bounds: &[f32], first: usize) -> Result<bool> {
+        let seeds = SEEDS.max(2 * ranking.k);
+        let cutoff = vectorized(
+            #[inline(always)]
+            || cutoff_for(seeds, bounds),
+        );
+        let mut candidates = Vec::new();
+        for [floor, ceiling] in [[-1.0, cutoff], [cutoff, f32::INFINITY]] {
+            let range = [floor, ranking.limit().min(ceiling)];
+            vectorized(
+                #[inline(always)]
+                || select(bounds, first, range, &mut candidates),
+            );
+            if candidates.len() > BOUNDS_PER_MEASURE * self.allowance {
+                return Ok(false);
+            }
+            self.refine(query, &mut candidates)?;
+            candidates.retain(|&candidate| ranking.admits(candidate));
+            candidates.sort_unstable();
+            let (lowest, rest) = candidates.split_at(seeds.min(candidates.len()));
+            ranking.consider(lowest, &mut self.ruler);
+            if rest.get(self.allowance).is_some_and(|&candidate| ranking.admits(candidate)) {
+                return Ok(false);
+            }
+            ranking.consider(rest, &mut self.ruler);
+        }
+        Ok(true)
+    }
+
+    /// Replaces coarse bounds by fine ones.
+    fn refine(&mut self, query: usize, candidates: &mut [Candidate]) -> Result<()> {
+        let (pages, mut bounds) = (&self.sketches.fine, vec![0.0; self.gathered.capacity()]);
+        for candidates in candidates.chunks_mut(bounds.len()) {
+            let examples = candidates.iter().map(|candidate| candidate.example as usize);
+            let page_len = pages[0].len();
+            self.gathered.fill(&examples.map(|at| (&pages[at / page_len], at % page_len)).collect::<Vec<_>>());
+            self.bounder.run((&self.queries, query..query + 1), &self.gathered, (&mut bounds, 0))?;
+            for (candidate, &bound) in candidates.iter_mut().zip(&bounds) {
+                *candidate = Candidate::new(bound, candidate.example).max(*candidate);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A value that at least `count` bounds, and seldom many more, do not exceed.
+#[inline(always)]
+fn cutoff_for(count: usize, bounds: &[f32]) -> f32 {
+    let mut lowest = vec![f32::INFINITY; 8 * count];
+    for run in bounds.chunks(lowest.len()) {
+        for (lowest, &bound) in lowest.iter_mut().zip(run) {
+            *lowest = if bound < *lowest { bound } else { *lowest };
+        }
+    }
+    *lowest.select_nth_unstable_by(count - 1, f32::total_cmp).1
+}

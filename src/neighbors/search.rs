@@ -1,0 +1,146 @@
+//! The settings of a search.
+
+use super::Index;
+use crate::{Dataset, Device, IntoDataset, Result, Shape, Transform};
+use ndarray::{ArrayView, Axis, Dimension};
+
+/// Times the root of an image's shorter side, this is near the σ with the fewest leave-one-out errors on the
+/// training sets of USPS and MNIST.
+const USUAL_SMOOTHING: f64 = 0.14;
+
+/// What is measured between a query x and an example p, whose tangents are the columns of T_x and T_p.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Distance {
+    /// ‖x − p‖.
+    Euclidean,
+    /// One-sided, from the query to the example's plane: the least ‖x − (p + T_p β)‖.
+    ToExamplePlane,
+    /// One-sided, from the example to the query's plane: the least ‖(x + T_x α) − p‖.
+    ToQueryPlane,
+    /// Between the two planes: the least ‖(x + T_x α) − (p + T_p β)‖.
+    #[default]
+    TwoSided,
+}
+
+impl Distance {
+    /// Whether the examples' tangents count.
+    pub fn uses_example_tangents(self) -> bool {
+        matches!(self, Self::ToExamplePlane | Self::TwoSided)
+    }
+
+    /// Whether the queries' tangents count.
+    pub fn uses_query_tangents(self) -> bool {
+        matches!(self, Self::ToQueryPlane | Self::TwoSided)
+    }
+}
+
+/// Builds an [`Index`] for exact nearest-neighbour search by tangent distance.
+///
+/// A point's plane is spanned by the tangents in its dataset and by those of the transformations named here.
+///
+/// ```
+/// use {ndarray::array, tangentprop::{Dataset, Device, Search}};
+///
+/// // Each example may slide sideways, so the first is nearer than it looks.
+/// let examples = Dataset::classes(array![[0.0, 0.0], [9.0, 3.0]].view(), ["low", "high"])?
+///     .with_tangents(array![[[1.0, 0.0]]].view())?;
+/// let index = Search::new(&Device::auto()).normalize(false).index(examples)?;
+///
+/// let query = array![[9.0, 1.0]];
+/// assert_eq!(index.nearest(query.view(), 2)?.distance, array![[1.0, 2.0]]);
+/// assert_eq!(index.classify(query.view(), 1)?, ["low"]);
+/// # Ok::<(), tangentprop::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Search {
+    pub(super) device: Device,
+    pub(super) distance: Distance,
+    pub(super) transforms: Vec<Transform>,
+    smoothing: Option<f64>,
+    pub(super) normalize: bool,
+    pub(super) prune: bool,
+}
+
+impl Search {
+    /// A two-sided search on this device.
+    pub fn new(device: &Device) -> Self {
+        Self {
+            device: device.clone(),
+            distance: Distance::default(),
+            transforms: Vec::new(),
+            smoothing: None,
+            normalize: true,
+            prune: true,
+        }
+    }
+
+    /// Which planes count.
+    pub fn distance(self, distance: Distance) -> Self {
+        Self { distance, ..self }
+    }
+
+    /// Adds these transformations' tangents. Only their directions matter, and not their sizes.
+    pub fn invariant_to(mut self, transforms: impl IntoIterator<Item = Transform>) -> Self {
+        self.transforms.extend(transforms);
+        self
+    }
+
+    /// Blurs images and signals by this many pixels first. By default, images are blurred by 0.14 √side where
+    /// spatial transformations are in use, and nothing else is. Before a blur, images on a plain background get one
+    /// more pixel of it on each side.
+    pub fn smooth(self, sigma: f64) -> Self {
+        Self { smoothing: Some(sigma), ..self }
+    }
+
+    /// Whether inputs are normalised as for training, which is the default. Distances are then in normalised units.
+    pub fn normalize(self, normalize: bool) -> Self {
+        Self { normalize, ..self }
+    }
+
+    /// Whether sketches rule out most pairs first, which is the default. The answers are the same without them;
+    /// the index is smaller and built sooner, and queries take longer.
+    pub fn prune(self, prune: bool) -> Self {
+        Self { prune, ..self }
+    }
+
+    /// Prepares the examples for any number of queries.
+    pub fn index<'a>(&self, examples: impl IntoDataset<'a>) -> Result<Index> {
+        Index::new(self, examples.into_dataset()?.into_owned())
+    }
+
+    /// The distance between two single images or signals, each H×W, H×W×C or T×C, in their own units.
+    /// For points whose tangents are given, see [`tangent_distance`](crate::tangent_distance).
+    pub fn between<T: Copy + Into<f64>, D: Dimension>(
+        &self,
+        query: ArrayView<T, D>,
+        example: ArrayView<T, D>,
+    ) -> Result<f64> {
+        let alone = |point: ArrayView<T, D>| Dataset::unlabelled(point.insert_axis(Axis(0)));
+        let search = Self { device: Device::cpu(), normalize: false, prune: false, ..self.clone() };
+        Ok(search.index(alone(example)?)?.nearest(alone(query)?, 1)?.distance[[0, 0]])
+    }
+
+    /// The σ of the blur for examples of this shape.
+    pub(super) fn smoothing(&self, shape: Option<Shape>) -> f64 {
+        let moves_pixels = self.distance != Distance::Euclidean && self.transforms.iter().any(|one| one.is_spatial());
+        let image = shape.filter(|shape| moves_pixels && !shape.is_signal());
+        let usual = |image: Shape| USUAL_SMOOTHING * (image.height.min(image.width) as f64).sqrt();
+        self.smoothing.or(image.map(usual)).unwrap_or(0.0)
+    }
+
+    /// The transformations of the examples' planes.
+    pub(super) fn example_transforms(&self) -> Vec<Transform> {
+        if self.distance.uses_example_tangents() { self.transforms.clone() } else { Vec::new() }
+    }
+
+    /// The transformations of the queries' planes. Two planes with `gain` would always meet at zero, and a second
+    /// `offset` adds no direction, so where the examples have these the queries do not.
+    pub(super) fn query_transforms(&self) -> Vec<Transform> {
+        let is_wanted = |transform: &Transform| {
+            let is_for_one_side = matches!(transform, Transform::Gain(_) | Transform::Offset(_));
+            self.distance.uses_query_tangents() && !(is_for_one_side && self.distance.uses_example_tangents())
+        };
+        self.transforms.iter().copied().filter(is_wanted).collect()
+    }
+}
