@@ -1,5 +1,5 @@
 // Turns each pair's products into a lower bound on its squared distance, and keeps each query's lowest bounds.
-// src/neighbors/bound.rs derives the bound.
+// src/neighbors/solve.rs derives the bound.
 //
 // A workgroup serves one query. Each of its LANES threads takes every LANES-th example and keeps a sorted list of
 // its own, so the threads never meet. Whatever a list has dropped lies beyond its last entry.

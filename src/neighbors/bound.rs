@@ -1,14 +1,10 @@
-//! Lower bounds on squared distances, for blocks of pairs on the CPU. `shaders/shortlist.wgsl` is its twin.
-//!
-//! Take a query's foot x and basis U, and an example's foot p and basis V. One matrix product gives
-//! B = [x U]ᵀ[p V]. From B follows the Gram matrix of [p − x, V] once U is projected out of it, and eliminating V
-//! leaves the squared distance. Its diagonal is first lowered by more than rounding could have raised it.
+//! Lower bounds on squared distances, for blocks of pairs on the CPU: a matrix product, and then a small solve.
 
 use super::jets::Jets;
+use super::solve::Solve;
 use crate::Result;
 use crate::backend::cpu::Aligned;
 use crate::backend::cpu::product::{Left, Product, Steps, panel_width};
-use pulp::Simd;
 use std::ops::Range;
 
 /// The products of this many query rows with a panel stay in the first-level cache until they are used.
@@ -16,8 +12,6 @@ const SHALLOW_ROWS: usize = 24;
 /// Jets deeper than this come from further away, which takes more rows to repay.
 const SHALLOW_DEPTH: usize = 128;
 const DEEP_ROWS: usize = 96;
-/// The planes of an image's jet, for which the solve is unrolled.
-const IMAGE_PLANES: usize = 8;
 
 /// Examples' jets side by side, one in each vector lane: `[panel][plane][depth][lane]`.
 pub(super) struct Panels {
@@ -66,10 +60,10 @@ impl Panels {
     }
 }
 
-/// One thread's room for the products.
+/// One thread's room for the products and the solve.
 #[derive(Default)]
 pub(super) struct Bounder {
-    products: Option<Aligned<f32>>,
+    scratch: Option<Aligned<f32>>,
 }
 
 impl Bounder {
@@ -84,11 +78,12 @@ impl Bounder {
         let width = panel_width::<f32>();
         let together = (if queries.depth <= SHALLOW_DEPTH { SHALLOW_ROWS } else { DEEP_ROWS } / queries.planes).max(1);
         let columns = examples.planes * width;
-        let needed = together * queries.planes * columns;
-        let products = match self.products.take().filter(|products| products.len() >= needed) {
-            Some(products) => self.products.insert(products),
-            None => self.products.insert(Aligned::zeroed(needed)?),
+        let lens = [together * queries.planes * columns, examples.planes * columns];
+        let scratch = match self.scratch.take().filter(|scratch| scratch.len() >= lens[0] + lens[1]) {
+            Some(scratch) => self.scratch.insert(scratch),
+            None => self.scratch.insert(Aligned::zeroed(lens[0] + lens[1])?),
         };
+        let (products, gram) = scratch.split_at_mut(lens[0]);
         for (at, panel) in examples.values.chunks_exact(columns * examples.depth).enumerate() {
             for first in which.clone().step_by(together) {
                 let some = first..which.end.min(first + together);
@@ -111,98 +106,10 @@ impl Bounder {
                     example_heights: &examples.heights[at * width..][..width],
                     bounds: &mut bounds[(first - which.start) * stride + at * width..],
                     stride,
+                    gram,
                 });
             }
         }
         Ok(())
     }
-}
-
-/// Turns the products of some queries with one panel into bounds.
-struct Solve<'a> {
-    planes: [usize; 2],
-    margin: f32,
-    /// `[query][its plane][the example's plane][lane]`.
-    products: &'a [f32],
-    query_heights: &'a [f32],
-    example_heights: &'a [f32],
-    bounds: &'a mut [f32],
-    stride: usize,
-}
-
-impl pulp::WithSimd for Solve<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let zero = simd.splat_f32s(0.0);
-        match self.planes {
-            [IMAGE_PLANES, IMAGE_PLANES] => self.run(simd, [IMAGE_PLANES; 2], &mut [zero; IMAGE_PLANES * IMAGE_PLANES]),
-            planes @ ([1, _] | [_, 1]) => self.run(simd, planes, &mut [zero]),
-            planes => self.run(simd, planes, &mut vec![zero; planes[1] * planes[1]]),
-        }
-    }
-}
-
-impl Solve<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S, [rows, columns]: [usize; 2], gram: &mut [S::f32s]) {
-        let (products, _) = S::as_simd_f32s(self.products);
-        let (example_heights, _) = S::as_simd_f32s(self.example_heights);
-        let (zero, diagonal) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0 - self.margin));
-        for (query, &query_height) in self.query_heights.iter().enumerate() {
-            let block = &products[query * rows * columns * 2..][..rows * columns * 2];
-            let (bounds, _) = S::as_mut_simd_f32s(&mut self.bounds[query * self.stride..]);
-            // A panel is two vectors wide.
-            for half in 0..2 {
-                let b = |row: usize, column: usize| block[(row * columns + column) * 2 + half];
-                let heights = simd.add_f32s(simd.splat_f32s(query_height), example_heights[half]);
-                let apart = simd.negate_mul_add_e_f32s(simd.splat_f32s(2.0), b(0, 0), heights);
-                let bound = if rows == 1 {
-                    let mut along = zero;
-                    for column in 1..columns {
-                        along = simd.mul_add_e_f32s(b(0, column), b(0, column), along);
-                    }
-                    simd.sub_f32s(apart, along)
-                } else {
-                    for i in 0..columns {
-                        for j in 0..i + 1 {
-                            let mut sum = match (i, j) {
-                                (0, _) => apart,
-                                (_, 0) => simd.sub_f32s(zero, b(0, i)),
-                                _ if i == j => diagonal,
-                                _ => zero,
-                            };
-                            for row in 1..rows {
-                                sum = simd.negate_mul_add_e_f32s(b(row, i), b(row, j), sum);
-                            }
-                            gram[i * columns + j] = sum;
-                        }
-                    }
-                    eliminate(simd, gram, columns, self.margin)
-                };
-                bounds[half] = simd.max_f32s(bound, zero);
-            }
-        }
-    }
-}
-
-/// What is left of the first entry once the others are eliminated, or 0 where the planes may share a direction.
-#[inline(always)]
-fn eliminate<S: Simd>(simd: S, gram: &mut [S::f32s], size: usize, margin: f32) -> S::f32s {
-    let one = simd.splat_f32s(1.0);
-    let mut least_pivot = one;
-    for done in 1..size {
-        let last = size - done;
-        let pivot = gram[last * size + last];
-        least_pivot = simd.min_f32s(least_pivot, pivot);
-        let inverse = simd.div_f32s(one, simd.max_f32s(pivot, simd.splat_f32s(margin)));
-        for i in 0..last {
-            let factor = simd.mul_f32s(gram[last * size + i], inverse);
-            for j in 0..i + 1 {
-                gram[i * size + j] = simd.negate_mul_add_e_f32s(factor, gram[last * size + j], gram[i * size + j]);
-            }
-        }
-    }
-    simd.select_f32s(simd.greater_than_f32s(least_pivot, simd.splat_f32s(margin)), gram[0], simd.splat_f32s(0.0))
 }

@@ -18,6 +18,7 @@ mod pruned;
 mod ranking;
 mod search;
 mod shortlist;
+mod solve;
 mod vote;
 
 pub(crate) use check::kernel_gap;
