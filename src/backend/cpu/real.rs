@@ -150,6 +150,8 @@ pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     }
     let mut wide = [T::zero(); 16];
     let (a, b) = add_runs(&mut wide, a, &b[..a.len()]);
+    // If the compiler sees the sums folded below, it narrows the whole loop to the fold's last two lanes.
+    let wide = std::hint::black_box(wide);
     let mut narrow: [T; 4] = std::array::from_fn(|at| (wide[at] + wide[at + 8]) + (wide[at + 4] + wide[at + 12]));
     let (a, b) = add_runs(&mut narrow, a, b);
     a.iter().zip(b).fold((narrow[0] + narrow[2]) + (narrow[1] + narrow[3]), |total, (&a, &b)| total + a * b)
