@@ -20,6 +20,8 @@ use std::sync::OnceLock;
 
 /// What messages call the queries.
 pub(super) const QUERIES: &str = "the query set";
+/// Fewer examples than this do not repay sketching.
+const LEAST_SKETCHED: usize = 128;
 /// The jets and shortlists of a batch of queries come to about this many numbers.
 const BATCH_LEN: usize = 16 << 20;
 
@@ -71,7 +73,8 @@ impl Index {
 
         let targets = strip(&mut data, search.distance.uses_example_tangents());
         let examples = PlaneSet::new(data, &search.example_transforms(), &preprocessing, threads, "example")?;
-        let sketches = search.prune.then(|| Sketches::new(&examples, tangents, &mut Team::new(threads))).transpose()?;
+        let is_sketched = search.prune && examples.len() >= LEAST_SKETCHED;
+        let sketches = is_sketched.then(|| Sketches::new(&examples, tangents, &mut Team::new(threads))).transpose()?;
         let (search, whole) = (search.clone(), Frame::new(&examples, None)?);
         Ok(Self {
             search,

@@ -3,12 +3,15 @@
 use super::components::{Axes, centre};
 use super::plane_set::{Orthonormalizer, PlaneSet};
 use crate::Result;
+use crate::backend::cpu::product::panel_width;
 use crate::backend::cpu::real::{add_scaled, dot, vectorized};
 use crate::data::allocate;
 
-/// A page of jets has at most this many rows, and about this many numbers.
+/// A page of jets has about this many rows or numbers, whichever is less, but it fills at least one panel.
 const PAGE_ROWS: usize = 4096;
 const PAGE_LEN: usize = 2 << 20;
+/// The pages that threads make at once come to about this many numbers.
+const SPAN_LEN: usize = 32 << 20;
 /// Jets are projected this many at a time.
 const PROJECTED_TOGETHER: usize = 12;
 
@@ -37,7 +40,13 @@ impl Frame {
     /// How many of a set's jets are handled together.
     pub fn page_len(&self, set: &PlaneSet) -> usize {
         let most = PAGE_ROWS.min(PAGE_LEN / self.depth()) / set.planes();
-        1 << most.max(1).ilog2()
+        1 << most.max(panel_width::<f32>()).ilog2()
+    }
+
+    /// How many are made at once, where they are too large to keep.
+    pub fn span_len(&self, set: &PlaneSet, threads: usize) -> usize {
+        let page_len = self.page_len(set);
+        page_len * (SPAN_LEN / (page_len * set.planes() * self.depth())).clamp(1, threads)
     }
 
     pub fn jets(&self, set: &PlaneSet, rows: &[u32]) -> Result<Jets> {

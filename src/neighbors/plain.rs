@@ -10,7 +10,7 @@ use crate::Result;
 use crate::backend::cpu::Team;
 use crate::backend::cpu::real::vectorized;
 
-/// Holds the jets of all the queries in `rows`, and makes the examples' a page for each thread at a time.
+/// Holds the jets of all the queries in `rows`, and makes the examples' a few pages at a time.
 pub(super) fn search(
     frame: &Frame,
     (queries, rows): (&PlaneSet, &[u32]),
@@ -22,7 +22,7 @@ pub(super) fn search(
         Ok((frame.jets(queries, rows)?, rows.iter().map(|&row| Ranking::new(row, k)).collect::<Vec<_>>()))
     })?;
     let page_len = frame.page_len(examples);
-    for span in examples.rows().chunks(page_len * team.size()) {
+    for span in examples.rows().chunks(frame.span_len(examples, team.size())) {
         let pages = map_on(team, span.chunks(page_len), |rows| Ok((rows, Panels::of(&frame.jets(examples, rows)?)?)))?;
         map_on(team, blocks.iter_mut(), |(jets, rankings)| {
             let (mut ruler, mut bounder, stride) =

@@ -86,7 +86,7 @@ impl<'a> OnGpu<'a> {
             pages.iter().try_for_each(|page| screen.show(page))?;
         } else {
             let page_len = frame.page_len(examples);
-            for span in examples.rows().chunks(page_len * team.size()) {
+            for span in examples.rows().chunks(frame.span_len(examples, team.size())) {
                 let jets = map_on(team, span.chunks(page_len), |rows| frame.jets(examples, rows))?;
                 self.upload(&jets, span[0] as usize)?.iter().try_for_each(|page| screen.show(page))?;
             }

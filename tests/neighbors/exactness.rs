@@ -101,7 +101,7 @@ proptest! {
 
     #[test]
     fn the_pruned_search_equals_the_plain_one(
-        (count, k) in (1..400usize).prop_flat_map(|count| (Just(count), 1..=count.min(9))),
+        (count, k) in (100..500usize, 1..10usize),
         (width, tangents) in (24..170usize, [0..9usize, 0..9usize]),
         (distance, decay) in (prop::sample::select(&DISTANCES), 0.97..1.0),
         (is_degenerate, seed) in (any::<bool>(), any::<u64>()),
@@ -181,7 +181,7 @@ fn nearly_parallel_planes_meet() {
 
 #[test]
 fn built_in_tangents_are_those_that_training_uses() {
-    let [queries, examples] = [4, 90].map(|count| {
+    let [queries, examples] = [4, 140].map(|count| {
         let mut images = random((count, 11, 13), count as u64);
         images.index_axis_mut(Axis(0), 1).fill(0.0);
         let data = Dataset::unlabelled(images.view()).unwrap();
