@@ -7,6 +7,7 @@ mod checkpoints;
 mod console;
 mod eval;
 mod export;
+mod neighbors;
 mod npy;
 mod options;
 mod outputs;
@@ -35,6 +36,7 @@ enum Command {
     Train(Box<train_options::Train>),
     Predict(predict::Predict),
     Eval(eval::Eval),
+    Neighbors(Box<neighbors::Neighbors>),
     Autoencode(autoencode::Autoencode),
     Tangents(tangents::Tangents),
     Export(export::Export),
@@ -53,6 +55,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Train(options) => train::run(&options, &common, &console),
         Command::Predict(options) => options.run(&common, &console),
         Command::Eval(options) => options.run(&common, &console),
+        Command::Neighbors(options) => options.run(&common, &console),
         Command::Autoencode(options) => options.run(&common, &console),
         Command::Tangents(options) => options.run(&common, &console),
         Command::Export(options) => options.run(&console),
