@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use tangentprop::{Autoencoder, Labels};
+use tangentprop::{Autoencoder, Dataset, Device, Encoder, Labels, Terms};
 
 /// Learn tangents from unlabelled examples, with stacked contractive autoencoders
 #[derive(Args)]
@@ -58,17 +58,7 @@ impl Autoencode {
         let loaded = read(&self.data, &self.layout.options(Labels::Ignored), console)?;
         outputs.spare(&loaded.files)?;
 
-        let (layers, mut progress, mut terms) = (settings.hidden.len(), None, Vec::new());
-        let encoder = settings.fit_with(loaded.data, &device, |epoch| {
-            let bar = progress.get_or_insert_with(|| console.progress((0, layers * epoch.epochs)));
-            let (layer, number, epochs) = (epoch.layer, epoch.number, epoch.epochs);
-            bar.show((layer - 1) * epochs + number, || {
-                format!("layer {layer}/{layers}  epoch {number}/{epochs}  {}", terms_text(epoch.terms))
-            });
-            terms.extend((number == epochs).then_some(epoch.terms));
-            ControlFlow::Continue(())
-        })?;
-        drop(progress);
+        let (encoder, terms) = fit_showing_progress(&settings, loaded.data, &device, console)?;
         encoder.save(&self.output)?;
         console.note(format!("ran on {device}\nsaved {}", self.output.display()));
         let mut report = Report::on(&device);
@@ -76,4 +66,24 @@ impl Autoencode {
         report.field("layers", terms);
         Ok(report)
     }
+}
+
+/// Gives the encoder, and each layer's last terms.
+pub fn fit_showing_progress(
+    settings: &Autoencoder,
+    data: Dataset,
+    device: &Device,
+    console: &Console,
+) -> Result<(Encoder, Vec<Terms>)> {
+    let (layers, mut progress, mut terms) = (settings.hidden.len(), None, Vec::new());
+    let encoder = settings.fit_with(data, device, |epoch| {
+        let bar = progress.get_or_insert_with(|| console.progress((0, layers * epoch.epochs)));
+        let (layer, number, epochs) = (epoch.layer, epoch.number, epoch.epochs);
+        bar.show((layer - 1) * epochs + number, || {
+            format!("layer {layer}/{layers}  epoch {number}/{epochs}  {}", terms_text(epoch.terms))
+        });
+        terms.extend((number == epochs).then_some(epoch.terms));
+        ControlFlow::Continue(())
+    })?;
+    Ok((encoder, terms))
 }

@@ -5,10 +5,12 @@ mod bench;
 mod check;
 mod checkpoints;
 mod console;
+mod demo;
 mod eval;
 mod npy;
 mod options;
 mod outputs;
+mod picture;
 mod predict;
 mod tangents;
 mod train;
@@ -31,6 +33,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
     Train(Box<train_options::Train>),
     Predict(predict::Predict),
     Eval(eval::Eval),
@@ -48,6 +51,7 @@ enum Command {
 fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
     let console = Console::new(&common);
     let report: Report = match command {
+        Command::Demo(options) => options.run(&common, &console),
         Command::Train(options) => train::run(&options, &common, &console),
         Command::Predict(options) => options.run(&common, &console),
         Command::Eval(options) => options.run(&common, &console),

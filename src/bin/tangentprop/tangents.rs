@@ -4,20 +4,26 @@ use crate::console::{Console, Report};
 use crate::npy;
 use crate::options::*;
 use crate::outputs::{Outputs, format_of};
-use anyhow::Result;
+use crate::picture::{self, Heading, MOST_CHANNELS, drawn_examples, tangent_grid, tangent_names};
+use anyhow::{Context, Result};
 use clap::{ArgGroup, Args};
 use ndarray::{Array3, Axis};
 use std::path::PathBuf;
 use tangentprop::{Dataset, Device, Encoder, Labels, ReadOptions, Transformations};
 
+/// A picture has at most this many of the encoder's tangents.
+const MOST_DRAWN: usize = 12;
+
 /// Write each example's built-in or learned tangents, in its own units
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").required(true).multiple(true))]
-#[command(after_help = "Example: tangentprop tangents digits.npz --invariant image -o tangents.npy")]
+#[command(after_help = "Examples:
+  tangentprop tangents digits.npz --invariant image -o tangents.npy
+  tangentprop tangents digits.npz --encoder encoder.safetensors -o tangents.png")]
 pub struct Tangents {
     /// The examples
     data: PathBuf,
-    /// A .npy file for the N×L×D array
+    /// A .npy file for the N×L×D array, or a .png file for a picture of the first few examples
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Built-in tangents, in this order, such as `image` or `shift=2,rotate`
@@ -41,30 +47,78 @@ pub struct Tangents {
 
 impl Tangents {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
-        format_of(&self.output, &["npy"])?;
+        let format = format_of(&self.output, &["npy", "png"])?;
         let (outputs, device) = (Outputs::new([&self.output])?, common.device()?);
         let encoder = self.encoder.as_ref().map(Encoder::load).transpose()?.map(|encoder| encoder.on(&device));
         let like = encoder.as_ref().map(|encoder| encoder.schema().clone());
         let loaded = read(&self.data, &ReadOptions { like, ..self.layout.options(Labels::Ignored) }, console)?;
         outputs.spare(loaded.files.iter().chain(&self.encoder))?;
 
-        let tangents = self.make(&loaded.data, encoder.as_ref(), &device, common.seed)?;
-        npy::save(&self.output, tangents.shape(), tangents.as_standard_layout().as_slice().expect("row by row"))?;
+        let tangents = if format == "png" {
+            self.draw(&loaded.data, encoder.as_ref(), &device, common.seed, console)?
+        } else {
+            let learned = encoder.as_ref().map(|encoder| (encoder, self.encoder_tangents));
+            let tangents = self.make(&loaded.data, learned, &device, common.seed)?;
+            npy::save(&self.output, tangents.shape(), tangents.as_standard_layout().as_slice().expect("row by row"))?;
+            tangents
+        };
         console.note(format!("ran on {device}\nsaved {}", self.output.display()));
         let mut report = Report::on(&device);
         report.field("shape", tangents.shape());
         Ok(report)
     }
 
-    fn make(&self, data: &Dataset, encoder: Option<&Encoder>, device: &Device, seed: u64) -> Result<Array3<f32>> {
+    /// Gives the tangents that it drew.
+    fn draw(
+        &self,
+        data: &Dataset,
+        encoder: Option<&Encoder>,
+        device: &Device,
+        seed: u64,
+        console: &Console,
+    ) -> Result<Array3<f32>> {
+        let shape = data.shape().or(encoder.and_then(|encoder| encoder.schema().shape)).context(
+            "a picture needs images or signals; give the examples' shape (--shape 28x28, or --shape 150 for a signal), or write a .npy file",
+        )?;
+        let learned = encoder.map(|encoder| (encoder, self.encoder_tangents.min(MOST_DRAWN)));
+        if self.encoder_tangents > MOST_DRAWN {
+            console.note(format!("drawing the encoder's first {MOST_DRAWN} tangents"));
+        }
+        if shape.channels > MOST_CHANNELS {
+            console.note(format!("drawing the first {MOST_CHANNELS} channels"));
+        }
+        // The other examples would change only the tangents' sizes, through normalisation, and a picture shows none.
+        let first = data.select(&Vec::from_iter(0..drawn_examples(shape).min(data.len())))?;
+        let tangents = self.make(&first, learned, device, seed)?;
+
+        let mut names = tangent_names(&transforms(&self.invariant)?, shape);
+        names.extend((1..=tangents.dim().1 - names.len()).map(|number| format!("learned {number}")));
+        let key = match (shape.height, shape.channels) {
+            (1, _) => "Each curve has its own scale; the faint line is zero.",
+            (_, 3) => "Each tangent is at full contrast; mid-grey is no change.",
+            _ => "Each tangent is at full contrast; red brightens and blue darkens.",
+        };
+        let grid = tangent_grid(shape, first.inputs().view(), tangents.view(), &names);
+        picture::save(&self.output, &[&Heading("Examples and their tangents", key), &grid])?;
+        Ok(tangents)
+    }
+
+    /// `learned` is an encoder, with the number of its tangents.
+    fn make(
+        &self,
+        data: &Dataset,
+        learned: Option<(&Encoder, usize)>,
+        device: &Device,
+        seed: u64,
+    ) -> Result<Array3<f32>> {
         let maker = Transformations::of(data, device)
             .normalize(self.normalize == Normalize::Auto)
             .smooth(self.smooth)
             .seed(seed);
         let built_in = || Ok::<_, anyhow::Error>(maker.tangents(&transforms(&self.invariant)?)?);
-        let Some(encoder) = encoder else { return built_in() };
+        let Some((encoder, count)) = learned else { return built_in() };
         let first = (!self.invariant.is_empty()).then(built_in).transpose()?;
-        let learned = encoder.tangents(data, self.encoder_tangents)?;
+        let learned = encoder.tangents(data, count)?;
         Ok(match first {
             Some(first) => ndarray::concatenate(Axis(1), &[first.view(), learned.view()])?,
             None => learned,

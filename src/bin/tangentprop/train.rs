@@ -3,7 +3,8 @@
 use crate::checkpoints::Checkpoints;
 use crate::console::{Console, Report, figure, percent, terms_text};
 use crate::options::{Common, read};
-use crate::outputs::Outputs;
+use crate::outputs::{Outputs, format_of};
+use crate::picture::LearningCurves;
 use crate::train_options::Train;
 use anyhow::{Context, Result};
 use std::borrow::Cow;
@@ -35,7 +36,8 @@ struct Run {
 
 pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report> {
     let output = options.output.clone().unwrap_or_else(|| options.saving.new_model_name());
-    let outputs = Outputs::new([&output, &options.saving.path_for(&output)])?;
+    options.plot.as_ref().map(|plot| format_of(plot, &["png"])).transpose()?;
+    let outputs = Outputs::new([&output, &options.saving.path_for(&output)].into_iter().chain(&options.plot))?;
     outputs.spare([&options.network.init, &options.methods.encoder].into_iter().flatten())?;
     let mut checkpoints = Checkpoints::new(&options.saving, &output)?;
     let encoder = options.methods.encoder.as_ref().map(Encoder::load).transpose()?;
@@ -49,14 +51,21 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
         console.note(format!("holding out {VALIDATION} of the examples to choose λ; --validation changes that"));
         trainer = trainer.validation_fraction(VALIDATION);
     }
+    let mut curves = LearningCurves::default();
     let (best, mut report) = if lambdas.len() > 1 {
-        try_each(lambdas, &trainer, &sets, &mut checkpoints, console)?
+        try_each(lambdas, &trainer, &sets, &mut checkpoints, &mut curves, console)?
     } else {
-        (train(trainer.lambda(lambdas.first().copied()), sets, &mut checkpoints, false, console)?, Report::default())
+        let run = train(trainer.lambda(lambdas.first().copied()), sets, &mut checkpoints, false, console)?;
+        curves.add(run.recipe.lambda, &run.history, run.kept);
+        (run, Report::default())
     };
     best.model.save(&output)?;
     checkpoints.remove();
     console.note(format!("saved {}", output.display()));
+    if let Some(plot) = &options.plot {
+        curves.save(plot)?;
+        console.note(format!("saved {}", plot.display()));
+    }
 
     report.field("device", best.device.to_string());
     report.field("model", output.to_string_lossy());
@@ -119,6 +128,7 @@ fn try_each(
     trainer: &Trainer,
     sets: &Sets,
     checkpoints: &mut Checkpoints,
+    curves: &mut LearningCurves,
     console: &Console,
 ) -> Result<(Run, Report)> {
     anyhow::ensure!(
@@ -139,6 +149,7 @@ fn try_each(
             }
             run => run?,
         };
+        curves.add(lambda, &run.history, run.kept);
         let score = run.kept.validation.expect("examples were held out");
         report.line(format!("{lambda:>10}  {:>6}  {}", run.kept.number, score_text(score)));
         table.push(

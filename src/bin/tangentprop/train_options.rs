@@ -29,6 +29,9 @@ pub struct Train {
     /// The targets of --validation, where it has none
     #[arg(long, value_name = "FILE", requires = "validation")]
     pub validation_targets: Option<PathBuf>,
+    /// Draw the learning curves: E, Ω and the validation score, for each λ
+    #[arg(long, value_name = "FILE.png")]
+    pub plot: Option<PathBuf>,
 
     #[command(flatten)]
     pub layout: Layout,

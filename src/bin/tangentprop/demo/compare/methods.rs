@@ -1,0 +1,46 @@
+//! The table's rows. Whatever is not set here is the library's default.
+
+use super::trial::{EPSILON, Trial};
+use crate::autoencode::fit_showing_progress;
+use crate::demo::mnist::PIXELS;
+use anyhow::Result;
+use std::time::Instant;
+use tangentprop::{Attack, Autoencoder, Transform};
+
+pub fn with_labels_alone(trial: &mut Trial) -> Result<()> {
+    let plain = || trial.lab.trainer();
+    let invariant = || plain().invariant_to(Transform::IMAGE);
+    let methods = [
+        ("plain", plain()),
+        // The control for the next two, which smooth by default.
+        ("smoothing alone", invariant().lambda(0.0)),
+        ("tangent penalty, exact", invariant().sample_tangents(0)),
+        ("tangent penalty, sampled", invariant().sample_tangents(1)),
+        ("augmentation", plain().augment(Transform::IMAGE)),
+        ("augmentation + penalty", invariant().augment(Transform::IMAGE)),
+        ("double backprop", plain().double_backprop(100.0)),
+        ("Jacobian penalty", plain().jacobian_penalty(0.1)),
+        ("FGSM training", plain().adversarial(Attack::Fgsm { epsilon: EPSILON })),
+        ("PGD training", plain().adversarial(Attack::Pgd { epsilon: EPSILON, steps: 7 })),
+    ];
+    methods.into_iter().try_for_each(|(name, trainer)| trial.network(name, trainer).map(drop))
+}
+
+pub fn with_unlabelled(trial: &mut Trial) -> Result<()> {
+    let lab = trial.lab;
+    let trainer = lab.trainer().unlabelled(trial.unlabelled.clone());
+    trial.network(
+        "unlabelled recipe *",
+        trainer.clone().invariant_to(Transform::IMAGE).invariant_to([Transform::NOISE]),
+    )?;
+
+    let (began, settings) =
+        (Instant::now(), Autoencoder { epochs: lab.epochs(), seed: lab.seed, ..Default::default() });
+    let (encoder, _) = fit_showing_progress(&settings, trial.unlabelled.clone(), &lab.device, lab.console)?;
+    let (seconds, trainer) = (began.elapsed().as_secs_f64(), trainer.encoder(&encoder));
+    let learned = trial.network_after(seconds, "manifold tangent classifier *", trainer.clone())?;
+    // Learned tangents have length 1, and so does this noise.
+    let random = [Transform::Noise((PIXELS as f32).sqrt().recip())];
+    let control = trainer.encoder_tangents(0).invariant_to(random).lambda(learned.lambda);
+    trial.network_after(seconds, "the same, random directions *", control).map(drop)
+}

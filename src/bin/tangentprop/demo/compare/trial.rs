@@ -1,0 +1,89 @@
+//! The digits that every method learns from and is scored on, and the scoring.
+
+use crate::demo::lab::{Lab, error};
+use crate::demo::mnist::SHAPE;
+use anyhow::Result;
+use ndarray::{Axis, concatenate};
+use serde::Serialize;
+use std::time::Instant;
+use tangentprop::{Attack, Dataset, Recipe, Trainer, Transform, Transformations};
+
+/// The test digits' transformations, as multiples of the usual sizes.
+pub const SMALL: f32 = 1.0;
+pub const LARGE: f32 = 2.0;
+pub const EPSILON: f32 = 0.1;
+const ATTACK: Attack = Attack::Pgd { epsilon: EPSILON, steps: 20 };
+
+#[derive(Serialize)]
+pub struct Row {
+    pub method: &'static str,
+    pub smoothing: f64,
+    clean_error: f64,
+    small_error: f64,
+    large_error: f64,
+    /// A search has no gradient for the attack to follow.
+    attack_error: Option<f64>,
+    pub seconds: f64,
+}
+
+impl Row {
+    pub fn errors(&self) -> [Option<f64>; 4] {
+        [Some(self.clean_error), Some(self.small_error), Some(self.large_error), self.attack_error]
+    }
+}
+
+pub struct Trial<'a> {
+    pub lab: &'a Lab<'a>,
+    pub labelled: Dataset,
+    /// The labelled digits and some others, without their labels.
+    pub unlabelled: Dataset,
+    /// The scored digits, which no method learns from.
+    pub clean: Dataset,
+    small: Dataset,
+    large: Dataset,
+    pub rows: Vec<Row>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(lab: &'a Lab) -> Result<Self> {
+        let [labelled, others, clean] = lab.digits([100, 200, 200])?;
+        let pixels = concatenate(Axis(0), &[labelled.inputs().view(), others.inputs().view()])?;
+        let unlabelled = Dataset::unlabelled(pixels.view())?.with_shape(SHAPE)?;
+        // Another seed than training's, so that augmentation never draws these very amounts.
+        let maker = Transformations::of(&clean, &lab.device).seed(!lab.seed);
+        let moved = |size: f32| -> Result<Dataset> {
+            let pixels = maker.augment(&Transform::IMAGE.map(|transform| transform.times(size)))?;
+            Ok(Dataset::classes(pixels.view(), classes(&clean))?.with_shape(SHAPE)?)
+        };
+        let (small, large) = (moved(SMALL)?, moved(LARGE)?);
+        Ok(Self { lab, labelled, unlabelled, clean, small, large, rows: Vec::new() })
+    }
+
+    /// Trains a network and adds its row.
+    pub fn network(&mut self, method: &'static str, trainer: Trainer) -> Result<Recipe> {
+        self.network_after(0.0, method, trainer)
+    }
+
+    /// The same for one that rests on earlier work, which took this many seconds.
+    pub fn network_after(&mut self, earlier: f64, method: &'static str, trainer: Trainer) -> Result<Recipe> {
+        let began = Instant::now();
+        let (model, recipe) = self.lab.fit(method, trainer, &self.labelled)?;
+        let seconds = earlier + began.elapsed().as_secs_f64();
+        self.rows.push(Row {
+            method,
+            smoothing: recipe.smoothing,
+            clean_error: error(&model, &self.clean)?,
+            small_error: error(&model, &self.small)?,
+            large_error: error(&model, &self.large)?,
+            attack_error: model.evaluate_under(ATTACK, &self.clean)?.error,
+            seconds,
+        });
+        Ok(recipe)
+    }
+}
+
+/// The name of each digit's class.
+fn classes(data: &Dataset) -> impl Iterator<Item = &str> {
+    let (labels, names) = data.labels().zip(data.class_names()).expect("the digits have classes");
+    labels.iter().map(|&label| names[label as usize].as_str())
+}

@@ -1,0 +1,59 @@
+//! What every demo works with.
+
+use super::mnist;
+use crate::console::{Console, Report};
+use crate::train::status;
+use anyhow::Result;
+use std::path::Path;
+use tangentprop::{Dataset, Device, Model, Recipe, Trainer};
+
+const QUICK_EPOCHS: usize = 5;
+
+pub struct Lab<'a> {
+    pub device: Device,
+    pub seed: u64,
+    pub quick: bool,
+    pub console: &'a Console,
+    /// Where the picture goes.
+    pub picture: &'a Path,
+}
+
+impl Lab<'_> {
+    /// Parts of the embedded digits that share none, with these numbers of each class.
+    pub fn digits<const N: usize>(&self, per_class: [usize; N]) -> Result<[Dataset; N]> {
+        mnist::split(per_class.map(|count| if self.quick { count / 10 } else { count }))
+    }
+
+    /// The number of epochs on the digits, where it is not the default.
+    pub fn epochs(&self) -> Option<usize> {
+        self.quick.then_some(QUICK_EPOCHS)
+    }
+
+    /// A trainer for the digits, with the library's defaults.
+    pub fn trainer<'a>(&self) -> Trainer<'a> {
+        Trainer::new(&self.device).seed(self.seed).epochs(self.epochs())
+    }
+
+    /// Trains, and shows the progress under this name.
+    pub fn fit(&self, name: &str, trainer: Trainer, data: &Dataset) -> Result<(Model, Recipe)> {
+        let mut training = trainer.start(data)?;
+        let mut progress = self.console.progress(training.progress());
+        while !training.is_finished() {
+            training.advance()?;
+            progress.show(training.progress().0, || format!("{name}: {}", status(&training)));
+        }
+        let recipe = training.recipe().clone();
+        Ok((training.finish()?, recipe))
+    }
+
+    /// Starts the results. `auto` knows its device only once the work is done.
+    pub fn report(&self) -> Report {
+        self.console.note(format!("ran on {}\n", self.device));
+        Report::on(&self.device)
+    }
+}
+
+/// The share of the examples that get the wrong class.
+pub fn error(model: &Model, data: &Dataset) -> Result<f64> {
+    Ok(model.evaluate(data)?.error.expect("the demos classify"))
+}

@@ -1,0 +1,66 @@
+//! `demo`: experiments that need no files, each with a picture.
+
+mod compare;
+mod digits;
+mod lab;
+mod manifolds;
+mod mnist;
+mod saturation;
+
+use crate::console::{Console, Report};
+use crate::options::Common;
+use crate::outputs::Outputs;
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use lab::Lab;
+use std::path::PathBuf;
+
+/// See the methods at work, with a picture and with no files or download
+#[derive(Args)]
+#[command(after_help = "Examples:
+  tangentprop demo
+  tangentprop demo manifolds -o pictures")]
+pub struct Demo {
+    /// Which one
+    #[arg(default_value = "digits")]
+    name: Name,
+    /// The folder for the picture, NAME.png; it is created if need be
+    #[arg(short, long, value_name = "DIR", default_value = "tangentprop-demo")]
+    output: PathBuf,
+    /// Only check that it runs: a tenth of the digits, and too few epochs for the errors to mean much
+    #[arg(long)]
+    quick: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Name {
+    /// One network with and without the tangent penalty, on 1,000 handwritten digits
+    Digits,
+    /// Every method on those digits, in one table; it takes about two minutes
+    Compare,
+    /// How tangents bend a decision boundary in the plane
+    Manifolds,
+    /// Why the penalty suits ReLU poorly
+    Saturation,
+}
+
+impl Demo {
+    pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
+        let (device, folder) = (common.device()?, &self.output);
+        std::fs::create_dir_all(folder).with_context(|| format!("the folder {} cannot be made", folder.display()))?;
+        let name = self.name.to_possible_value().expect("none is hidden");
+        let picture = folder.join(name.get_name()).with_extension("png");
+        Outputs::new([&picture])?;
+
+        let lab = Lab { device, seed: common.seed, quick: self.quick, console, picture: &picture };
+        let mut report = match self.name {
+            Name::Digits => digits::run(&lab),
+            Name::Compare => compare::run(&lab),
+            Name::Manifolds => manifolds::run(&lab),
+            Name::Saturation => saturation::run(&lab),
+        }?;
+        report.line(format!("\nThe picture is {}", picture.display()));
+        report.field("picture", picture.to_string_lossy());
+        Ok(report)
+    }
+}
