@@ -80,6 +80,21 @@ fn tangents_turn_the_boundary_along_the_spirals() {
 }
 
 #[test]
+fn the_circles_distances_have_their_closed_forms() {
+    let found = Folder::new().json("demo circle");
+    let cosine = 25f64.to_radians().cos();
+    for (name, wanted) in [
+        ("exact", 0.5),
+        ("sampled", 0.5),
+        ("to_nearest_tangent", 0.5),
+        ("to_other_point", (3.25 - 3.0 * cosine).sqrt()),
+        ("to_other_tangent", 1.5 * cosine - 1.0),
+    ] {
+        assert!((number(&found[name]) - wanted).abs() < 1e-5, "{name} in {found}");
+    }
+}
+
+#[test]
 fn a_sigmoid_saturates_and_a_relu_does_not() {
     let found = Folder::new().json("demo saturation --quick");
     assert_eq!(found["relu_slopes"], found["weights"]);
@@ -96,13 +111,14 @@ fn compare_scores_every_method() {
     let folder = Folder::new();
     let found = folder.json("demo compare --quick -o .");
     let rows = found["methods"].as_array().unwrap();
-    assert_eq!(rows.len(), 13);
+    assert_eq!(rows.len(), 16);
     for row in rows {
         let is_search = row["method"].as_str().unwrap().starts_with("neighbour");
         assert!(if is_search { row["attack_error"].is_null() } else { number(&row["attack_error"]) > 0.5 }, "{row}");
     }
     let plain = ["clean_error", "small_error", "large_error"].map(|name| number(&rows[0][name]));
     assert!(plain[0] < plain[1] && plain[1] < plain[2], "{plain:?}");
+    assert!(number(&rows[15]["clean_error"]) < number(&rows[13]["clean_error"]), "tangents must help the search");
     assert!(count(&folder.picture("compare.png"), GREEN) > 1000);
 }
 

@@ -1,5 +1,6 @@
 //! `demo`: experiments that need no files, each with a picture.
 
+mod circle;
 mod compare;
 mod digits;
 mod lab;
@@ -42,6 +43,8 @@ enum Name {
     Manifolds,
     /// Why the penalty suits ReLU poorly
     Saturation,
+    /// Tangent distance from a point to a circle
+    Circle,
 }
 
 impl Demo {
@@ -58,6 +61,7 @@ impl Demo {
             Name::Compare => compare::run(&lab),
             Name::Manifolds => manifolds::run(&lab),
             Name::Saturation => saturation::run(&lab),
+            Name::Circle => circle::run(&lab),
         }?;
         report.line(format!("\nThe picture is {}", picture.display()));
         report.field("picture", picture.to_string_lossy());

@@ -5,7 +5,7 @@ use crate::autoencode::fit_showing_progress;
 use crate::demo::mnist::PIXELS;
 use anyhow::Result;
 use std::time::Instant;
-use tangentprop::{Attack, Autoencoder, Transform};
+use tangentprop::{Attack, Autoencoder, Distance, Search, Transform};
 
 pub fn with_labels_alone(trial: &mut Trial) -> Result<()> {
     let plain = || trial.lab.trainer();
@@ -43,4 +43,12 @@ pub fn with_unlabelled(trial: &mut Trial) -> Result<()> {
     let random = [Transform::Noise((PIXELS as f32).sqrt().recip())];
     let control = trainer.encoder_tangents(0).invariant_to(random).lambda(learned.lambda);
     trial.network_after(seconds, "the same, random directions *", control).map(drop)
+}
+
+pub fn neighbors(trial: &mut Trial) -> Result<()> {
+    let search = Search::new(&trial.lab.device);
+    let invariant = search.clone().invariant_to(Transform::IMAGE);
+    trial.search("neighbour, Euclidean", search.distance(Distance::Euclidean))?;
+    trial.search("neighbour, one-sided tangent", invariant.clone().distance(Distance::ToExamplePlane))?;
+    trial.search("neighbour, two-sided tangent", invariant.distance(Distance::TwoSided))
 }

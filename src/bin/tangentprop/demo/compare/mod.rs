@@ -13,6 +13,7 @@ pub fn run(lab: &Lab) -> Result<Report> {
     let mut trial = Trial::new(lab)?;
     methods::with_labels_alone(&mut trial)?;
     methods::with_unlabelled(&mut trial)?;
+    methods::neighbors(&mut trial)?;
 
     let (labelled, scored) = (trial.labelled.len(), trial.clean.len());
     let notes = format!(

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ndarray::{Axis, concatenate};
 use serde::Serialize;
 use std::time::Instant;
-use tangentprop::{Attack, Dataset, Recipe, Trainer, Transform, Transformations};
+use tangentprop::{Attack, Dataset, Recipe, Search, Trainer, Transform, Transformations};
 
 /// The test digits' transformations, as multiples of the usual sizes.
 pub const SMALL: f32 = 1.0;
@@ -79,6 +79,23 @@ impl<'a> Trial<'a> {
             seconds,
         });
         Ok(recipe)
+    }
+
+    /// Classifies by the nearest labelled digit, and adds the row.
+    pub fn search(&mut self, method: &'static str, search: Search) -> Result<()> {
+        let (began, mut progress) = (Instant::now(), self.lab.console.progress((0, 3)));
+        let index = search.index(&self.labelled)?;
+        let mut error = |done: usize, data: &Dataset| -> Result<f64> {
+            let found = index.classify(data, 1)?;
+            progress.show(done, || format!("{method}: test set {done}/3"));
+            Ok(found.into_iter().zip(classes(data)).filter(|(found, class)| found != class).count() as f64
+                / data.len() as f64)
+        };
+        let (clean_error, seconds) = (error(1, &self.clean)?, began.elapsed().as_secs_f64());
+        let (small_error, large_error) = (error(2, &self.small)?, error(3, &self.large)?);
+        let smoothing = index.smoothing();
+        self.rows.push(Row { method, smoothing, clean_error, small_error, large_error, attack_error: None, seconds });
+        Ok(())
     }
 }
 
