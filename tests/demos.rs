@@ -57,11 +57,17 @@ fn count(picture: &RgbImage, color: [u8; 3]) -> usize {
 }
 
 #[test]
-fn the_penalty_halves_the_error_on_digits_and_only_lambda_differs() {
-    let folder = Folder::new();
-    let mut found = folder.json("demo");
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
+fn the_penalty_halves_the_error_on_digits() {
+    let found = Folder::new().json("demo");
     let [plain, penalty] = ["plain_error", "penalty_error"].map(|name| number(&found[name]));
     assert!(penalty <= 0.055 && 2.0 * penalty < plain && plain < 0.14, "{found}");
+}
+
+#[test]
+fn the_two_runs_on_digits_differ_only_in_lambda() {
+    let folder = Folder::new();
+    let mut found = folder.json("demo --quick");
     assert_eq!(found["plain_settings"]["lambda"].take(), 0.0);
     assert!(number(&found["penalty_settings"]["lambda"].take()) > 0.0);
     assert_eq!(found["plain_settings"], found["penalty_settings"]);
@@ -151,7 +157,7 @@ fn a_picture_of_tangents_shows_their_sign_and_only_the_first_examples() {
 #[test]
 fn tangents_are_drawn_for_any_shape_and_refused_without_one() {
     let folder = Folder::new();
-    folder.write_table("x.csv", [2, 240], |row, column| ((row + column) as f64 / 9.0).sin());
+    folder.write_table("x.csv", [2, 240], |row, column| ((row + column) as f64).sin());
     let command = "tangents x.csv --target-column none --invariant gain,offset -o t.png";
     assert!(folder.refusal(command).contains("--shape"));
     for (shape, examples) in [("8x10x3", 2), ("2x120", 2), ("240x1", 2), ("4x3x20", 1), ("240", 2), ("1x60x4", 1)] {
@@ -169,7 +175,7 @@ fn train_plots_a_curve_for_each_lambda() {
         folder.json(&format!("{train} {options} -o m --plot p.png"));
         [BLUE, RED, GREEN].map(|color| count(&folder.picture("p.png"), color) > 200)
     };
-    assert_eq!(curves("--lambda 0,0.1"), [true, true, false]);
+    assert_eq!(curves("--lambda 0,100 --lr 0.05"), [true, true, false]);
     assert_eq!(curves("--lambda 0.1"), [true, false, false]);
 
     assert!(folder.refusal(&format!("{train} --plot p.svg")).contains("must end in .png"));

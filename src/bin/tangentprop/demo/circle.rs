@@ -91,7 +91,7 @@ fn plane(circle: &[Contact], nearest: Contact, aside: Contact) -> Chart {
 fn distances(circle: &[Contact], nearest: Contact, aside: Contact, exact: f64) -> Chart {
     let curve = |distance: fn(&Contact) -> f64| circle.iter().map(move |contact| [contact.degrees, distance(contact)]);
     let series = vec![
-        Series::new("exact, | ‖p‖ − 1 |", Mark::Dashed, Color::INK, [[-180.0, exact], [180.0, exact]]),
+        Series::new("| ‖p‖ − 1 |", Mark::Dashed, Color::INK, [[-180.0, exact], [180.0, exact]]),
         Series::new("", Mark::Line, Color::RED, curve(|contact| contact.to_point)),
         Series::new("", Mark::Line, Color::BLUE, curve(|contact| contact.to_line)),
         Series::new("", Mark::Dots, Color::GREEN, [[nearest.degrees, nearest.to_line]]),

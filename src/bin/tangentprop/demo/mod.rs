@@ -37,7 +37,7 @@ pub struct Demo {
 enum Name {
     /// One network with and without the tangent penalty, on 1,000 handwritten digits
     Digits,
-    /// Every method on those digits, in one table; it takes about two minutes
+    /// Every method on those digits, in one table; it takes a minute or two
     Compare,
     /// How tangents bend a decision boundary in the plane
     Manifolds,

@@ -21,8 +21,9 @@ pub struct LearningCurves(Vec<Curve>);
 impl LearningCurves {
     pub fn add(&mut self, lambda: f64, history: &[Epoch], kept: Epoch) {
         let every = history.len().div_ceil(MOST_POINTS);
-        let shown =
-            |epoch: &Epoch| epoch.number % every == 0 || [1, kept.number, history.len()].contains(&epoch.number);
+        let shown = |epoch: &Epoch| {
+            epoch.number.is_multiple_of(every) || [1, kept.number, history.len()].contains(&epoch.number)
+        };
         self.0.push(Curve { lambda, epochs: history.iter().copied().filter(shown).collect(), kept });
     }
 
