@@ -13,7 +13,7 @@ pub use adversarial::Attack;
 pub(crate) use contractive::contractive_pass;
 pub(crate) use jacobian::JacobianPenalty;
 pub(crate) use learned::{Learned, leading_tangents};
-pub(crate) use tangent::TangentPenalty;
+pub(crate) use tangent::{Strength, TangentPenalty};
 pub(crate) use unlabelled::Unlabelled;
 
 use crate::network::{Stack, Wiring};
@@ -27,6 +27,8 @@ pub(crate) struct Objective {
     pub network: Stack,
     pub loss: Loss,
     pub tangents: TangentPenalty,
+    /// Of the tangent penalty at labelled examples.
+    pub strength: Strength,
     pub augmentation: Moves,
     /// Whether examples may have been changed before they reach a pass.
     pub augmented_outside: bool,
@@ -48,10 +50,9 @@ impl Objective {
 
     /// The pass for labelled examples like these.
     pub fn labelled(&self, examples: &Examples) -> Pass {
-        let share = self.unlabelled.map_or(1.0, |unlabelled| 1.0 - unlabelled.share);
         let fit = if self.attack.is_some() { 0.5 } else { 1.0 };
         self.pass(|pass, wiring| {
-            let mut step = self.begin(pass, wiring, examples, share, self.augmented_outside);
+            let mut step = self.begin(pass, wiring, examples, self.strength, self.augmented_outside);
             step.fit(fit);
             self.jacobian.add(&mut step);
             double_backprop::add(&mut step, self.double_backprop);
@@ -67,46 +68,43 @@ impl Objective {
 
     /// The penalty that belongs to labelled examples as they were given, where they are augmented outside the pass.
     pub fn clean(&self, examples: &Examples) -> Option<Pass> {
-        let share = self.unlabelled.map_or(1.0, |unlabelled| 1.0 - unlabelled.share);
-        let pass = self.pass(|pass, wiring| self.penalize_clean(pass, wiring, examples, share));
+        let pass = self.pass(|pass, wiring| self.penalize_clean(pass, wiring, examples, self.strength));
         (self.augmented_outside && !pass.ops.is_empty()).then_some(pass)
     }
 
     pub fn unlabelled(&self, examples: &Examples) -> Option<Pass> {
         let unlabelled = self.unlabelled?;
-        Some(self.pass(|pass, wiring| unlabelled.finish(self.begin(pass, wiring, examples, unlabelled.share, false))))
+        Some(
+            self.pass(|pass, wiring| unlabelled.finish(self.begin(pass, wiring, examples, unlabelled.strength, false))),
+        )
     }
 
-    /// Gathers and augments a batch, and adds the tangent penalty at this share of its weight.
+    /// Gathers and augments a batch, and adds the tangent penalty.
     fn begin<'a>(
         &self,
         pass: &'a mut Pass,
         wiring: &'a Wiring,
         examples: &Examples,
-        share: f32,
+        strength: Strength,
         changed: bool,
     ) -> Step<'a> {
         let augments = !self.augmentation.is_empty();
         if augments && !changed {
-            self.penalize_clean(pass, wiring, examples, share);
+            self.penalize_clean(pass, wiring, examples, strength);
         }
         self.augmentation.gather(pass, wiring.input(), Amounts::AUGMENTATION);
         let mut step = Step::new(pass, wiring, self.loss);
-        self.tangents.add(
-            &mut step,
-            examples,
-            if augments || changed { Sources::BuiltIn } else { Sources::All },
-            share,
-        );
+        let sources = if augments || changed { Sources::BuiltIn } else { Sources::All };
+        self.tangents.add(&mut step, examples, sources, strength);
         step
     }
 
     /// Given and learned tangents do not hold at an augmented example, so they get a step of their own.
-    fn penalize_clean(&self, pass: &mut Pass, wiring: &Wiring, examples: &Examples, share: f32) {
-        if self.tangents.belongs_to(examples) {
+    fn penalize_clean(&self, pass: &mut Pass, wiring: &Wiring, examples: &Examples, strength: Strength) {
+        if strength.weight > 0.0 && self.tangents.belongs_to(examples) {
             wiring.gather(pass, Field::Inputs, Planes::PRIMAL);
             let mut step = Step::new(pass, wiring, self.loss);
-            self.tangents.add(&mut step, examples, Sources::Own, share);
+            self.tangents.add(&mut step, examples, Sources::Own, strength);
             step.finish();
         }
     }

@@ -10,10 +10,15 @@ use super::learned::Learned;
 use super::step::{Against, Pull, Step};
 use crate::op::*;
 
-pub(crate) struct TangentPenalty {
+/// How hard the penalty presses, and on what.
+#[derive(Clone, Copy)]
+pub(crate) struct Strength {
     /// λ.
     pub weight: f32,
     pub on: Penalize,
+}
+
+pub(crate) struct TangentPenalty {
     /// M, where the penalty is to be sampled.
     pub samples: Option<usize>,
     pub built_in: Generators,
@@ -69,7 +74,7 @@ impl Directions {
 impl TangentPenalty {
     /// Whether any of the penalty belongs to these examples as they were given.
     pub(super) fn belongs_to(&self, examples: &Examples) -> bool {
-        self.weight > 0.0 && (self.learned.is_some() || examples.tangents() > 0 || examples[Field::Dydx].width > 0)
+        self.learned.is_some() || examples.tangents() > 0 || examples[Field::Dydx].width > 0
     }
 
     pub(super) fn directions(&self, examples: &Examples, sources: Sources) -> Directions {
@@ -78,8 +83,14 @@ impl TangentPenalty {
         Directions { given, built_in: Generators { list, ..self.built_in } }
     }
 
-    pub(super) fn add(&self, step: &mut Step, examples: &Examples, sources: Sources, share: f32) {
-        let (weight, outputs, input) = (share * self.weight, step.output_count(), step.wiring.input());
+    pub(super) fn add(
+        &self,
+        step: &mut Step,
+        examples: &Examples,
+        sources: Sources,
+        Strength { weight, on }: Strength,
+    ) {
+        let (outputs, input) = (step.output_count(), step.wiring.input());
         if weight == 0.0 {
             return;
         }
@@ -99,7 +110,7 @@ impl TangentPenalty {
         let samples = self.samples.filter(|_| can_sample());
         // In reverse, slopes go with whichever directions come first.
         let can_reverse =
-            self.on == Penalize::Logits && learned.is_none() && (has_slopes || examples[Field::Slopes].width == 0);
+            on == Penalize::Logits && learned.is_none() && (has_slopes || examples[Field::Slopes].width == 0);
         if samples.is_none() && can_reverse && reverse_is_cheaper(step, directions.count()) {
             return step.pulls.push(in_reverse(Against::Directions(directions)));
         }
@@ -114,7 +125,7 @@ impl TangentPenalty {
             None => directions.fill(step.pass, input, found.next(directions.count())),
         }
         let slopes = has_slopes.then_some(Slopes { first_plane: found.end() });
-        step.seed.penalty = Some(Penalty { planes, on: self.on, weight, sampled: samples.is_some(), slopes });
+        step.seed.penalty = Some(Penalty { planes, on, weight, sampled: samples.is_some(), slopes });
     }
 }
 

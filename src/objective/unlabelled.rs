@@ -1,12 +1,13 @@
 //! What unlabelled examples add besides the tangent penalty: the entropy of each p, and KL(mean p ‖ class shares).
 
+use super::Strength;
 use super::step::Step;
 use crate::op::{Layer, Planes, Shares, TensorId, WeightGrad};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Unlabelled {
-    /// Their part of each batch, and so of the tangent penalty's mean.
-    pub share: f32,
+    /// Of the tangent penalty.
+    pub strength: Strength,
     pub entropy: f32,
     pub class_shares: f32,
     pub wanted: TensorId,

@@ -2,11 +2,11 @@
 
 use super::{Recipe, Trainer};
 use crate::model::Parts;
-use crate::objective::{JacobianPenalty, Learned, Objective, TangentPenalty, Unlabelled};
+use crate::objective::{JacobianPenalty, Learned, Objective, Strength, TangentPenalty, Unlabelled};
 use crate::op::{Examples, Field, Learning, Loss, Table, Tensor};
 use crate::prepare::SlopeSizes;
 use crate::transform::Moves;
-use crate::{Dataset, Result, Task};
+use crate::{Dataset, Penalize, Result, Task};
 
 /// An encoder's layers learn at this share of the learning rate.
 const ENCODER_RATE: f32 = 0.1;
@@ -47,17 +47,21 @@ pub(super) fn assemble(
         singular: recipe.encoder_tangents,
     });
     let tangents = TangentPenalty {
-        weight: recipe.lambda as f32,
-        on: recipe.penalize,
         samples: Some(recipe.sample_tangents).filter(|&samples| samples > 0),
         built_in: canvas.tangents(&recipe.invariant)?,
         learned,
         axes: Tensor::vector(sizes.axis_lengths(inputs), Learning::Frozen).add_to(&mut tensors),
     };
+    // Ω is the mean over both kinds of example.
+    let strength = |batch: usize| {
+        let share = batch as f64 / (recipe.batch + recipe.unlabelled_batch) as f64;
+        Strength { weight: (share * recipe.lambda) as f32, on: recipe.penalize }
+    };
+    let on_logits = |lambda: f64| Strength { weight: lambda as f32, on: Penalize::Logits };
     let unlabelled = trainer.unlabelled.as_ref().map(|_| {
         let shares = shares.unwrap_or(vec![1.0]);
         Unlabelled {
-            share: recipe.unlabelled_batch as f32 / (recipe.unlabelled_batch + recipe.batch) as f32,
+            strength: strength(recipe.unlabelled_batch),
             entropy: recipe.entropy as f32,
             class_shares: recipe.class_shares as f32,
             wanted: Tensor::vector(shares.clone(), Learning::Frozen).add_to(&mut tensors),
@@ -68,6 +72,7 @@ pub(super) fn assemble(
         network,
         loss: if parts.schema.task == Some(Task::Classify) { Loss::Softmax } else { Loss::Squared },
         tangents,
+        strength: recipe.labelled_lambda.map_or(strength(recipe.batch), on_logits),
         augmentation: Moves::new(canvas, &recipe.augment)?,
         augmented_outside: trainer.augmenter.is_some(),
         double_backprop: recipe.double_backprop as f32,

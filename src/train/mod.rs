@@ -3,6 +3,7 @@
 mod assemble;
 mod checkpoint;
 mod custom;
+mod defaults;
 pub(crate) mod feed;
 mod recipe;
 mod session;

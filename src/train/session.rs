@@ -1,7 +1,9 @@
 //! A network on a device with its objective and data, and single steps on it.
 
 use super::assemble::{assemble, prepare};
+use super::defaults::Situation;
 use super::feed::Feed;
+use super::shares::Shares;
 use super::trainer::Augmenter;
 use super::{Recipe, Trainer};
 use crate::backend::{self, Engine, Job, PassId, Reuse, Stage, Store};
@@ -89,12 +91,13 @@ impl Session {
         trainer.unlabelled = unlabelled;
         let on_encoder = trainer.builds_on_encoder();
         trainer.inherit_choices(&mut data)?;
-        let recipe = Recipe::new(&trainer, &data, count, on_encoder)?;
+        let unlabelled = trainer.unlabelled.as_deref().filter(|_| data.labels().is_some());
+        let shares = unlabelled.map(|unlabelled| Shares::expected(pilot, &data, unlabelled)).transpose()?;
+        let lacks_a_class = shares.as_ref().is_some_and(|shares| shares.lack_a_class);
+        let recipe = Situation { trainer: &trainer, data: &data, count, on_encoder, lacks_a_class }.recipe()?;
         let parts = trainer.first_model(&recipe, &mut data)?;
         let sizes = SlopeSizes::of(&data, &parts.preprocessing);
-        let balanced = trainer.unlabelled.as_deref().filter(|_| recipe.class_shares > 0.0);
-        let shares = balanced.map(|unlabelled| super::shares::expected(pilot, &data, unlabelled)).transpose()?;
-        let (objective, tensors) = assemble(&trainer, &recipe, &parts, &sizes, shares)?;
+        let (objective, tensors) = assemble(&trainer, &recipe, &parts, &sizes, shares.map(|shares| shares.of_each))?;
 
         let threads = trainer.device.threads();
         let augmenter = trainer.augmenter.map(|change| (change, data.inputs.clone()));

@@ -14,43 +14,48 @@ const PILOT_BATCH: usize = 64;
 const MOST_EXAMPLES: usize = 10_000;
 /// With n labels for each class, the log of a share that the pilot predicts is off by up to about this over √n.
 const NOISE: f64 = 1.0;
+/// A class is lacking if the pilot finds less than this much of its share of the labels.
+const SCARCE: f64 = 0.3;
 
-/// For the classes of the model that `trainer` would make from `data`.
-pub(super) fn expected(trainer: Trainer, data: &Dataset, unlabelled: &Dataset) -> Result<Vec<f32>> {
-    let labelled = sample(data)?;
-    let asked = &trainer.choices;
-    let choices = Choices {
-        hidden: asked.hidden.clone(),
-        invariant: asked
-            .invariant
-            .iter()
-            .copied()
-            .filter(|transform| !matches!(transform, crate::Transform::Noise(_)))
-            .collect(),
-        activation: asked.activation,
-        normalize: asked.normalize,
-        seed: asked.seed,
-        encoder_tangents: trainer.encoder.as_ref().map(|_| 0),
-        epochs: Some(PILOT_STEPS.div_ceil(labelled.len().div_ceil(PILOT_BATCH))),
-        batch: Some(PILOT_BATCH),
-        sample_tangents: Some(1),
-        ..Choices::default()
-    };
-    let pilot = Trainer { choices, augmenter: None, ..trainer }.fit(labelled)?;
+pub(super) struct Shares {
+    pub of_each: Vec<f32>,
+    pub lack_a_class: bool,
+}
 
-    let (schema, outputs) = (pilot.schema(), pilot.schema().outputs_for(data));
-    schema.check_inputs(unlabelled, "the unlabelled set")?;
-    let labels = data.labels().unwrap_or_default().iter().filter_map(|&label| outputs[label as usize]);
-    let given = shares(labels.map(|class| class as usize), schema.outputs);
-    let seen = shares(pilot.predict(sample(unlabelled)?)?.classes().into_iter(), schema.outputs);
-    let noise = NOISE * (schema.outputs as f64 / data.len() as f64).sqrt();
-    let r = reconcile(&given, &seen, noise);
-    eprintln!(
-        "seen {:.3?} rms {:.3} -> {r:.3?}",
-        seen,
-        (given.iter().zip(&seen).map(|(g, s)| (s / g).ln().powi(2)).sum::<f64>() / given.len() as f64).sqrt()
-    );
-    Ok(r)
+impl Shares {
+    /// For the classes of the model that `trainer` would make from `data`.
+    pub fn expected(trainer: Trainer, data: &Dataset, unlabelled: &Dataset) -> Result<Self> {
+        let labelled = sample(data)?;
+        let asked = &trainer.choices;
+        let choices = Choices {
+            hidden: asked.hidden.clone(),
+            invariant: asked
+                .invariant
+                .iter()
+                .copied()
+                .filter(|transform| !matches!(transform, crate::Transform::Noise(_)))
+                .collect(),
+            activation: asked.activation,
+            normalize: asked.normalize,
+            seed: asked.seed,
+            encoder_tangents: trainer.encoder.as_ref().map(|_| 0),
+            epochs: Some(PILOT_STEPS.div_ceil(labelled.len().div_ceil(PILOT_BATCH))),
+            batch: Some(PILOT_BATCH),
+            sample_tangents: Some(1),
+            ..Choices::default()
+        };
+        let pilot = Trainer { choices, augmenter: None, ..trainer }.fit(labelled)?;
+
+        let (schema, outputs) = (pilot.schema(), pilot.schema().outputs_for(data));
+        schema.check_inputs(unlabelled, "the unlabelled set")?;
+        let labels = data.labels().unwrap_or_default().iter().filter_map(|&label| outputs[label as usize]);
+        let given = shares(labels.map(|class| class as usize), schema.outputs);
+        let seen = shares(pilot.predict(sample(unlabelled)?)?.classes().into_iter(), schema.outputs);
+        let noise = NOISE * (schema.outputs as f64 / data.len() as f64).sqrt();
+        let of_each = reconcile(&given, &seen, noise);
+        let lack_a_class = of_each.iter().zip(given).any(|(&share, given)| f64::from(share) < SCARCE * given);
+        Ok(Self { of_each, lack_a_class })
+    }
 }
 
 fn sample(data: &Dataset) -> Result<Dataset> {
