@@ -121,6 +121,23 @@ impl Bench {
         self.time(&format!("augmented images, {size}"), images.len(), || maker.augment(&Transform::IMAGE))
     }
 
+    fn neighbors(&self, size: &str, images: &Dataset) -> Result<()> {
+        let queries = Transformations::of(&images.per_class(20)?, &self.device).augment(&Transform::IMAGE)?;
+        let queries = Dataset::unlabelled(queries.view())?.with_shape(images.shape().expect("images"))?;
+        for distance in [Distance::Euclidean, Distance::ToExamplePlane, Distance::TwoSided] {
+            let (name, search) =
+                (format!("neighbours, {distance:?}, {size}"), Search::new(&self.device).distance(distance));
+            if self.wants(&name) {
+                let (search, one) = (search.invariant_to(Transform::IMAGE), queries.select(&[0])?);
+                self.time(&format!("{name}, index"), images.len(), || search.index(images))?;
+                let index = search.index(images)?;
+                self.time(&name, queries.len(), || index.nearest(&queries, 1))?;
+                self.time(&format!("{name}, one"), 1, || index.nearest(&one, 1))?;
+            }
+        }
+        Ok(())
+    }
+
     fn readers(&self, &Size(size, side, count, ..): &Size) -> Result<(), Box<dyn std::error::Error>> {
         let (folder, values) = (tempfile::tempdir()?, random(count * side * side).to_vec());
         let axes = [0x803, count, side, side].map(|number| (number as u32).to_be_bytes()).concat();
@@ -173,6 +190,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         bench.methods(&size, &images)?;
         bench.surrogates(&size)?;
         bench.transformations(size.0, &images)?;
+        bench.neighbors(size.0, &images)?;
         bench.readers(&size)?;
     }
     Ok(())

@@ -57,7 +57,6 @@ fn count(picture: &RgbImage, color: [u8; 3]) -> usize {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "slow without --release")]
 fn the_penalty_halves_the_error_on_digits() {
     let found = Folder::new().json("demo");
     let [plain, penalty] = ["plain_error", "penalty_error"].map(|name| number(&found[name]));

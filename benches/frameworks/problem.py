@@ -42,13 +42,13 @@ class Workload:
 def first_layers(widths: tuple[int, ...]) -> Layers:
     draw = np.random.default_rng(1)
     sizes = pairwise(widths)
-    return [[np.float32(draw.uniform(-1, 1, (i, o)) * (3 / i) ** 0.5), np.zeros(o, np.float32)] for i, o in sizes]
+    return [[np.float32(draw.uniform(-1, 1, (o, i)) * (3 / i) ** 0.5), np.zeros(o, np.float32)] for i, o in sizes]
 
 
 def outputs(layers: Layers, x: Array, activate: Callable[[Array], tuple[Array, Array]]) -> Array:
     for weights, bias in layers[:-1]:
-        x = activate(x @ weights + bias)[0]
-    return x @ layers[-1][0] + layers[-1][1]
+        x = activate(x @ weights.T + bias)[0]
+    return x @ layers[-1][0].T + layers[-1][1]
 
 
 def jets(
@@ -57,10 +57,10 @@ def jets(
     """The tangent pass written out. Given a function to `join` arrays, each layer is one product."""
     for depth, (weights, bias) in enumerate(layers, 1):
         if join:
-            rows = join([x[None], tangents]) @ weights
+            rows = join([x[None], tangents]) @ weights.T
             x, tangents = rows[0] + bias, rows[1:]
         else:
-            x, tangents = x @ weights + bias, tangents @ weights
+            x, tangents = x @ weights.T + bias, tangents @ weights.T
         if depth < len(layers):
             x, slope = activate(x)
             tangents = tangents * slope

@@ -44,9 +44,9 @@ impl Schema {
     /// Refuses examples whose inputs are not these.
     pub(crate) fn check_inputs(&self, data: &Dataset, what: &str) -> Result<()> {
         let (needed, given) = (self.inputs, data.input_count());
-        ensure!(needed == given, Data, "{needed} inputs are needed, as in training, but {what} has {given}");
+        ensure!(needed == given, Data, "{needed} inputs are needed, but {what} has {given}");
         if let (Some(needed), Some(given)) = (self.shape, data.shape) {
-            ensure!(needed == given, Data, "the shape {needed} is needed, as in training, but {what} has {given}");
+            ensure!(needed == given, Data, "the shape {needed} is needed, but {what} has {given}");
         }
         check_names(&self.input_names, &data.input_names, what)
     }

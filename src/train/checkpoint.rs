@@ -3,7 +3,6 @@
 use super::{Epoch, Training};
 use crate::backend::Store;
 use crate::error::ensure;
-use crate::op::{Examples, Field};
 use crate::store::{Container, Numbers, open, pack, write_whole};
 use crate::{Error, Result, Terms};
 use serde::{Deserialize, Serialize};
@@ -28,13 +27,6 @@ struct About {
     best_epoch: Option<usize>,
 }
 
-/// A checksum that tells one set of numbers from another. Stored checkpoints depend on it, so it must not change.
-pub(super) fn fingerprint<'a>(runs: impl IntoIterator<Item = &'a [f32]>) -> u64 {
-    let mix = |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    runs.into_iter()
-        .fold(0, |sum, run| run.iter().fold(mix(sum, run.len() as u64), |sum, value| mix(sum, value.to_bits().into())))
-}
-
 impl Training {
     /// Writes all that [`Training::resume`] needs, whole or not at all.
     pub fn save_checkpoint(&mut self, path: impl AsRef<Path>) -> Result<()> {
@@ -47,7 +39,7 @@ impl Training {
         let best_epoch = self.best.as_ref().map(|(at, _)| at + 1);
         let about = About {
             recipe: self.recipe_fields(),
-            fingerprints: self.fingerprints(),
+            fingerprints: self.fingerprints,
             steps: self.session.steps,
             terms,
             best_epoch,
@@ -69,13 +61,13 @@ impl Training {
         open(path.as_ref(), |bytes| {
             let file = Container::new(bytes)?;
             let about: About = file.about(KIND)?;
-            let [data, start] = self.fingerprints();
+            let [data, start] = self.fingerprints;
             let recipe = self.recipe_fields();
             for (name, stored) in &about.recipe {
                 let now = recipe.get(name).unwrap_or(&Value::Null);
                 ensure!(now == stored, Data, "it is from a run whose `{name}` was {stored}, but this one's is {now}");
             }
-            ensure!(about.fingerprints[0] == data, Data, "it is from a run on other data, or with other preprocessing");
+            ensure!(about.fingerprints[0] == data, Data, "it is from a run on other data");
             ensure!(about.fingerprints[1] == start, Data, "it is from a run that began with another model or encoder");
 
             let stores = STORES.into_iter().map(|name| Ok(file.array(name)?.1)).collect::<Result<Vec<_>>>()?;
@@ -103,21 +95,6 @@ impl Training {
     fn recipe_fields(&self) -> Map<String, Value> {
         // By way of text, so that each number is as a stored one would be read.
         serde_json::from_str(&serde_json::to_string(self.recipe()).expect("plain data")).expect("an object")
-    }
-
-    fn fingerprints(&self) -> [u64; 2] {
-        let data = self.data_fingerprint.get_or_init(|| {
-            let (unlabelled, validation) = (self.session.unlabelled.as_ref(), self.validator.as_ref());
-            let sets = [
-                Some(&self.session.examples),
-                unlabelled.map(|set| &set.examples),
-                validation.map(|set| &set.examples),
-            ];
-            let tables = |set: &'_ Examples| Field::ALL.map(|field| fingerprint([&set[field].values[..]]));
-            let sums: Vec<u64> = sets.into_iter().flat_map(|set| set.map_or([0; Field::ALL.len()], tables)).collect();
-            fingerprint([bytemuck::cast_slice(&sums)])
-        });
-        [*data, self.session.start_fingerprint]
     }
 }
 

@@ -1,6 +1,6 @@
 //! The forward pass with tangents, and the gradient of any loss on its results.
 
-use super::session::Purpose;
+use super::passing::Purpose;
 use super::{Batch, Session};
 use crate::error::ensure;
 use crate::op::{Examples, Field, Table};

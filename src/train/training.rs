@@ -32,11 +32,12 @@ pub struct Training {
     pub(super) history: Vec<Epoch>,
     /// The best epoch's place in the history, and its parameters.
     pub(super) best: Option<(usize, Vec<f64>)>,
-    pub(super) data_fingerprint: std::cell::OnceCell<u64>,
+    pub(super) fingerprints: [u64; 2],
 }
 
 impl Training {
     pub(super) fn new(mut trainer: Trainer, data: Dataset) -> Result<Self> {
+        let fingerprints = trainer.fingerprints(&data);
         let held_out = std::mem::replace(&mut trainer.held_out, HeldOut::Nothing);
         let [members, held] = match held_out {
             HeldOut::Fraction(fraction) => split(&data, fraction, trainer.choices.seed.unwrap_or(0))?,
@@ -51,15 +52,7 @@ impl Training {
         let unlabelled = session.unlabelled.as_ref().map_or(0, |set| set.examples.len());
         let steps_per_epoch = session.recipe.steps_per_epoch(members.len(), unlabelled);
         let feed = Feed::new(members, session.recipe.batch, Key::new(session.recipe.seed, Stream::Shuffle));
-        Ok(Self {
-            session,
-            feed,
-            steps_per_epoch,
-            validator,
-            history: Vec::new(),
-            best: None,
-            data_fingerprint: Default::default(),
-        })
+        Ok(Self { session, feed, steps_per_epoch, validator, history: Vec::new(), best: None, fingerprints })
     }
 
     /// The settings in use.

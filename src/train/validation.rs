@@ -50,7 +50,7 @@ pub(super) fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32
 }
 
 pub(super) struct Validator {
-    pub examples: Examples,
+    examples: Examples,
     rows: Vec<u32>,
     pass: PassId,
 }

@@ -144,5 +144,7 @@ pub fn percent(fraction: f64) -> String {
 }
 
 pub fn terms_text(terms: Terms) -> String {
-    format!("E {}  Ω {}", figure(terms.fit), figure(terms.penalty))
+    // With no penalty, Ω is not measured.
+    let penalty = if terms.penalty == 0.0 { String::new() } else { format!("  Ω {}", figure(terms.penalty)) };
+    format!("E {}{penalty}", figure(terms.fit))
 }

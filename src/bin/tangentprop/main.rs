@@ -71,6 +71,11 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
+    // Mesa's layer for picking a GPU asks the desktop, and prints errors where there is none. We pick for ourselves.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     let Err(error) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
     if console::is_closed_pipe(&error) {
         return ExitCode::SUCCESS;

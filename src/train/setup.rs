@@ -1,0 +1,85 @@
+//! From a trainer and its data to a session on a device.
+
+use super::assemble::{assemble, prepare};
+use super::defaults::Situation;
+use super::feed::Feed;
+use super::session::UnlabelledSet;
+use super::shares::Shares;
+use super::{Session, Trainer};
+use crate::backend::{Job, Reuse};
+use crate::data::Targets;
+use crate::op::Examples;
+use crate::op::random::{Key, Stream};
+use crate::prepare::SlopeSizes;
+use crate::{Dataset, Result, Terms};
+use std::borrow::Cow;
+
+impl Session {
+    /// `count` of the examples are to be trained on.
+    pub(super) fn new(mut trainer: Trainer, mut data: Dataset, count: usize) -> Result<Self> {
+        let unlabelled = trainer.unlabelled.take();
+        let pilot = trainer.clone();
+        trainer.unlabelled = unlabelled;
+        let on_encoder = trainer.builds_on_encoder();
+        trainer.inherit_choices(&mut data)?;
+        let unlabelled = trainer.unlabelled.as_deref().filter(|_| data.labels().is_some());
+        let shares = unlabelled.map(|unlabelled| Shares::expected(pilot, &data, unlabelled)).transpose()?;
+        let lacks_a_class = shares.as_ref().is_some_and(|shares| shares.lack_a_class);
+        let recipe = Situation { trainer: &trainer, data: &data, count, on_encoder, lacks_a_class }.recipe()?;
+        let parts = trainer.first_model(&recipe, &mut data)?;
+        let sizes = SlopeSizes::of(&data, &parts.preprocessing);
+        let (objective, tensors) = assemble(&trainer, &recipe, &parts, &sizes, shares.map(|shares| shares.of_each))?;
+
+        let threads = trainer.device.threads();
+        let augmenter = trainer.augmenter.map(|change| (change, data.inputs.clone()));
+        let along_axes = data.has_only_dydx();
+        let examples = prepare(&parts, data, &sizes, threads);
+        let unlabelled = trainer.unlabelled.map(Cow::into_owned).map(|data| {
+            parts.schema.check_inputs(&data, "the unlabelled set")?;
+            let data = Dataset { targets: Targets::None, slopes: None, dydx: None, ..data };
+            Ok(parts.preprocessing.examples(data, &SlopeSizes::default(), threads))
+        });
+        let unlabelled: Option<Examples> = unlabelled.transpose()?;
+
+        let labelled_pass = objective.labelled(&examples);
+        let unlabelled_pass = unlabelled.as_ref().and_then(|examples| objective.unlabelled(examples));
+        let loads = [(Some(&labelled_pass), recipe.batch), (unlabelled_pass.as_ref(), recipe.unlabelled_batch)];
+        let loads = loads.into_iter().filter_map(|(pass, batch)| Some((pass?, batch)));
+        let unlabelled_count = unlabelled.as_ref().map_or(0, Examples::len);
+        let steps = recipe.epochs * recipe.steps_per_epoch(count, unlabelled_count);
+        let flops =
+            loads.clone().map(|(pass, batch)| (pass.flops(&tensors) * batch) as f64).sum::<f64>() * steps as f64;
+        let device = trainer.device.for_job(Job { flops, steps });
+        let mut engine = device.engine(tensors, loads.map(|(pass, batch)| pass.planes() * batch).max().unwrap_or(1))?;
+
+        let resident = if augmenter.is_some() { objective.clean(&examples) } else { Some(labelled_pass) };
+        let resident = resident.map(|pass| engine.load(pass, &examples, recipe.batch, Reuse::Often)).transpose()?;
+        let unlabelled = unlabelled.zip(unlabelled_pass).map(|(examples, pass)| {
+            let key = Key::new(recipe.seed, Stream::Shuffle).fork(1);
+            let feed = Feed::new((0..unlabelled_count as u32).collect(), recipe.unlabelled_batch, key);
+            Ok(UnlabelledSet {
+                pass: engine.load(pass, &examples, recipe.unlabelled_batch, Reuse::Often)?,
+                examples,
+                feed,
+            })
+        });
+        let unlabelled = unlabelled.transpose()?;
+        let (passing, held_terms) = (Vec::new(), Terms::default());
+        Ok(Self {
+            engine,
+            device,
+            recipe,
+            parts,
+            objective,
+            sizes,
+            examples,
+            resident,
+            passing,
+            augmenter,
+            unlabelled,
+            along_axes,
+            steps: 0,
+            held_terms,
+        })
+    }
+}
