@@ -5,6 +5,7 @@ mod data;
 pub mod diagnostics;
 mod error;
 mod manifold;
+mod memory;
 mod model;
 mod neighbors;
 mod network;

@@ -206,6 +206,7 @@ pub(super) fn gather<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Res
 pub(crate) fn allocate<T>(count: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     reserve(&mut values, count)?;
+    crate::memory::prefer_huge_pages(&mut values);
     Ok(values)
 }
 

@@ -1,10 +1,10 @@
 //! From a pulled-back vector to the tangent that carries its penalty's gradient.
 
-use super::real::{Real, add_scaled, dot};
+use super::real::{Real, dot};
 use super::storage::Jets;
 use super::worker::Block;
 use crate::backend::Terms;
-use crate::op::{Aim, Along, Field, UNKNOWN};
+use crate::op::{Aim, Along, Field, Planes, UNKNOWN};
 
 /// slope − wanted, or zero where the wanted slope is unknown.
 #[inline(always)]
@@ -15,41 +15,86 @@ pub(super) fn residual<T: Real>(slope: T, wanted: f32) -> T {
 #[inline(always)]
 pub(super) fn aim<T: Real>(op: &Aim, block: &Block<T>, buffers: &mut [Jets<T>], terms: &mut Terms) {
     let jets = &mut buffers[op.pulled.buffer];
-    let (weight, outputs, spare) = (T::of(op.weight) * block.scale, op.pulled.planes.count, jets.spare);
+    let weight = T::of(op.weight) * block.scale;
     for (output, plane) in op.pulled.planes.range().enumerate() {
+        let squares = match op.along {
+            Along::Axes => {
+                let pulled = jets.planes_mut(Planes::one(plane));
+                let squares = dot(pulled, pulled);
+                pulled.iter_mut().for_each(|slope| *slope *= weight);
+                squares
+            }
+            Along::ScaledAxes(scales) => along_axes(block, jets, [plane, output], block.weights.tensor(scales), weight),
+            Along::Planes(directions) => {
+                pulp::Arch::new().dispatch(AlongPlanes { block, jets, op, output, directions })
+            }
+        };
+        terms.add_penalty(0.5 * squares.into(), op.weight);
+    }
+}
+
+#[inline(always)]
+fn along_axes<T: Real>(
+    block: &Block<T>,
+    jets: &mut Jets<T>,
+    [plane, output]: [usize; 2],
+    scales: &[T],
+    weight: T,
+) -> T {
+    let mut squares = T::zero();
+    for example in 0..block.len() {
+        let pulled = jets.row_mut(plane, example);
+        let wanted = &block.row(Field::Dydx, example)[output * pulled.len()..];
+        for ((slope, &scale), &wanted) in pulled.iter_mut().zip(scales).zip(wanted) {
+            *slope = residual(*slope * scale, wanted);
+        }
+        squares += dot(pulled, pulled);
+        pulled.iter_mut().zip(scales).for_each(|(miss, &scale)| *miss *= weight * scale);
+    }
+    squares
+}
+
+/// Written with explicit vectors: its rows are often a single one, which the compiler would take apart.
+struct AlongPlanes<'a, T> {
+    block: &'a Block<'a, T>,
+    jets: &'a mut Jets<T>,
+    op: &'a Aim,
+    output: usize,
+    directions: Planes,
+}
+
+impl<T: Real> pulp::WithSimd for AlongPlanes<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> T {
+        let Self { block, jets, op, output, directions } = self;
+        let (plane, outputs, weight) =
+            (op.pulled.planes.start + output, op.pulled.planes.count, T::of(op.weight) * block.scale);
+        let (vectors, slopes) =
+            (jets.stride * size_of::<T>() / size_of::<T::Vector<S>>(), &block.batch.examples[Field::Slopes]);
+        let [tangents, copies] = jets.split([plane, jets.spare]);
+        copies.copy_from_slice(tangents);
+        tangents.fill(T::zero());
         let mut squares = T::zero();
-        for example in 0..block.len() {
-            match op.along {
-                Along::Axes => {
-                    let pulled = jets.row_mut(plane, example);
-                    squares += dot(pulled, pulled);
-                    pulled.iter_mut().for_each(|slope| *slope *= weight);
+        for (at, direction) in directions.range().enumerate() {
+            // Whole rows, whose padding is zero.
+            let [tangents, copies, directions] =
+                jets.split([plane, jets.spare, direction]).map(bytemuck::cast_slice_mut::<T, T::Vector<S>>);
+            let given = copies.chunks_exact(vectors).zip(directions.chunks_exact(vectors)).zip(block.batch.rows);
+            for (tangent, ((pulled, direction), &row)) in tangents.chunks_exact_mut(vectors).zip(given) {
+                let mut products = T::splat(simd, T::zero());
+                for (&pulled, &direction) in pulled.iter().zip(direction) {
+                    products = T::fused(simd, pulled, direction, products);
                 }
-                Along::ScaledAxes(scales) => {
-                    let (pulled, scales) = (jets.row_mut(plane, example), block.weights.tensor(scales));
-                    let wanted = &block.row(Field::Dydx, example)[output * pulled.len()..];
-                    for ((slope, &scale), &wanted) in pulled.iter_mut().zip(scales).zip(wanted) {
-                        *slope = residual(*slope * scale, wanted);
-                    }
-                    squares += dot(pulled, pulled);
-                    pulled.iter_mut().zip(scales).for_each(|(miss, &scale)| *miss *= weight * scale);
-                }
-                Along::Planes(directions) => {
-                    let wanted = block.row(Field::Slopes, example);
-                    let [pulled, copy] = jets.rows([plane, spare], example);
-                    for (pulled, copy) in pulled.iter_mut().zip(copy) {
-                        *copy = std::mem::replace(pulled, T::zero());
-                    }
-                    for (at, direction) in directions.range().enumerate() {
-                        let [tangent, pulled, direction] = jets.rows([plane, spare, direction], example);
-                        let wanted = wanted.get(at * outputs + output).copied().unwrap_or(0.0);
-                        let miss = residual(dot(pulled, direction), wanted);
-                        squares += miss * miss;
-                        add_scaled(tangent, weight * miss, direction);
-                    }
+                let wanted = if at * outputs < slopes.width { slopes.row(row)[at * outputs + output] } else { 0.0 };
+                let miss = residual(T::sum_lanes(simd, products), wanted);
+                squares += miss * miss;
+                for (sum, &direction) in tangent.iter_mut().zip(direction) {
+                    *sum = T::fused(simd, T::splat(simd, weight * miss), direction, *sum);
                 }
             }
         }
-        terms.add_penalty(0.5 * squares.into(), op.weight);
+        squares
     }
 }

@@ -5,20 +5,18 @@ use super::storage::Jets;
 use super::worker::Block;
 use crate::backend::Batch;
 use crate::op::random::Stream;
-use crate::op::{Field, Gather, Mix};
+use crate::op::{Field, Gather, Mix, Planes};
 
 #[inline(always)]
 pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [Jets<T>]) {
     let jets = &mut buffers[op.into.buffer];
-    let width = jets.width;
-    for example in 0..block.len() {
-        let row = block.row(op.field, example);
-        for (sample, plane) in op.into.planes.range().enumerate() {
-            let into = jets.row_mut(plane, example);
+    let (table, width, stride) = (&block.batch.examples[op.field], jets.width, jets.stride);
+    for (sample, plane) in op.into.planes.range().enumerate() {
+        let rows = jets.planes_mut(Planes::one(plane)).chunks_exact_mut(stride).zip(block.batch.rows);
+        for (example, (into, &row)) in rows.enumerate() {
+            let (into, row) = (&mut into[..width], table.row(row));
             match op.mix {
-                Mix::Each => {
-                    into.iter_mut().zip(&row[sample * width..]).for_each(|(into, &value)| *into = T::of(value))
-                }
+                Mix::Each => widen(into, &row[sample * width..][..width]),
                 Mix::Signs { first, add } => {
                     if !add {
                         into.fill(T::zero());
@@ -30,6 +28,13 @@ pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [Jets
                 }
             }
         }
+    }
+}
+
+#[inline(always)]
+fn widen<T: Real>(into: &mut [T], from: &[f32]) {
+    for (into, &value) in into.iter_mut().zip(from) {
+        *into = T::of(value);
     }
 }
 

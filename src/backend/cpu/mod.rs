@@ -40,11 +40,13 @@ use worker::{Block, Weights, Worker};
 /// About half of a core's second-level cache.
 const CACHE_BYTES: usize = 256 << 10;
 /// Where the weights do not fit in that, a block has about this many rows to repay fetching them.
-const ROWS_FOR_LARGE_WEIGHTS: usize = 768;
+const ROWS_FOR_LARGE_WEIGHTS: usize = 1024;
 /// But its buffers stay below this.
 const MOST_BLOCK_BYTES: usize = 64 << 20;
 /// Less work than this is not worth handing to another thread.
 const LEAST_SHARE_FLOPS: usize = 400_000;
+/// Nor are fewer rows than this, since each thread fetches all the weights and writes a whole gradient.
+const LEAST_SHARE_ROWS: usize = 32;
 const LEAST_UPDATE_SHARE: usize = 8192;
 
 struct Loaded {
@@ -107,7 +109,9 @@ impl<T: Real> CpuEngine<T> {
 impl<T: Real> Engine for CpuEngine<T> {
     fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
         let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
-        let least_share = LEAST_SHARE_FLOPS.div_ceil(pass.flops(&self.shapes) + elementwise);
+        let least_share = LEAST_SHARE_FLOPS
+            .div_ceil(pass.flops(&self.shapes) + elementwise)
+            .max(LEAST_SHARE_ROWS.div_ceil(pass.planes()));
         let workers = (batch / least_share).clamp(1, self.team.size());
         let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
         while self.workers.len() < workers {
@@ -165,8 +169,10 @@ impl<T: Real> Engine for CpuEngine<T> {
 
     fn update(&mut self, update: Update) -> Result<()> {
         let (layout, workers, [first, second]) = (&self.weights.layout, &self.workers, &mut self.moments);
-        let size =
-            layout.len.div_ceil((layout.len / LEAST_UPDATE_SHARE).clamp(1, self.team.size())).next_multiple_of(64);
+        // Weights that one thread's cache holds, and only that thread has used, are best left there.
+        let at_work = workers.iter().filter(|worker| worker.gradient.written.contains(&true)).count();
+        let threads = if layout.len * size_of::<T>() > 8 * CACHE_BYTES { self.team.size() } else { at_work.max(1) };
+        let size = layout.len.div_ceil((layout.len / LEAST_UPDATE_SHARE).clamp(1, threads)).next_multiple_of(64);
         let parts = self.weights.values.chunks_mut(size).zip(first.chunks_mut(size).zip(second.chunks_mut(size)));
         self.team.for_each(parts.enumerate(), |(at, (values, (first, second)))| {
             let part = update::Part { start: at * size, values, first, second };

@@ -8,7 +8,9 @@ const TILE_ROWS: usize = 6;
 /// A panel of this depth stays in the first-level cache while the tiles of a band pass over it.
 const PANEL_BYTES: usize = 16 << 10;
 /// A band of the left matrix stays in the second-level cache while the panels pass over it.
-const BAND_ROWS: usize = 32 * TILE_ROWS;
+const BAND_ROWS: usize = 64 * TILE_ROWS;
+/// So does the band's part of this many panels of the result, while each slice of depth is added to it.
+const GROUP_PANELS: usize = 8;
 
 /// The number of columns in a panel.
 pub(crate) fn panel_width<T: Real>() -> usize {
@@ -80,38 +82,48 @@ impl<T: Real> pulp::WithSimd for Product<'_, T> {
         assert!(result_steps.extent(rows, vectors, lanes) <= result.len());
 
         // Read across its rows, the left matrix takes a cache line for each step of depth, as the panel does.
-        let deepest = PANEL_BYTES / (2 * size_of::<T::Vector<S>>()).max(64) / if left.depth_step == 1 { 1 } else { 2 };
-        let slice = depth.div_ceil(depth.div_ceil(deepest.max(128)));
-        for from_depth in (0..depth).step_by(slice) {
-            for band in (0..rows).step_by(BAND_ROWS) {
-                let band_end = rows.min(band + BAND_ROWS);
-                for panel in 0..vectors.div_ceil(2) {
-                    let mut row = band;
-                    while row < band_end {
-                        // A tile of one or two rows would wait on its own sums, so the last two share their rows.
-                        let height = match band_end - row {
-                            7 | 8 => 4,
-                            rest => rest.min(TILE_ROWS),
-                        };
-                        // SAFETY: the tile lies within the three matrices, whose extents were asserted above.
-                        unsafe {
-                            let tile = Tile {
-                                depth: slice.min(depth - from_depth),
-                                left: left.values.as_ptr().add(row * left.row_step + from_depth * left.depth_step),
-                                left_steps: (left.row_step, left.depth_step),
-                                right: right.as_ptr().add(panel * right_steps.panel + from_depth * right_steps.row),
-                                right_step: right_steps.row,
-                                result: result.as_mut_ptr().add(panel * result_steps.panel + row * result_steps.row),
-                                result_step: result_steps.row,
-                                add: add || from_depth > 0,
+        // Long rows are too large for any cache, and stream from memory better in longer runs.
+        let in_cache = PANEL_BYTES / (2 * size_of::<T::Vector<S>>()).max(64);
+        let deepest = match left.depth_step {
+            1 if depth > 1024 => 2 * in_cache,
+            1 => in_cache,
+            _ => (in_cache / 2).max(128),
+        };
+        let (slice, panels) = (depth.div_ceil(depth.div_ceil(deepest)), vectors.div_ceil(2));
+        for band in (0..rows).step_by(BAND_ROWS) {
+            let band_end = rows.min(band + BAND_ROWS);
+            for group in (0..panels).step_by(GROUP_PANELS) {
+                for from_depth in (0..depth).step_by(slice) {
+                    for panel in group..panels.min(group + GROUP_PANELS) {
+                        let mut row = band;
+                        while row < band_end {
+                            // A tile of one or two rows would wait on its own sums, so the last two share their rows.
+                            let height = match band_end - row {
+                                7 | 8 => 4,
+                                rest => rest.min(TILE_ROWS),
                             };
-                            if 2 * panel + 1 < vectors {
-                                tile.run_rows::<S, 2>(simd, height);
-                            } else {
-                                tile.run_rows::<S, 1>(simd, height);
+                            // SAFETY: the tile lies within the three matrices, whose extents were asserted above.
+                            unsafe {
+                                let tile = Tile {
+                                    depth: slice.min(depth - from_depth),
+                                    left: left.values.as_ptr().add(row * left.row_step + from_depth * left.depth_step),
+                                    left_steps: (left.row_step, left.depth_step),
+                                    right: right.as_ptr().add(panel * right_steps.panel + from_depth * right_steps.row),
+                                    right_step: right_steps.row,
+                                    result: result
+                                        .as_mut_ptr()
+                                        .add(panel * result_steps.panel + row * result_steps.row),
+                                    result_step: result_steps.row,
+                                    add: add || from_depth > 0,
+                                };
+                                if 2 * panel + 1 < vectors {
+                                    tile.run_rows::<S, 2>(simd, height);
+                                } else {
+                                    tile.run_rows::<S, 1>(simd, height);
+                                }
                             }
+                            row += height;
                         }
-                        row += height;
                     }
                 }
             }

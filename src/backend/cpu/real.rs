@@ -10,6 +10,7 @@ pub trait Real:
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
     fn fused<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>, sum: Self::Vector<S>) -> Self::Vector<S>;
+    fn sum_lanes<S: Simd>(simd: S, vector: Self::Vector<S>) -> Self;
     fn narrow(value: f64) -> Self;
     /// exp(x) for x ≤ 0.
     fn decay(self) -> Self;
@@ -26,7 +27,7 @@ pub trait Real:
 }
 
 macro_rules! vector_methods {
-    ($vector:ident, $splat:ident, $fused:ident) => {
+    ($vector:ident, $splat:ident, $fused:ident, $sum:ident) => {
         type Vector<S: Simd> = S::$vector;
 
         #[inline(always)]
@@ -40,6 +41,11 @@ macro_rules! vector_methods {
         }
 
         #[inline(always)]
+        fn sum_lanes<S: Simd>(simd: S, vector: S::$vector) -> Self {
+            simd.$sum(vector)
+        }
+
+        #[inline(always)]
         fn narrow(value: f64) -> Self {
             value as Self
         }
@@ -47,7 +53,7 @@ macro_rules! vector_methods {
 }
 
 impl Real for f64 {
-    vector_methods!(f64s, splat_f64s, mul_add_e_f64s);
+    vector_methods!(f64s, splat_f64s, mul_add_e_f64s, reduce_sum_f64s);
 
     fn decay(self) -> Self {
         self.exp()
@@ -80,7 +86,7 @@ fn polynomial<const N: usize>(x: f32, highest_first: [f32; N]) -> f32 {
 
 // Taylor series without branches or calls, so that loops over them vectorise.
 impl Real for f32 {
-    vector_methods!(f32s, splat_f32s, mul_add_e_f32s);
+    vector_methods!(f32s, splat_f32s, mul_add_e_f32s, reduce_sum_f32s);
 
     #[inline(always)]
     fn decay(self) -> Self {

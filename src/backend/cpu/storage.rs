@@ -23,6 +23,7 @@ impl<T: Real> Aligned<T> {
                     "out of memory: {size} GB more was needed; use a smaller network or fewer tangents"
                 ))
             })?;
+        crate::memory::prefer_huge_pages(&mut values);
         let start = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
         values.truncate(start + len);
         Ok(Self { values, start })
