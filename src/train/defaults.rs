@@ -5,7 +5,7 @@ use super::{Recipe, Trainer};
 use crate::error::ensure;
 use crate::{Dataset, Penalize, Result, Transform};
 
-const UNLABELLED_STEPS: usize = 9000;
+const UNLABELLED_STEPS: usize = 18_000;
 
 /// What the defaults depend on.
 pub(super) struct Situation<'a> {
@@ -86,7 +86,7 @@ impl Situation<'_> {
         match self.is_semi_supervised() {
             _ if !self.has_tangents() => 0.0,
             true if self.trainer.encoder.is_some() => 10.0,
-            true => 3.0,
+            true => 5.0,
             false => self.plain_lambda(),
         }
     }
