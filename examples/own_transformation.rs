@@ -27,7 +27,7 @@ fn triangles(numbers: std::ops::Range<usize>) -> Result<Dataset> {
 }
 
 fn main() -> Result<()> {
-    let (few, test) = (triangles(0..16)?, triangles(100..2100)?);
+    let (few, test) = (triangles(0..40)?, triangles(100..2100)?);
     let trainer = || Trainer::new(&Device::auto()).hidden([64, 64]).learning_rate(0.01);
     let turn_at_random = |x: &mut [f64], bits: u64| {
         let before = x.to_owned();

@@ -1,4 +1,35 @@
-//! Train neural networks on their derivatives.
+//! Train neural networks on their derivatives: flat along directions that should not change the answer (tangent
+//! propagation), or equal to known slopes (Sobolev training). Training runs in WGSL on any Vulkan, Metal or DX12 GPU,
+//! or on the CPU.
+//!
+//! ```
+//! use tangentprop::{Dataset, Device, Trainer, Transform};
+//! # let images = ndarray::Array3::from_shape_fn((4, 8, 8), |(at, y, x)| f32::from([x, y][at % 2] == 3 + at / 2));
+//! # let (labels, test) = (["upright", "flat", "upright", "flat"], images.clone());
+//!
+//! let data = Dataset::classes(images.view(), &labels)?;
+//! let model = Trainer::new(&Device::auto()).hidden([32]).invariant_to(Transform::IMAGE).fit(&data)?;
+//! assert_eq!(model.predict(test.view())?.names(), labels);
+//! # Ok::<(), tangentprop::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | hold examples with their tangents and slopes | [`Dataset`] |
+//! | train, by any mixture of methods | [`Trainer`] |
+//! | show progress, and save and resume a run | [`Training`] |
+//! | write a loop or a loss of your own | [`Session`] |
+//! | predict, take Jacobians, score and save | [`Model`] |
+//! | call a model from inside a solver | [`Evaluator`] |
+//! | find neighbours by tangent distance | [`Search`] |
+//! | learn tangents from unlabelled examples | [`Autoencoder`] |
+//! | see the built-in tangents | [`Transformations`] |
+//!
+//! Arrays are [`ndarray`]'s, in your own units. The library never prints.
+//!
+//! The feature `files` adds `read`, for IDX, NumPy, text and pictures; `onnx` adds `Model::to_onnx`; and `cli`, the
+//! default, adds both and the command. Turn default features off to get the library alone.
+#![warn(missing_docs)]
 
 mod backend;
 mod data;
@@ -31,3 +62,6 @@ pub use store::write_whole;
 pub use train::{Batch, Epoch, Jets, Optimizer, Recipe, Schedule, Session, Trainer, Training, Validation};
 pub use transform::Transform;
 pub use transformations::Transformations;
+// Their types are part of this interface.
+#[doc(no_inline)]
+pub use {ndarray, wgpu};

@@ -129,6 +129,17 @@ impl Device {
         Self { backend: gpu.map_or(Backend::Cpu, Backend::Gpu), ..self.clone() }
     }
 
+    /// Settles `auto` for a job and readies the job there, or on the CPU if a GPU that `auto` chose cannot take it.
+    pub(crate) fn set_up<T>(&self, job: Job, ready: impl Fn(&Self) -> Result<T>) -> Result<(Self, T)> {
+        let device = self.for_job(job);
+        match ready(&device) {
+            Err(Error::Device(_)) if device.is_gpu() && !self.is_gpu() => {
+                Self { backend: Backend::Cpu, ..self.clone() }.set_up(job, ready)
+            }
+            outcome => Ok((device, outcome?)),
+        }
+    }
+
     /// Puts tensors on the device, for gradients that are summed over about `rows` rows at a time.
     pub(crate) fn engine(&self, tensors: Vec<Tensor>, rows: usize) -> Result<Box<dyn Engine>> {
         Ok(match &self.backend {

@@ -103,6 +103,26 @@ impl Content {
         }
     }
 
+    /// Refuses a column that starts with these values if f32 would round them all to nothing. Among many columns, such a
+    /// one is more likely a dark corner of an image than a quantity in small units.
+    pub fn check_size(
+        self,
+        mut leading: impl Iterator<Item = f64>,
+        what: &str,
+        column: usize,
+        width: usize,
+    ) -> Result<()> {
+        let vanishes =
+            self == Self::Positions && width < 32 && leading.all(|value| value != 0.0 && value.abs() < 1e-36);
+        ensure!(
+            !vanishes,
+            Data,
+            "{what}: column {} (counting from 1) is too small for f32; use larger units",
+            column + 1
+        );
+        Ok(())
+    }
+
     pub fn admits(self, stored: f32) -> bool {
         stored.is_finite() | (stored.is_nan() & (self == Self::Slopes))
     }
@@ -149,6 +169,9 @@ impl MatrixBuilder {
     fn settle(&mut self) -> Result<()> {
         let (leading, width) = (std::mem::take(&mut self.leading), self.width);
         let column = |column| leading.iter().copied().skip(column).step_by(width);
+        for index in 0..width.min(leading.len()) {
+            self.content.check_size(column(index), &self.what, index, width)?;
+        }
         self.matrix.origin = allocate(width)?;
         self.matrix.origin.extend((0..width).map(|index| self.content.origin(column(index))));
         let numbers = std::mem::take(&mut self.leading_numbers);

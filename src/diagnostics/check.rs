@@ -87,8 +87,13 @@ fn with_slopes(outputs: usize, tangents: usize, unknown: f32) -> Result<Dataset>
 }
 
 fn encoder(device: &Device) -> Result<Encoder> {
-    let settings =
-        Autoencoder { hidden: vec![19, 6], epochs: Some(2), batch: 16, learning_rate: 1e-3, ..Default::default() };
+    let settings = Autoencoder {
+        hidden: vec![19, 6],
+        epochs: Some(2),
+        batch: 16,
+        learning_rate: Some(1e-3),
+        ..Default::default()
+    };
     settings.fit(images()?, device)
 }
 

@@ -30,7 +30,7 @@ const LEAST_STEPS: usize = 1000;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Autoencoder {
-    /// Each layer's width; by default 1000 and 500.
+    /// Each layer's width. With none, as by default, they are 1000 and 500, or fewer for under 200 inputs.
     pub hidden: Vec<usize>,
     /// Each layer's weight on ‖∂h/∂x‖²_F, by default 0.5 and 1. The last one serves any further layers.
     pub contraction: Vec<f64>,
@@ -38,8 +38,8 @@ pub struct Autoencoder {
     pub epochs: Option<usize>,
     /// The number of examples in a step.
     pub batch: usize,
-    /// Adam's rate at the start of each layer's cosine decay.
-    pub learning_rate: f64,
+    /// Adam's rate at the start of each layer's cosine decay; by default 0.01, or less for a wide layer with squared error.
+    pub learning_rate: Option<f64>,
     /// Whether inputs are normalised.
     pub normalize: bool,
     /// The same seed, device and thread count give the same bits.
@@ -48,8 +48,8 @@ pub struct Autoencoder {
 
 impl Default for Autoencoder {
     fn default() -> Self {
-        let (hidden, contraction) = (vec![1000, 500], vec![0.5, 1.0]);
-        Self { hidden, contraction, epochs: None, batch: 200, learning_rate: 0.01, normalize: true, seed: 0 }
+        let (hidden, contraction) = (Vec::new(), vec![0.5, 1.0]);
+        Self { hidden, contraction, epochs: None, batch: 200, learning_rate: None, normalize: true, seed: 0 }
     }
 }
 
@@ -59,6 +59,8 @@ impl Default for Autoencoder {
 pub struct LayerEpoch {
     /// Counted from 1.
     pub layer: usize,
+    /// How many layers there are.
+    pub layers: usize,
     /// Counted from 1.
     pub number: usize,
     /// How many epochs each layer takes.
@@ -81,7 +83,7 @@ impl Autoencoder {
         mut report: impl FnMut(&LayerEpoch) -> ControlFlow<()>,
     ) -> Result<Encoder> {
         let data = Dataset { targets: Targets::None, ..data.into_dataset()?.into_owned() };
-        let widths = [&[data.input_count()], &self.hidden[..]].concat();
+        let widths = self.widths(data.input_count());
         self.check(&widths)?;
         let (schema, preprocessing) = (data.schema(), Preprocessing::fit(&data, self.normalize, 0.0)?);
         let mut examples = Examples::of(preprocessing.points(data.inputs, device.threads()));
@@ -89,27 +91,28 @@ impl Autoencoder {
         let steps = self.epochs(examples.len()) * examples.len().div_ceil(self.batch);
         let weights: usize = widths.windows(2).map(|pair| pair[0] * pair[1]).sum();
         let flops = 10.0 * weights as f64 * (self.epochs(examples.len()) * examples.len()) as f64;
-        let device = device.for_job(Job { flops, steps: steps * self.hidden.len() });
+        let device = device.for_job(Job { flops, steps: steps * (widths.len() - 1) });
         let mut network = Network { layers: Vec::new(), activation: Activation::Sigmoid, activated_last: true };
-        for at in 0..self.hidden.len() {
+        for at in 0..widths.len() - 1 {
             if let Some(below) = network.layers.last() {
                 examples = encode(below, &examples, &device)?;
             }
-            network.layers.push(self.fit_layer(at, &examples, &device, &mut report)?);
+            network.layers.push(self.fit_layer(&widths, at, &examples, &device, &mut report)?);
         }
         Ok(Encoder { parts: Parts { network, preprocessing, schema }, device })
     }
 
+    fn widths(&self, inputs: usize) -> Vec<usize> {
+        let first = (5 * inputs).clamp(32, 1000);
+        if self.hidden.is_empty() { vec![inputs, first, first / 2] } else { [&[inputs], &self.hidden[..]].concat() }
+    }
+
     fn check(&self, widths: &[usize]) -> Result<()> {
-        ensure!(
-            !self.hidden.is_empty() && !self.contraction.is_empty(),
-            Setting,
-            "an encoder needs a layer and its contraction"
-        );
+        ensure!(!self.contraction.is_empty(), Setting, "an encoder needs a weight for its contraction");
         ensure!(self.batch > 0, Setting, "a batch needs at least one example");
         Network::check_widths(widths)?;
         self.contraction.iter().try_for_each(|&weight| check_weight("the contraction", weight))?;
-        check_weight("the learning rate", self.learning_rate)?;
+        check_weight("the learning rate", self.learning_rate.unwrap_or(0.0))?;
         self.epochs.map_or(Ok(()), check_epochs)
     }
 
@@ -119,14 +122,21 @@ impl Autoencoder {
 
     fn fit_layer(
         &self,
+        widths: &[usize],
         at: usize,
         examples: &Examples,
         device: &Device,
         report: &mut impl FnMut(&LayerEpoch) -> ControlFlow<()>,
     ) -> Result<Dense> {
         let (inputs, seed) = (&examples[Field::Inputs], self.seed.wrapping_add((at as u64) << 32));
-        let mut encoder = Network::random(&[inputs.width, self.hidden[at]], Activation::Sigmoid, seed)?;
-        let (tensors, pass) = plan(&encoder.layers[0], inputs, self.contraction[at.min(self.contraction.len() - 1)]);
+        let mut encoder = Network::random(&widths[at..at + 2], Activation::Sigmoid, seed)?;
+        let loss =
+            if inputs.values.iter().all(|value| (0.0..=1.0).contains(value)) { Loss::Bernoulli } else { Loss::Squared };
+        // A step moves every unit's part of a linear reconstruction the same way, so many units need small steps.
+        let usual_rate = if loss == Loss::Squared { (widths[at + 1] as f64).recip().min(0.01) } else { 0.01 };
+        let learning_rate = self.learning_rate.unwrap_or(usual_rate);
+        let (tensors, pass) =
+            plan(&encoder.layers[0], inputs, loss, self.contraction[at.min(self.contraction.len() - 1)]);
         let (batch, epochs) = (self.batch.min(examples.len()), self.epochs(examples.len()));
         let mut engine = device.engine(tensors, batch)?;
         let pass = engine.load(pass, examples, batch, Reuse::Often)?;
@@ -135,14 +145,14 @@ impl Autoencoder {
         for number in 1..=epochs {
             for step in (number - 1) * per_epoch..number * per_epoch {
                 engine.run(pass, Batch::new(examples, feed.rows(step), Key(0)))?;
-                let rate = self.learning_rate * Schedule::Cosine.factor(step, epochs * per_epoch);
+                let rate = learning_rate * Schedule::Cosine.factor(step, epochs * per_epoch);
                 engine.update(Optimizer::Adam.update(step, rate, 0.0))?;
             }
             let terms = Terms::default().plus((per_epoch as f64).recip(), engine.take_terms()?);
             if !terms.objective.is_finite() {
                 return Err(Error::Diverged { epoch: number });
             }
-            if report(&LayerEpoch { layer: at + 1, number, epochs, terms }).is_break() {
+            if report(&LayerEpoch { layer: at + 1, layers: widths.len() - 1, number, epochs, terms }).is_break() {
                 return Err(Error::Interrupted);
             }
         }
@@ -152,22 +162,21 @@ impl Autoencoder {
 }
 
 /// One autoencoder's tensors and pass. The decoder's bias starts where it reconstructs the mean input.
-fn plan(encoder: &Dense, inputs: &Table, contraction: f64) -> (Vec<Tensor>, Pass) {
-    let in_unit_range = inputs.values.iter().all(|value| (0.0..=1.0).contains(value));
+fn plan(encoder: &Dense, inputs: &Table, loss: Loss, contraction: f64) -> (Vec<Tensor>, Pass) {
     let mut sums = vec![0.0; inputs.width];
     for row in inputs.values.chunks_exact(inputs.width) {
         sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
     }
     let means = sums.into_iter().map(|sum| (sum * inputs.width as f64 / inputs.values.len() as f64) as f32);
     let logit = |mean: f32| (mean.clamp(1e-3, 0.999).recip() - 1.0).recip().ln();
-    let bias = means.map(|mean| if in_unit_range { logit(mean) } else { mean }).collect();
+    let bias = means.map(|mean| if loss == Loss::Bernoulli { logit(mean) } else { mean }).collect();
 
     let (mut tensors, learning) = (Vec::new(), Learning::Optimised(1.0));
     let layer = encoder.add_to(&mut tensors, learning);
     let decoder = Layer { bias: Tensor::vector(bias, learning).add_to(&mut tensors), tied: true, ..layer };
     let widths = vec![inputs.width, encoder.outputs(), inputs.width];
     let stack = Stack { layers: vec![layer, decoder], widths, activation: Activation::Sigmoid, activated_last: false };
-    (tensors, contractive_pass(&stack, if in_unit_range { Loss::Bernoulli } else { Loss::Squared }, contraction as f32))
+    (tensors, contractive_pass(&stack, loss, contraction as f32))
 }
 
 /// The codes that the next layer learns from.

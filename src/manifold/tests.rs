@@ -4,9 +4,9 @@ const INPUTS: usize = 5;
 const UNITS: usize = 7;
 
 /// The terms and gradient at these parameters, for one example.
-fn run(x: &[f32], parameters: &[f64]) -> (Terms, Vec<f64>) {
+fn run(x: &[f32], loss: Loss, parameters: &[f64]) -> (Terms, Vec<f64>) {
     let examples = Examples::of(Table::new(x.into(), INPUTS));
-    let (tensors, pass) = plan(&Dense::zeroed(INPUTS, UNITS), &examples[Field::Inputs], 0.75);
+    let (tensors, pass) = plan(&Dense::zeroed(INPUTS, UNITS), &examples[Field::Inputs], loss, 0.75);
     let mut engine = Device::reference().engine(tensors, 1).unwrap();
     engine.write(Store::Values, parameters).unwrap();
     let pass = engine.load(pass, &examples, 1, Reuse::Never).unwrap();
@@ -24,9 +24,8 @@ fn slope(at: &[f64], along: usize, function: impl Fn(&[f64]) -> f64) -> f64 {
 #[test]
 fn the_contraction_is_the_squared_jacobian_and_the_gradient_is_the_objectives_slope() {
     let parameters: Vec<f64> = (0..(INPUTS + 1) * UNITS + INPUTS).map(|at| Key(1).uniform(at).into()).collect();
-    // The first is reconstructed by cross-entropy, and the second by squared error.
-    for x in [[0.1, 0.9, 0.0, 1.0, 0.4], [-1.0, 2.0, 0.3, 0.0, 0.7]] {
-        let (terms, gradient) = run(&x, &parameters);
+    for (x, loss) in [([0.1, 0.9, 0.0, 1.0, 0.4], Loss::Bernoulli), ([-1.0, 2.0, 0.3, 0.0, 0.7], Loss::Squared)] {
+        let (terms, gradient) = run(&x, loss, &parameters);
         let code = |unit: usize, x: &[f64]| {
             let sum: f64 = parameters[unit * INPUTS..].iter().zip(x).map(|(weight, x)| weight * x).sum();
             1.0 / (1.0 + (-sum - parameters[UNITS * INPUTS + unit]).exp())
@@ -36,7 +35,7 @@ fn the_contraction_is_the_squared_jacobian_and_the_gradient_is_the_objectives_sl
         assert!((terms.objective - terms.fit - 0.75 * terms.penalty).abs() < 1e-12);
         for (at, found) in gradient.into_iter().enumerate() {
             assert!(
-                (found - slope(&parameters, at, |parameters| run(&x, parameters).0.objective)).abs() < 1e-7,
+                (found - slope(&parameters, at, |parameters| run(&x, loss, parameters).0.objective)).abs() < 1e-7,
                 "{at}"
             );
         }

@@ -52,14 +52,15 @@ impl Preprocessing {
         let pixels = shape.map_or_else(|| extremes.look_like_pixels(), |shape| !shape.is_signal());
         let inputs = match normalized {
             false => Scaling::none(),
-            true if pixels || shape.is_some() => Scaling::to_unit_range(&extremes, shape),
+            true if shape.is_some() => Scaling::to_unit_range(&extremes, shape),
+            true if pixels => Scaling::for_pixel_table(&data.inputs, &extremes),
             true => Scaling::to_standard(&data.inputs),
         };
         let targets = match &data.targets {
             Targets::Values(values) if normalized => Scaling::to_standard(values),
             _ => Scaling::none(),
         };
-        let range = pixels.then(|| extremes.overall().map(|end| ((end - inputs.offset[0]) / inputs.scale[0]) as f32));
+        let range = pixels.then(|| if normalized { [0.0, 1.0] } else { extremes.overall().map(|end| end as f32) });
         Ok(Self { normalized, inputs, targets, shape, smoothing, range })
     }
 

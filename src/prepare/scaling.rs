@@ -12,6 +12,9 @@ pub(crate) struct Scaling {
     pub scale: Vec<f64>,
 }
 
+/// A small share of a range, or of the rows.
+const NEAR: f64 = 0.02;
+
 /// Each column's least and greatest value.
 pub(super) struct Extremes(Vec<[f64; 2]>);
 
@@ -43,15 +46,21 @@ impl Extremes {
         self.across(0, 1)
     }
 
+    /// The columns that vary, but in a sliver of the whole range: nearly blank pixels, or small columns among large ones.
+    fn slivers(&self) -> impl Iterator<Item = usize> {
+        let [low, high] = self.overall();
+        let is_sliver = move |[from, to]: [f64; 2]| from < to && to - from < NEAR * (high - low);
+        (0..self.0.len()).filter(move |&column| is_sliver(self.0[column]))
+    }
+
     /// Whether there are many columns with the same floor and ceiling, as in a table of pixels.
     pub fn look_like_pixels(&self) -> bool {
         const LEAST_COLUMNS: usize = 32;
         let [low, high] = self.overall();
         let reaching = |end: usize, value: f64| {
-            self.0.iter().filter(|column| (column[end] - value).abs() <= 0.02 * (high - low)).count()
+            self.0.iter().filter(|column| (column[end] - value).abs() <= NEAR * (high - low)).count()
         };
-        // Small columns beside a few large ones also start near the floor, but they vary in a sliver of the range.
-        let slivers = self.0.iter().filter(|[from, to]| from < to && to - from < 0.02 * (high - low)).count();
+        let slivers = self.slivers().count();
         let columns = self.0.len();
         columns >= LEAST_COLUMNS
             && 2 * reaching(0, low) >= columns
@@ -73,6 +82,23 @@ impl Scaling {
         Self { offset, scale }
     }
 
+    /// A table of pixels to [0, 1] as a whole. A sliver that is often off the floor is no pixel, and gets its own range.
+    pub(super) fn for_pixel_table(matrix: &Matrix, extremes: &Extremes) -> Self {
+        let (mut scaling, width) = (Self::to_unit_range(extremes, None), matrix.width());
+        let floor = extremes.overall()[0];
+        for column in extremes.slivers() {
+            let values = matrix.values[column..].iter().step_by(width);
+            let raised = values.filter(|&&value| f64::from(value) + matrix.origin[column] > floor).count();
+            if raised as f64 > 2.0 + NEAR * matrix.rows() as f64 {
+                let ([from, to], Self { offset, scale }) = (extremes.0[column], &mut scaling);
+                offset.resize(width, offset[0]);
+                scale.resize(width, scale[0]);
+                (offset[column], scale[column]) = (from, to - from);
+            }
+        }
+        scaling
+    }
+
     /// To mean 0 and variance 1. A constant column is only centred.
     pub fn to_standard(matrix: &Matrix) -> Self {
         let (width, count) = (matrix.width(), matrix.rows() as f64);
@@ -89,7 +115,8 @@ impl Scaling {
         let column = |at: usize| {
             let variance = squares[at] / count - (sums[at] / count).powi(2);
             let mean = matrix.origin[at] + f64::from(first[at]) + sums[at] / count;
-            (mean, if variance > 0.0 { variance.sqrt() } else { 1.0 })
+            let rounding = 4.0 * f64::EPSILON * mean;
+            (mean, if variance > rounding * rounding { variance.sqrt() } else { 1.0 })
         };
         let (offset, scale) = (0..width).map(column).unzip();
         Self { offset, scale }

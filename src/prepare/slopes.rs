@@ -5,7 +5,10 @@ use crate::Dataset;
 use crate::op::{Examples, Field, Table, UNKNOWN};
 
 /// No direction's size is taken as less than this share of the typical one, for tangents of the same length.
+/// A normalised function typically has a slope of about 1 along a tangent of unit entries, if not more.
 const FLOOR: f64 = 0.1;
+/// Slopes below this, along a tangent of unit entries, are taken for zeros that were measured with some error.
+const FLAT: f64 = 1e-3;
 
 /// The root mean square of each direction's normalised wanted slopes. Residuals are divided by it, which is done once,
 /// by dividing the direction and its slopes alike. A direction with no entry has the size 1.
@@ -32,7 +35,10 @@ impl SlopeSizes {
         }
         if let Some(dydx) = &data.dydx {
             let factors = dydx_factors(preprocessing, outputs, inputs);
-            sizes.axes = floored(root_mean_squares(dydx, &factors, inputs, |at| at % inputs), &vec![1.0; inputs]);
+            sizes.axes = floored(
+                root_mean_squares(dydx, &factors, inputs, |at| at % inputs),
+                &vec![(inputs as f64).sqrt().recip(); inputs],
+            );
         }
         sizes
     }
@@ -112,10 +118,12 @@ fn root_mean_squares(
     sums.into_iter().map(|[squares, count]| (squares / f64::max(count, 1.0)).sqrt()).collect()
 }
 
+/// `lengths` are the root mean squares of the directions' own entries.
 fn floored(steepness: Vec<f64>, lengths: &[f64]) -> Vec<f64> {
     let per_length =
         steepness.iter().zip(lengths).filter(|&(_, &length)| length > 0.0).map(|(steep, length)| steep / length);
-    let typical = (per_length.map(|ratio| ratio * ratio).sum::<f64>() / steepness.len() as f64).sqrt();
-    let size = |(&steep, length): (&f64, &f64)| if steep > 0.0 { steep.max(FLOOR * typical * length) } else { 1.0 };
+    let typical = (per_length.map(|ratio| ratio * ratio).sum::<f64>() / steepness.len() as f64).sqrt().max(1.0);
+    let size =
+        |(&steep, length): (&f64, &f64)| if steep > FLAT * length { steep.max(FLOOR * typical * length) } else { 1.0 };
     steepness.iter().zip(lengths).map(size).collect()
 }

@@ -144,14 +144,18 @@ impl fmt::Display for Recipe {
         let optimizer = if self.optimizer == Optimizer::Adam { "Adam" } else { "SGD" };
         let schedule = format!("{:?}", self.schedule).to_lowercase();
         write!(f, "{layers}; {optimizer} at {learning_rate}, {schedule}; epochs {epochs}, batch {batch}")?;
-        let form =
-            if self.sample_tangents > 0 { format!("from {} sampled", self.sample_tangents) } else { "exact".into() };
+        let form = if self.sample_tangents > 0 {
+            format!(", from {} sampled where it can be", self.sample_tangents)
+        } else {
+            String::new()
+        };
         let on = format!("{:?}", self.penalize).to_lowercase();
         let unlabelled =
             format!("batch {}, entropy {}, class shares {}", self.unlabelled_batch, self.entropy, self.class_shares);
         let lines = [
+            (self.on_encoder, "the hidden layers start as the encoder".into()),
             (self.smoothing > 0.0, format!("smoothing: σ = {}", self.smoothing)),
-            (*lambda > 0.0, format!("tangent penalty: λ = {lambda} on the {on}, {form}")),
+            (*lambda > 0.0, format!("tangent penalty: λ = {lambda} on the {on}{form}")),
             (*lambda > 0.0 && !self.invariant.is_empty(), format!("invariant to: {}", joined(&self.invariant))),
             (!self.augment.is_empty(), format!("augmented by: {}", joined(&self.augment))),
             (self.double_backprop > 0.0, format!("double backprop: {}", self.double_backprop)),

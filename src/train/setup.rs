@@ -8,8 +8,8 @@ use super::shares::Shares;
 use super::{Session, Trainer};
 use crate::backend::{Job, Reuse};
 use crate::data::Targets;
-use crate::op::Examples;
 use crate::op::random::{Key, Stream};
+use crate::op::{Examples, Pass};
 use crate::prepare::SlopeSizes;
 use crate::{Dataset, Result, Terms};
 use std::borrow::Cow;
@@ -17,8 +17,12 @@ use std::borrow::Cow;
 impl Session {
     /// `count` of the examples are to be trained on.
     pub(super) fn new(mut trainer: Trainer, mut data: Dataset, count: usize) -> Result<Self> {
-        let unlabelled = trainer.unlabelled.take();
+        let mut unlabelled = trainer.unlabelled.take();
         let pilot = trainer.clone();
+        // Tangents that come with slopes are not directions in which to be flat.
+        if let Some(set) = unlabelled.as_mut().filter(|set| set.slopes.is_some()) {
+            set.to_mut().tangents = None;
+        }
         trainer.unlabelled = unlabelled;
         let on_encoder = trainer.builds_on_encoder();
         trainer.inherit_choices(&mut data)?;
@@ -49,21 +53,29 @@ impl Session {
         let steps = recipe.epochs * recipe.steps_per_epoch(count, unlabelled_count);
         let flops =
             loads.clone().map(|(pass, batch)| (pass.flops(&tensors) * batch) as f64).sum::<f64>() * steps as f64;
-        let device = trainer.device.for_job(Job { flops, steps });
-        let mut engine = device.engine(tensors, loads.map(|(pass, batch)| pass.planes() * batch).max().unwrap_or(1))?;
+        let rows = loads.map(|(pass, batch)| pass.planes() * batch).max().unwrap_or(1);
 
         let resident = if augmenter.is_some() { objective.clean(&examples) } else { Some(labelled_pass) };
-        let resident = resident.map(|pass| engine.load(pass, &examples, recipe.batch, Reuse::Often)).transpose()?;
+        let (device, (engine, resident, unlabelled_pass)) = trainer.device.set_up(Job { flops, steps }, |device| {
+            let mut engine = device.engine(tensors.clone(), rows)?;
+            let mut load = |pass: &Option<Pass>, examples: Option<&Examples>, batch| {
+                pass.clone()
+                    .zip(examples)
+                    .map(|(pass, examples)| engine.load(pass, examples, batch, Reuse::Often))
+                    .transpose()
+            };
+            let resident = load(&resident, Some(&examples), recipe.batch)?;
+            let unlabelled_pass = load(&unlabelled_pass, unlabelled.as_ref(), recipe.unlabelled_batch)?;
+            Ok((engine, resident, unlabelled_pass))
+        })?;
         let unlabelled = unlabelled.zip(unlabelled_pass).map(|(examples, pass)| {
             let key = Key::new(recipe.seed, Stream::Shuffle).fork(1);
-            let feed = Feed::new((0..unlabelled_count as u32).collect(), recipe.unlabelled_batch, key);
-            Ok(UnlabelledSet {
-                pass: engine.load(pass, &examples, recipe.unlabelled_batch, Reuse::Often)?,
+            UnlabelledSet {
+                feed: Feed::new((0..unlabelled_count as u32).collect(), recipe.unlabelled_batch, key),
                 examples,
-                feed,
-            })
+                pass,
+            }
         });
-        let unlabelled = unlabelled.transpose()?;
         let (passing, held_terms) = (Vec::new(), Terms::default());
         Ok(Self {
             engine,

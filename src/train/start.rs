@@ -53,10 +53,10 @@ impl Trainer<'_> {
 
     /// Whether the network is the encoder with an output layer on top.
     pub(super) fn builds_on_encoder(&self) -> bool {
-        self.encoder.is_some()
-            && self.start.is_none()
-            && self.choices.hidden.is_none()
-            && self.choices.activation.is_none()
+        let Some(Parts { network, .. }) = self.encoder.as_ref().map(|encoder| &encoder.parts) else { return false };
+        self.start.is_none()
+            && self.choices.hidden.as_ref().is_none_or(|hidden| *hidden == network.widths()[1..])
+            && self.choices.activation.is_none_or(|activation| activation == network.activation)
     }
 
     /// Fills in the choices that the starting point fixes, and refuses any that contradict it.

@@ -3,12 +3,16 @@
 use ndarray::{Array, Dimension, ShapeBuilder};
 use proptest::test_runner::{Config, RngSeed};
 use std::sync::OnceLock;
-use tangentprop::{Batch, Dataset, Device, Session};
+use tangentprop::{Batch, Dataset, Device, Session, Trainer};
 
 /// One device for the whole process. Without an adapter the tests fail.
 pub fn gpu() -> Device {
     static GPU: OnceLock<Device> = OnceLock::new();
     GPU.get_or_init(|| Device::gpu().unwrap()).clone()
+}
+
+pub fn small<'a>() -> Trainer<'a> {
+    Trainer::new(&Device::cpu()).hidden([16])
 }
 
 pub fn seeded(cases: u32) -> Config {

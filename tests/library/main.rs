@@ -6,6 +6,7 @@ mod gpu;
 mod manifold;
 mod objectives;
 mod own_loop;
+mod preprocessing;
 mod refusals;
 mod training;
 mod transformations;

@@ -15,9 +15,9 @@ fn surface(count: usize) -> (Array2<f64>, Array3<f64>) {
 fn learned_tangents_span_the_true_tangent_plane() {
     let (points, planes) = surface(2000);
     let settings = Autoencoder {
-        hidden: vec![100],
-        contraction: vec![0.1],
-        epochs: Some(150),
+        hidden: vec![30, 15],
+        epochs: Some(1000),
+        learning_rate: Some(0.03),
         normalize: false,
         ..Default::default()
     };

@@ -34,6 +34,7 @@ fn settings_that_cannot_work_are_refused() {
     assert_refused(trainer().validation(&table).fit(&classes), "needs a class");
     assert_refused(trainer().fit(random((6, 3), 1).view()), "no targets");
     assert_refused(trainer().fit(crate::fixtures::classes(6, 3, 1)), "at least two");
+    assert_refused(Dataset::unlabelled((1e-50 * random((6, 3), 1)).view()), "too small");
     assert_refused(Transform::parse_list("shift,wobble"), "`wobble`");
 }
 

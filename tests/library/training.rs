@@ -1,13 +1,9 @@
 //! Whole runs: what they learn, and how they stop and go on.
 
 use crate::fixtures::*;
-use ndarray::{Array2, Array3, Axis, s};
+use ndarray::{Array2, Array3, Axis};
 use std::ops::ControlFlow;
 use tangentprop::*;
-
-fn small<'a>() -> Trainer<'a> {
-    Trainer::new(&Device::cpu()).hidden([16])
-}
 
 /// y = sin(x₀) + x₁², with its derivatives.
 fn simulate(count: usize, seed: u64) -> (Dataset, Array2<f64>) {
@@ -36,52 +32,6 @@ fn the_penalty_lowers_the_sensitivity_that_evaluation_reports() {
     };
     let (free, held) = (omega(0.0), omega(30.0));
     assert!(held[0] / held[1] < 0.5 * free[0] / free[1], "{free:?} {held:?}");
-}
-
-#[test]
-fn a_change_of_units_changes_only_the_units() {
-    let (x, y, dydx) = (random((20, 3), 1), random((20, 2), 2), random((20, 2, 3), 3));
-    let fit = |shift: f64, size: f64| {
-        let (x, y) = (&x * size + shift, &y / size - shift);
-        let data = Dataset::values(x.view(), y.view()).unwrap().with_dydx((&dydx / (size * size)).view()).unwrap();
-        let model = small().epochs(20).fit(&data).unwrap();
-        ((&model.predict(&data).unwrap().values() + shift) * size, model.jacobian(&data).unwrap() * (size * size))
-    };
-    let (wanted, found) = (fit(0.0, 1.0), fit(1e9, 8.0));
-    assert_close(&found.0, &wanted.0, 1e-3);
-    assert_close(&found.1, &wanted.1, 1e-3);
-}
-
-#[test]
-fn a_column_that_never_varied_has_no_effect() {
-    let mut x = random((20, 3), 1);
-    x.column_mut(1).fill(7.0);
-    let model = small().epochs(5).fit(Dataset::values(x.view(), random(20, 2).view()).unwrap()).unwrap();
-    let before = model.predict(x.view()).unwrap().values().to_owned();
-    x.column_mut(1).fill(-5000.0);
-    assert_eq!(model.predict(x.view()).unwrap().values(), before);
-}
-
-#[test]
-fn a_table_of_pixels_trains_as_its_images_do() {
-    let mut pixels = random((40, 8, 8), 1).mapv(|value| (400.0 * value).clamp(0.0, 255.0).round());
-    pixels.slice_mut(s![1.., 0, ..]).fill(0.0);
-    let labels = || (0..40).map(|at| at % 2);
-    let [flat, shaped] = [
-        Dataset::classes(pixels.to_shape((40, 64)).unwrap().view(), labels()),
-        Dataset::classes(pixels.view(), labels()),
-    ]
-    .map(|data| small().epochs(3).fit(data.unwrap()).unwrap());
-    assert!(flat.layers().eq(shaped.layers()));
-}
-
-#[test]
-fn a_smoothed_model_predicts_as_it_was_trained() {
-    let data = images(12);
-    let mut session = small().smooth(0.9).session(&data).unwrap();
-    let in_training = session.forward(Batch::Data(&data)).unwrap().values;
-    let model = Model::from_bytes(&session.model().unwrap().to_bytes()).unwrap();
-    assert_close(model.predict(&data).unwrap().values(), &in_training, 1e-5);
 }
 
 #[test]
@@ -196,4 +146,11 @@ fn a_thousand_inputs_with_slopes_cost_one_pulled_plane() {
     let stages = small().session(data).unwrap().profile().unwrap();
     let count = |name: &str| stages.iter().filter(|stage| stage.name == name).count();
     assert_eq!((count("gather"), count("aim")), (1, 1));
+}
+
+#[test]
+fn unlabelled_tangents_that_came_with_slopes_are_not_flattened() {
+    let sloped = with_tangents(values(20, 3, 1), 1).with_slopes(random(20, 4).view()).unwrap();
+    let refusal = small().unlabelled(&sloped).fit(&sloped).unwrap_err();
+    assert!(refusal.to_string().contains("through tangents"), "{refusal}");
 }

@@ -3,7 +3,7 @@
 use super::context::{Gpu, Kind};
 use super::kernel::{Access, Kernel, Resource};
 use super::lower::{self, Lowering};
-use super::queue::{Clock, Dispatch, Queue};
+use super::queue::{Clock, Dispatch, Queue, SUBMISSION_FLOPS};
 use super::slots::Slots;
 use super::tables::{Tables, widest_row};
 use super::tile::Tile;
@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 /// The most numbers in all of a block's buffers.
 const MOST_BLOCK_LEN: usize = 192 << 20;
-/// The most arithmetic in a block: about a second on a slow GPU.
-const MOST_BLOCK_FLOPS: usize = 100_000_000_000;
+/// The same for a pass that is read back, whose batch is a whole data set and not the user's choice.
+const MOST_READ_BLOCK_LEN: usize = 32 << 20;
 
 struct Loaded {
     pass: Pass,
@@ -106,8 +106,8 @@ impl GpuEngine {
         let lens = pass.buffers.iter().map(|buffer| buffer.planes * buffer.width.next_multiple_of(4));
         let longest = lens.clone().max().unwrap_or(0).max(widest_row(examples));
         let most = (self.gpu.binding_len() / longest)
-            .min(MOST_BLOCK_LEN / lens.sum::<usize>())
-            .min(MOST_BLOCK_FLOPS / pass.flops(&self.shapes).max(1))
+            .min(if pass.outputs.is_empty() { MOST_BLOCK_LEN } else { MOST_READ_BLOCK_LEN } / lens.sum::<usize>())
+            .min(SUBMISSION_FLOPS / pass.flops(&self.shapes).max(1))
             .clamp(1, self.queue.most_places);
         let mut block = batch.div_ceil(batch.div_ceil(most));
         loop {
@@ -130,7 +130,7 @@ impl GpuEngine {
 
     fn push(&mut self, id: PassId, block: Batch, batch: usize) -> Result<()> {
         let live = block.rows.len();
-        if !(self.queue.has_room(live) && self.passes[id].tables.has_room(live)) {
+        if !(self.queue.has_room(live, live * self.passes[id].flops) && self.passes[id].tables.has_room(live)) {
             self.flush(None)?;
         }
         let loaded = &mut self.passes[id];
@@ -202,10 +202,12 @@ impl Engine for GpuEngine {
     }
 
     fn update(&mut self, update: Update) -> Result<()> {
-        if !self.queue.has_room(0) {
+        // Its memory traffic takes about as long as this much arithmetic would.
+        let flops = 200 * self.slots.layout.len;
+        if !self.queue.has_room(0, flops) {
             self.flush(None)?;
         }
-        self.queue.push(None, update.into(), std::iter::empty(), 0);
+        self.queue.push(None, update.into(), std::iter::empty(), flops);
         Ok(())
     }
 

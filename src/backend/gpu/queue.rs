@@ -11,8 +11,8 @@ use std::collections::VecDeque;
 const MOST_CLOCKS: usize = 256;
 /// The most examples in a submission, and so in a block.
 const MOST_PLACES: usize = 1 << 18;
-/// Keeps a submission well under the two seconds after which Windows resets a slow GPU.
-const SUBMISSION_FLOPS: usize = 20_000_000_000;
+/// Keeps a submission under the two seconds after which Windows resets a slow GPU.
+pub(super) const SUBMISSION_FLOPS: usize = 40_000_000_000;
 
 /// `Clock` in `shaders/shared/block.wgsl`.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -83,10 +83,10 @@ impl Queue {
         })
     }
 
-    pub fn has_room(&self, examples: usize) -> bool {
+    pub fn has_room(&self, examples: usize, flops: usize) -> bool {
         self.work.len() < MOST_CLOCKS
             && self.places.len() + examples <= self.most_places
-            && self.flops < SUBMISSION_FLOPS
+            && self.flops + flops <= SUBMISSION_FLOPS
     }
 
     pub fn push(&mut self, pass: Option<PassId>, clock: Clock, places: impl Iterator<Item = [u32; 2]>, flops: usize) {

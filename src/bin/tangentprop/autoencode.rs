@@ -21,7 +21,7 @@ pub struct Autoencode {
     /// Where to save the encoder
     #[arg(short, long, value_name = "ENCODER")]
     output: PathBuf,
-    /// Each layer's width [default: 1000,500]
+    /// Each layer's width [default: 1000,500, or fewer for under 200 inputs]
     #[arg(long, value_name = "N,…")]
     hidden: Option<String>,
     /// Each layer's weight on ‖∂h/∂x‖²; the last serves any further layers [default: 0.5,1]
@@ -33,9 +33,9 @@ pub struct Autoencode {
     /// The number of examples in a step
     #[arg(long, value_name = "N", default_value_t = Autoencoder::default().batch)]
     batch: usize,
-    /// Adam's rate at the start of each layer
-    #[arg(long, value_name = "X", default_value_t = Autoencoder::default().learning_rate)]
-    lr: f64,
+    /// Adam's rate at the start of each layer [default: 0.01, or less for a wide layer with squared error]
+    #[arg(long, value_name = "X")]
+    lr: Option<f64>,
     /// How inputs are scaled
     #[arg(long, default_value = "auto")]
     normalize: Normalize,
@@ -75,10 +75,10 @@ pub fn fit_showing_progress(
     device: &Device,
     console: &Console,
 ) -> Result<(Encoder, Vec<Terms>)> {
-    let (layers, mut progress, mut terms) = (settings.hidden.len(), None, Vec::new());
+    let (mut progress, mut terms) = (None, Vec::new());
     let encoder = settings.fit_with(data, device, |epoch| {
-        let bar = progress.get_or_insert_with(|| console.progress((0, layers * epoch.epochs)));
-        let (layer, number, epochs) = (epoch.layer, epoch.number, epoch.epochs);
+        let bar = progress.get_or_insert_with(|| console.progress((0, epoch.layers * epoch.epochs)));
+        let (layer, layers, number, epochs) = (epoch.layer, epoch.layers, epoch.number, epoch.epochs);
         bar.show((layer - 1) * epochs + number, || {
             format!("layer {layer}/{layers}  epoch {number}/{epochs}  {}", terms_text(epoch.terms))
         });

@@ -1,7 +1,7 @@
 //! When a run's checkpoints are written, what they are called, and which one it resumes from.
 
-use crate::console::Console;
-use crate::outputs::folder_of;
+use crate::console::{Console, tell};
+use crate::outputs::{folder_of, resolved};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -54,6 +54,7 @@ fn suffixed(path: &Path, suffix: &str) -> PathBuf {
 /// Another run's checkpoint is never overwritten: each takes the first free one of FILE, FILE-2, FILE-3 and so on.
 pub struct Checkpoints {
     base: PathBuf,
+    model: PathBuf,
     interval: Duration,
     resumes: bool,
     /// The file of the run in progress, once it has one.
@@ -67,8 +68,15 @@ impl Checkpoints {
         let interval = Duration::try_from_secs_f64(saving.checkpoint_every).ok();
         let interval = interval.context("--checkpoint-every must be a number of seconds, 0 or more")?;
         let (base, resumes) = (saving.path_for(model), saving.resume.is_some());
-        let checkpoints =
-            Self { base, interval, resumes, current: None, finished: Vec::new(), last_saved: Instant::now() };
+        let checkpoints = Self {
+            base,
+            model: resolved(model),
+            interval,
+            resumes,
+            current: None,
+            finished: Vec::new(),
+            last_saved: Instant::now(),
+        };
         if resumes && checkpoints.existing().is_empty() {
             bail!("there is no checkpoint {} to resume from", checkpoints.base.display());
         }
@@ -119,8 +127,8 @@ impl Checkpoints {
     pub fn tend(&mut self, training: &mut Training) -> Result<()> {
         if INTERRUPTED.load(Ordering::Relaxed) {
             let path = self.save(training)?.display();
-            let advice = format!("saved {path}; run the same command with --resume to go on");
-            return Err(anyhow::Error::new(Error::Interrupted).context(advice));
+            tell(format!("saved {path}; to go on, run the same command with --resume {path}"));
+            return Err(Error::Interrupted.into());
         }
         if self.last_saved.elapsed() >= self.interval {
             self.save(training)?;
@@ -131,10 +139,17 @@ impl Checkpoints {
     fn save(&mut self, training: &mut Training) -> Result<&Path> {
         let mut names =
             (1..).map(|number| suffixed(&self.base, &if number == 1 { String::new() } else { format!("-{number}") }));
-        let path = self.current.get_or_insert_with(|| names.find(|name| !name.exists()).expect("endless"));
+        let path = self
+            .current
+            .get_or_insert_with(|| names.find(|name| !name.exists() && resolved(name) != self.model).expect("endless"));
         training.save_checkpoint(&path)?;
         self.last_saved = Instant::now();
         Ok(path)
+    }
+
+    /// Saves a run that others follow before its first step, so that they can be resumed even if it fails.
+    pub fn reserve(&mut self, training: &mut Training) -> Result<()> {
+        self.save(training).map(drop)
     }
 
     /// Ends a run. Where others follow, its result is kept in case they are interrupted.

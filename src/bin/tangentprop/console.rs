@@ -51,6 +51,10 @@ impl Console {
         Self { json: common.json, quiet: common.quiet, launched: Instant::now() }
     }
 
+    pub fn quieted(&self) -> Self {
+        Self { quiet: true, ..*self }
+    }
+
     pub fn note(&self, note: impl Display) {
         if !self.quiet {
             tell(note);

@@ -9,7 +9,7 @@ pub fn folder_of(path: &Path) -> &Path {
 }
 
 /// The same name for every way of spelling a path, whether or not its file exists yet.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let by_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(by_folder).unwrap_or_else(|| path.into())
 }
@@ -52,6 +52,8 @@ fn check_writable(path: &Path) -> Result<()> {
         _ => {
             let folder = folder_of(&resolved(path)).to_path_buf();
             ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+            // It is first written under a longer name.
+            ensure!(path.file_name().is_some_and(|name| name.len() <= 240), "its name is too long");
             Ok(tempfile::tempfile_in(folder).map(drop)?)
         }
     }

@@ -79,10 +79,7 @@ impl Predict {
                 npy::write(out, &numbers.shape()[..axes], numbers.as_slice().expect("row by row"))
             }
         };
-        match &self.output {
-            Some(path) => write_whole(path, write)?,
-            None => write(&mut io::stdout().lock())?,
-        }
+        // This goes first, since a closed pipe ends the command.
         if let Some(path) = &self.jacobian {
             write_whole(path, |out| {
                 npy::header(out, "f4", &[data.len(), schema.outputs, schema.inputs])?;
@@ -90,6 +87,10 @@ impl Predict {
                     out.write_all(bytemuck::cast_slice(&slopes.iter().map(|&slope| slope as f32).collect::<Vec<_>>()))
                 })
             })?;
+        }
+        match &self.output {
+            Some(path) => write_whole(path, write)?,
+            None => write(&mut io::stdout().lock())?,
         }
         console.note(format!("ran on {device}"));
         let mut report = Report::on(&device);

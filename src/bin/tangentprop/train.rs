@@ -6,9 +6,9 @@ use crate::options::{Common, read};
 use crate::outputs::{Outputs, format_of};
 use crate::picture::LearningCurves;
 use crate::train_options::Train;
-use anyhow::{Context, Result};
-use std::borrow::Cow;
-use std::path::Path;
+use anyhow::{Context, Result, ensure};
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 use tangentprop::{Dataset, Device, Encoder, Epoch, Error, Labels, Loaded, Model, Part, ReadOptions, Recipe, Task};
 use tangentprop::{Trainer, Training, Validation};
@@ -17,10 +17,12 @@ use tangentprop::{Trainer, Training, Validation};
 const VALIDATION: f64 = 0.2;
 
 #[derive(Clone)]
-struct Sets<'a> {
-    training: Cow<'a, Dataset>,
-    unlabelled: Option<Cow<'a, Dataset>>,
-    validation: Option<Cow<'a, Dataset>>,
+struct Sets {
+    training: Dataset,
+    unlabelled: Option<Dataset>,
+    validation: Option<Dataset>,
+    /// Every file that was read.
+    files: Vec<PathBuf>,
 }
 
 /// A finished run.
@@ -46,6 +48,7 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
 
     let lambdas = &options.methods.lambda;
     if let Some(fraction) = fraction(options) {
+        ensure!(options.validation_targets.is_none(), "--validation-targets needs a file for --validation");
         trainer = trainer.validation_fraction(fraction);
     } else if lambdas.len() > 1 && sets.validation.is_none() {
         console.note(format!("holding out {VALIDATION} of the examples to choose λ; --validation changes that"));
@@ -53,12 +56,22 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
     }
     let mut curves = LearningCurves::default();
     let (best, mut report) = if lambdas.len() > 1 {
-        try_each(lambdas, &trainer, &sets, &mut checkpoints, &mut curves, console)?
+        // A run consumes its examples. Reading files again spares a second copy, but a pipe can be read only once.
+        let can_reread = sets.files.iter().all(|path| path.is_file() || path.is_dir());
+        let mut first = Some(sets);
+        let next_sets = || match first.take() {
+            Some(sets) if can_reread => Ok(sets),
+            Some(sets) => Ok(first.insert(sets).clone()),
+            None => read_sets(options, encoder.as_ref(), &outputs, &console.quieted()).map(|(sets, _)| sets),
+        };
+        try_each(lambdas, &trainer, next_sets, &mut checkpoints, &mut curves, console)?
     } else {
         let run = train(trainer.lambda(lambdas.first().copied()), sets, &mut checkpoints, false, console)?;
         curves.add(run.recipe.lambda, &run.history, run.kept);
         (run, Report::default())
     };
+    // Another run in this folder may have taken the new name meanwhile.
+    let output = if options.output.is_none() && output.exists() { options.saving.new_model_name() } else { output };
     best.model.save(&output)?;
     checkpoints.remove();
     console.note(format!("saved {}", output.display()));
@@ -94,9 +107,11 @@ fn read_sets(
     encoder: Option<&Encoder>,
     outputs: &Outputs,
     console: &Console,
-) -> Result<(Sets<'static>, Option<Dataset>)> {
+) -> Result<(Sets, Option<Dataset>)> {
+    let files = RefCell::new(Vec::new());
     let read = |path: &Path, options: ReadOptions| -> Result<Loaded> {
         let loaded = read(path, &options, console)?;
+        files.borrow_mut().extend(loaded.files.clone());
         outputs.spare(&loaded.files).map(|()| loaded)
     };
     // PyTorch's weights have no columns to match.
@@ -107,7 +122,7 @@ fn read_sets(
     let Loaded { data, has_test_part, .. } = read(&options.data, options.companions.added_to(layout))?;
 
     let schema = data.schema();
-    let other = |path: Option<&Path>, targets: &Option<std::path::PathBuf>, labels, part| {
+    let other = |path: Option<&Path>, targets: &Option<PathBuf>, labels, part| {
         let options = ReadOptions { targets: targets.clone(), ..options.layout.like(&schema, labels, part) };
         path.map(|path| read(path, options).map(|loaded| loaded.data)).transpose()
     };
@@ -116,39 +131,31 @@ fn read_sets(
     let validation = options.validation.as_deref().filter(|_| fraction(options).is_none());
     let validation = other(validation, &options.validation_targets, Labels::Required, Part::Train)?;
     let unlabelled = other(options.methods.unlabelled.as_deref(), &None, Labels::Ignored, Part::Train)?;
-    Ok((
-        Sets { training: data.into(), unlabelled: unlabelled.map(Cow::Owned), validation: validation.map(Cow::Owned) },
-        test,
-    ))
+    Ok((Sets { training: data, unlabelled, validation, files: files.take() }, test))
 }
 
 /// Trains with each λ, and gives the best run and the table of them all.
 fn try_each(
     lambdas: &[f64],
     trainer: &Trainer,
-    sets: &Sets,
+    mut next_sets: impl FnMut() -> Result<Sets>,
     checkpoints: &mut Checkpoints,
     curves: &mut LearningCurves,
     console: &Console,
 ) -> Result<(Run, Report)> {
-    anyhow::ensure!(
-        lambdas.iter().all(|lambda| (0.0..=1e30).contains(lambda)),
-        "each λ must be a number from 0 to 1e30"
-    );
+    ensure!(lambdas.iter().all(|lambda| (0.0..=1e30).contains(lambda)), "each λ must be a number from 0 to 1e30");
     let (mut best, mut report, mut table) = (None::<Run>, Report::default(), Vec::new());
     report.line(format!("{:>10}  {:>6}  validation", "λ", "epoch"));
     for (at, &lambda) in lambdas.iter().enumerate() {
-        let [unlabelled, validation] =
-            [&sets.unlabelled, &sets.validation].map(|set| set.as_deref().map(Cow::Borrowed));
-        let borrowed = Sets { training: Cow::Borrowed(&sets.training), unlabelled, validation };
-        let run = match train(trainer.clone().lambda(lambda), borrowed, checkpoints, at + 1 < lambdas.len(), console) {
-            Err(error) if matches!(error.downcast_ref(), Some(Error::Diverged { .. })) => {
-                checkpoints.abandon();
-                report.line(format!("{lambda:>10}  the loss stopped being finite"));
-                continue;
-            }
-            run => run?,
-        };
+        let run =
+            match train(trainer.clone().lambda(lambda), next_sets()?, checkpoints, at + 1 < lambdas.len(), console) {
+                Err(error) if matches!(error.downcast_ref(), Some(Error::Diverged { .. })) => {
+                    checkpoints.abandon();
+                    report.line(format!("{lambda:>10}  the loss stopped being finite"));
+                    continue;
+                }
+                run => run?,
+            };
         curves.add(lambda, &run.history, run.kept);
         let score = run.kept.validation.expect("examples were held out");
         report.line(format!("{lambda:>10}  {:>6}  {}", run.kept.number, score_text(score)));
@@ -166,18 +173,21 @@ fn try_each(
     Ok((best, report))
 }
 
-fn train<'a>(
-    trainer: Trainer<'a>,
-    sets: Sets<'a>,
+fn train(
+    trainer: Trainer,
+    sets: Sets,
     checkpoints: &mut Checkpoints,
     others_follow: bool,
     console: &Console,
 ) -> Result<Run> {
     let trainer = sets.unlabelled.into_iter().fold(trainer, Trainer::unlabelled);
     let trainer = sets.validation.into_iter().fold(trainer, Trainer::validation);
-    let mut training = trainer.start(sets.training.into_owned())?;
+    let mut training = trainer.start(sets.training)?;
     console.note(format!("{}\ntraining on {}", training.recipe(), training.device()));
     checkpoints.begin(&mut training, console)?;
+    if others_follow {
+        checkpoints.reserve(&mut training)?;
+    }
 
     let mut progress = console.progress(training.progress());
     let (mut step_times, mut epoch_began) = (Vec::new(), (Instant::now(), training.progress().0));

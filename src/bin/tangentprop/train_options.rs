@@ -138,7 +138,7 @@ pub struct Methods {
     /// PGD's steps
     #[arg(long, value_name = "N", default_value_t = 7, requires = "adversarial")]
     attack_steps: usize,
-    /// Start from an encoder that `autoencode` made, and penalise along its tangents
+    /// Penalise along the tangents of an encoder that `autoencode` made, and start from it unless another network is named
     #[arg(long)]
     pub encoder: Option<PathBuf>,
     /// Use the encoder's L leading singular vectors, in place of one random mixture of them; 0 uses none

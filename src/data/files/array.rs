@@ -200,7 +200,9 @@ impl<'a> Array<'a> {
                 decode(self.read(CHUNK.min(self.rows - start))?, &mut chunk);
                 if start == 0 {
                     let leading = rows.iter().take(content.leading_rows(width)).filter_map(|row| chunk.get(row));
-                    matrix.origin[column] = content.origin(leading.copied().collect::<Vec<_>>().into_iter());
+                    let leading: Vec<f64> = leading.copied().collect();
+                    content.check_size(leading.iter().copied(), &self.name, column, width)?;
+                    matrix.origin[column] = content.origin(leading.into_iter());
                 }
                 while let Some((at, row)) = wanted.next_if(|&(_, row)| row < start + CHUNK) {
                     let stored = (chunk[row - start] - matrix.origin[column]) as f32;

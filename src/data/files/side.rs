@@ -102,7 +102,12 @@ pub(super) fn add_derivatives(
         (Derivative::Dydx, &options.dydx),
     ] {
         let (name, content) = kind.name_and_content();
-        if content == Content::Slopes && options.labels != Labels::Required && data.output_count() == 0 {
+        // Without their slopes, tangents would pass for directions in which nothing changes.
+        let would_mislead =
+            options.labels == Labels::Ignored && archive.as_ref().is_some_and(|archive| archive.has("slopes"));
+        if would_mislead
+            || (content == Content::Slopes && options.labels != Labels::Required && data.output_count() == 0)
+        {
             continue;
         }
         data = match (path, archive.as_deref_mut()) {
