@@ -168,15 +168,10 @@ def check(binary: Path, case: Case, folder: Path) -> bool:
             *zip(run_onnx(folder / "plain.onnx", case, x), ours[:1], strict=True),
             *zip(run_onnx(folder / "both.onnx", case, x), ours, strict=True),
         ],
-        "PyTorch": [
-            *zip(run_pytorch(folder / "model.safetensors", x), ours, strict=True)
-        ],
+        "PyTorch": [*zip(run_pytorch(folder / "model.safetensors", x), ours, strict=True)],
     }
     # NumPy's maximum keeps a NaN, which then fails the comparison.
-    worst = {
-        runtime: np.max([difference(*pair) for pair in arrays])
-        for runtime, arrays in pairs.items()
-    }
+    worst = {runtime: np.max([difference(*pair) for pair in arrays]) for runtime, arrays in pairs.items()}
     passed = all(value <= TOLERANCE for value in worst.values())
     figures = "  ".join(f"{runtime} {value:.1e}" for runtime, value in worst.items())
     print(f"{case.name:<22}{figures}  {'ok' if passed else 'FAILED'}")

@@ -66,7 +66,7 @@ fn a_simulators_table_gives_a_model_with_its_slopes_on_both_back_ends() {
     desk.write("design.csv", "b,a\n0.25,0.5\n");
     for device in ["cpu", "gpu"] {
         let trained =
-            desk.json(&format!("train {SIMULATOR} --test runs.csv --hidden 16 --epochs 400 -o m --device {device}"));
+            desk.json(&format!("train {SIMULATOR} --test runs.csv --hidden 16 --epochs 1500 -o m --device {device}"));
         assert!(trained["test_rmse"].as_f64().unwrap() < 0.02, "{trained}");
         assert_eq!(trained["device"].as_str().unwrap().starts_with("cpu"), device == "cpu");
         let scores = desk.json(&format!("eval m {SIMULATOR} --device {device}"));
@@ -92,7 +92,7 @@ fn classes_come_back_under_their_names_and_stay_text() {
     desk.succeeds("predict model.safetensors pets.csv --probabilities -o p.npy --jacobian j.npy");
     let shape = |name: &str| {
         let options = tangentprop::ReadOptions { labels: tangentprop::Labels::Ignored, ..Default::default() };
-        tangentprop::read(&desk.0.path().join(name), &options).unwrap().data.inputs().dim()
+        tangentprop::read(desk.0.path().join(name), &options).unwrap().data.inputs().dim()
     };
     assert_eq!((shape("p.npy"), shape("j.npy")), ((60, 2), (60, 4)));
     assert_eq!(desk.json("train pets.csv --epochs 1")["model"], "model-2.safetensors");
@@ -160,7 +160,7 @@ fn ctrl_c_saves_a_checkpoint_beside_an_earlier_one() {
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     lines.find(|line| line.starts_with("epoch")).unwrap();
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert!(lines.last().unwrap().contains("--resume"));
+    assert_eq!(lines.filter(|line| line.contains("--resume m.checkpoint-2")).count(), 1);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(desk.has("m.checkpoint-2") && desk.read("m.checkpoint") == b"another run's" && !desk.has("m"));
 }

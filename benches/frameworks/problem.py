@@ -100,7 +100,7 @@ def digits(folder: Path) -> tuple[Array, Array, Array, Array, Array]:
     rows = np.concatenate([np.flatnonzero(labels == digit)[:100] for digit in range(10)])
     x = smoothed(read("train-images-idx3", 16, 784 * (int(rows.max()) + 1)).reshape(-1, 784)[rows])
     dx, dy = (gaussian_filter(x, 0.9, order, mode="nearest", radius=3, axes=(1, 2)) for order in [(0, 1), (1, 0)])
-    v, u = np.float32(np.indices((28, 28)) - 13.5)
+    v, u = np.indices((28, 28), np.float32) - np.float32(13.5)
     linear = [0.1 * (u * dx + v * dy), 0.1 * (u * dx - v * dy), 0.1 * (v * dx + u * dy)]
     tangents = np.stack([1.5 * dx, 1.5 * dy, 0.1745 * (v * dx - u * dy), *linear, dx**2 + dy**2])
     test = smoothed(read("t10k-images-idx3", 16)).reshape(-1, 784)

@@ -31,7 +31,8 @@ def objective(form: str, activate: Any, weight: float, layers: Layers, x: Array,
     if form == "plain":
         out, slopes = network(x), x.new_zeros(())
     elif form == "jvp":
-        out, slopes = torch.vmap(lambda tangent: torch.func.jvp(network, (x,), (tangent,)), 0, (None, 0))(tangents)
+        outs, slopes, *_ = torch.vmap(lambda tangent: torch.func.jvp(network, (x,), (tangent,)))(tangents)
+        out = outs[0]
     elif form == "reverse":
         out, transposed, *_ = torch.func.vjp(network, x)
         slopes = torch.sum(transposed(torch.ones_like(out))[0] * tangents, -1)
@@ -93,7 +94,6 @@ def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
         yield f"{best}, compiled", timed(best, partial(torch.compile, dynamic=False))
     except RuntimeError as cause:
         print(f"torch.compile failed, so only eager times count: {str(cause)[:200]}", file=sys.stderr)
-    return times
 
 
 def digits_error(folder: Path, epochs: int, sampled: bool) -> float:

@@ -2,6 +2,7 @@
 
 mod adversarial;
 mod contractive;
+mod directions;
 mod double_backprop;
 mod jacobian;
 mod learned;

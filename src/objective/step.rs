@@ -1,6 +1,6 @@
 //! One forward and backward pass, shared by whichever terms are added to it.
 
-use super::tangent::Directions;
+use super::directions::Directions;
 use crate::network::Wiring;
 use crate::op::*;
 

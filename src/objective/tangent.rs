@@ -6,6 +6,7 @@
 //! reverse    τ_k = Σ_l (Jᵀu_k·τ_l − s_lk) τ_l              δẏ_k = λu_k
 //! ```
 
+use super::directions::Directions;
 use super::learned::Learned;
 use super::step::{Against, Pull, Step};
 use crate::op::*;
@@ -34,41 +35,6 @@ pub(super) enum Sources {
     /// Those that belong to the example as it was given: all but the built-in ones.
     Own,
     BuiltIn,
-}
-
-/// The given tangents, and then the built-in ones.
-pub(super) struct Directions {
-    given: usize,
-    built_in: Generators,
-}
-
-impl Directions {
-    pub fn count(&self) -> usize {
-        self.given + self.built_in.list.len()
-    }
-
-    /// One plane for each.
-    pub fn fill(&self, pass: &mut Pass, input: BufferId, planes: Planes) {
-        let given = Planes { count: self.given, ..planes };
-        self.write(pass, input, [(given, Mix::Each), (given.next(self.built_in.list.len()), Mix::Each)]);
-    }
-
-    /// A random mixture in each plane, on top of what it holds if `add`.
-    fn mix(&self, pass: &mut Pass, input: BufferId, planes: Planes, add: bool) {
-        let mixes = [Mix::Signs { first: 0, add }, Mix::Signs { first: self.given, add: add || self.given > 0 }];
-        self.write(pass, input, mixes.map(|mix| (planes, mix)));
-    }
-
-    fn write(&self, pass: &mut Pass, input: BufferId, [given, built_in]: [(Planes, Mix); 2]) {
-        if self.given > 0 {
-            let into = pass.span(input, given.0);
-            pass.push(Gather { field: Field::Tangents, into, mix: given.1 });
-        }
-        if !self.built_in.list.is_empty() {
-            let into = pass.span(input, built_in.0);
-            pass.push(ImageTangents { into, generators: self.built_in.clone(), mix: built_in.1 });
-        }
-    }
 }
 
 impl TangentPenalty {

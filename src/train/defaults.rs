@@ -20,7 +20,7 @@ pub(super) struct Situation<'a> {
 }
 
 impl Situation<'_> {
-    pub fn classifies(&self) -> bool {
+    fn classifies(&self) -> bool {
         self.data.labels().is_some()
     }
 
@@ -28,7 +28,7 @@ impl Situation<'_> {
         self.trainer.unlabelled.as_ref().map_or(0, |data| data.len())
     }
 
-    pub fn is_semi_supervised(&self) -> bool {
+    fn is_semi_supervised(&self) -> bool {
         self.classifies() && self.unlabelled() > 0
     }
 
@@ -46,13 +46,13 @@ impl Situation<'_> {
     }
 
     /// Whether there are tangents at any example, and not only at the labelled ones.
-    pub fn has_tangents_anywhere(&self) -> bool {
+    fn has_tangents_anywhere(&self) -> bool {
         !self.trainer.choices.invariant.is_empty()
             || self.trainer.tangent_encoder().is_some()
             || self.trainer.unlabelled.as_ref().is_some_and(|data| data.tangent_count() > 0)
     }
 
-    pub fn has_tangents(&self) -> bool {
+    fn has_tangents(&self) -> bool {
         self.has_tangents_anywhere() || self.data.tangent_count() > 0 || self.data.has_slopes()
     }
 
@@ -146,7 +146,48 @@ impl Situation<'_> {
             seed: asked.seed.unwrap_or(0),
         };
         recipe.check_ranges()?;
-        recipe.check_sense(self)?;
+        self.check(&recipe)?;
         Ok(recipe)
+    }
+
+    /// Refuses settings that do not go with each other or with the data.
+    fn check(&self, recipe: &Recipe) -> Result<()> {
+        let Self { trainer, data, .. } = self;
+        let asked = &trainer.choices;
+        let sources = "give tangents or slopes, an invariance (--invariant image), or an encoder";
+        ensure!(
+            self.has_tangents() || recipe.lambda == 0.0,
+            Setting,
+            "λ weighs the tangent penalty, but there are no tangents; {sources}"
+        );
+        ensure!(
+            trainer.unlabelled.is_none() || self.has_tangents_anywhere(),
+            Setting,
+            "unlabelled examples teach through tangents, but they have none; give an invariance (--invariant noise suits \
+             any data), an encoder, or tangents of their own"
+        );
+        ensure!(
+            self.classifies() || recipe.penalize == Penalize::Logits,
+            Setting,
+            "only classes have probabilities to penalise"
+        );
+        ensure!(
+            recipe.smoothing == 0.0 || data.dydx.is_none(),
+            Setting,
+            "slopes along the input axes do not hold for smoothed inputs; turn smoothing off (--smooth 0)"
+        );
+        ensure!(
+            self.is_semi_supervised() || (asked.entropy.is_none() && asked.class_shares.is_none()),
+            Setting,
+            "the entropy and class-share terms need classes and unlabelled examples"
+        );
+        match (&trainer.encoder, recipe.encoder_tangents) {
+            (Some(_), Some(0)) => {}
+            (Some(encoder), Some(count)) => _ = encoder.check_tangent_count(count)?,
+            (encoder, count) => {
+                ensure!(encoder.is_some() || count.is_none(), Setting, "encoder tangents need an encoder")
+            }
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! Every setting of a run, with the defaults filled in.
 
-use super::defaults::Situation;
 use super::{Optimizer, Schedule};
 use crate::error::ensure;
 use crate::{Activation, Attack, Penalize, Result, Transform};
@@ -48,47 +47,6 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Refuses settings that do not go with each other or with the data.
-    pub(super) fn check_sense(&self, situation: &Situation) -> Result<()> {
-        let Situation { trainer, data, .. } = situation;
-        let asked = &trainer.choices;
-        let sources = "give tangents or slopes, an invariance (--invariant image), or an encoder";
-        ensure!(
-            situation.has_tangents() || self.lambda == 0.0,
-            Setting,
-            "λ weighs the tangent penalty, but there are no tangents; {sources}"
-        );
-        ensure!(
-            trainer.unlabelled.is_none() || situation.has_tangents_anywhere(),
-            Setting,
-            "unlabelled examples teach through tangents, but they have none; give an invariance (--invariant noise suits \
-             any data), an encoder, or tangents of their own"
-        );
-        ensure!(
-            situation.classifies() || self.penalize == Penalize::Logits,
-            Setting,
-            "only classes have probabilities to penalise"
-        );
-        ensure!(
-            self.smoothing == 0.0 || data.dydx.is_none(),
-            Setting,
-            "slopes along the input axes do not hold for smoothed inputs; turn smoothing off (--smooth 0)"
-        );
-        ensure!(
-            situation.is_semi_supervised() || (asked.entropy.is_none() && asked.class_shares.is_none()),
-            Setting,
-            "the entropy and class-share terms need classes and unlabelled examples"
-        );
-        match (&trainer.encoder, self.encoder_tangents) {
-            (Some(_), Some(0)) => {}
-            (Some(encoder), Some(count)) => _ = encoder.check_tangent_count(count)?,
-            (encoder, count) => {
-                ensure!(encoder.is_some() || count.is_none(), Setting, "encoder tangents need an encoder")
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn steps_per_epoch(&self, labelled: usize, unlabelled: usize) -> usize {
         steps_per_epoch([labelled, self.batch], [unlabelled, self.unlabelled_batch])
     }

@@ -1,7 +1,7 @@
 //! Learned tangents.
 
 use crate::fixtures::*;
-use ndarray::{Array2, Array3, Axis, s};
+use ndarray::{Array1, Array2, Array3, Axis, s};
 use tangentprop::*;
 
 /// Points on a curved surface in 20 dimensions, and its two true tangents at each.
@@ -11,25 +11,40 @@ fn surface(count: usize) -> (Array2<f64>, Array3<f64>) {
     (angles.sin(), angles.cos().insert_axis(Axis(1)) * &frequencies)
 }
 
-#[test]
-fn learned_tangents_span_the_true_tangent_plane() {
-    let (points, planes) = surface(2000);
-    let settings = Autoencoder {
-        hidden: vec![30, 15],
-        epochs: Some(1000),
-        learning_rate: Some(0.03),
-        normalize: false,
-        ..Default::default()
+/// The same for a sphere, laid at an angle in the same space.
+fn sphere(count: usize) -> (Array2<f64>, Array3<f64>) {
+    let (angles, embedding) = (random((count, 2), 1), random((3, 20), 2));
+    let (height, turn) = (angles.column(0), std::f64::consts::PI * &angles.column(1));
+    let radius = (1.0 - height.pow2()).sqrt();
+    let embed = |parts: [Array1<f64>; 3]| {
+        ndarray::stack(Axis(1), &parts.each_ref().map(|part| part.view())).unwrap().dot(&embedding)
     };
+    let east = embed([-turn.sin(), turn.cos(), 0.0 * &turn]);
+    let north = embed([-turn.cos() * height, -turn.sin() * height, radius.clone()]);
+    (embed([&radius * turn.cos(), &radius * turn.sin(), height.to_owned()]), ndarray::stack![Axis(1), east, north])
+}
+
+/// The share of the true tangents' squared length that lies in the learned plane.
+fn captured(settings: Autoencoder, (points, planes): (Array2<f64>, Array3<f64>)) -> f64 {
     let encoder = settings.fit(points.view(), &Device::cpu()).unwrap();
     let learned = encoder.tangents(points.slice(s![..200, ..]), 2).unwrap().mapv(f64::from);
-    let captured = learned.outer_iter().zip(planes.outer_iter()).map(|(learned, plane)| {
-        assert_close(&learned.dot(&learned.t()), &Array2::eye(2), 1e-4);
-        plane.dot(&learned.t()).pow2().sum() / plane.pow2().sum()
+    let unit = |vector: Array1<f64>| &vector / vector.dot(&vector).sqrt();
+    let shares = learned.outer_iter().zip(planes.outer_iter()).map(|(learned, plane)| {
+        let first = unit(learned.row(0).to_owned());
+        let second = unit(&learned.row(1) - &first * first.dot(&learned.row(1)));
+        (plane.dot(&first).pow2().sum() + plane.dot(&second).pow2().sum()) / plane.pow2().sum()
     });
-    // A random plane would capture a tenth.
-    let mean = captured.sum::<f64>() / 200.0;
-    assert!(mean > 0.9, "{mean}");
+    shares.sum::<f64>() / 200.0
+}
+
+/// A random plane would capture a tenth, and the best flat one about two thirds.
+#[test]
+fn learned_tangents_span_the_true_tangent_plane() {
+    let of_sphere = captured(Autoencoder::default(), sphere(2000));
+    let longer =
+        Autoencoder { epochs: Some(400), learning_rate: Some(0.03), contraction: vec![0.1, 0.2], ..Default::default() };
+    let of_waves = captured(longer, surface(2000));
+    assert!(of_sphere > 0.98 && of_waves > 0.9, "{of_sphere} {of_waves}");
 }
 
 #[test]

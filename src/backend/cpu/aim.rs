@@ -1,8 +1,8 @@
 //! From a pulled-back vector to the tangent that carries its penalty's gradient.
 
+use super::context::Block;
 use super::real::{Real, dot};
 use super::storage::Jets;
-use super::worker::Block;
 use crate::backend::Terms;
 use crate::op::{Aim, Along, Field, Planes, UNKNOWN};
 

@@ -1,9 +1,9 @@
 //! One layer, backward.
 
+use super::context::{Block, Transposes, pick};
 use super::forward::multiply;
 use super::real::{Real, add_scaled};
 use super::storage::Jets;
-use super::worker::{Block, Transposes, pick};
 use crate::op::{Backward, Planes};
 
 #[inline(always)]

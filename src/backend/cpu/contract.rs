@@ -1,8 +1,8 @@
 //! The contractive autoencoder's penalty, in closed form.
 
+use super::context::{Block, Gradient, pick, scratch_runs};
 use super::real::Real;
 use super::storage::Jets;
-use super::worker::{Block, Gradient, pick, scratch_runs};
 use crate::backend::Terms;
 use crate::op::Contract;
 

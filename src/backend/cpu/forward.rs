@@ -1,10 +1,10 @@
 //! One layer, forward.
 
 use super::activation::activate_all;
+use super::context::{Block, Transposes, pick};
 use super::product::{Product, Steps};
 use super::real::{Real, add_scaled};
 use super::storage::Jets;
-use super::worker::{Block, Transposes, pick};
 use crate::op::{Forward, Planes};
 
 /// result = from × weights, over these planes.

@@ -1,8 +1,8 @@
 //! Copies or mixes table rows into planes.
 
+use super::context::Block;
 use super::real::{Real, add_scaled};
 use super::storage::Jets;
-use super::worker::Block;
 use crate::backend::Batch;
 use crate::op::random::Stream;
 use crate::op::{Field, Gather, Mix, Planes};

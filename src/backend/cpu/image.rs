@@ -1,9 +1,9 @@
 //! An image's tangents, and finite moves along those that shift no pixel.
 
+use super::context::{Block, scratch_runs};
 use super::real::Real;
 use super::sign_step::keep_in_range;
 use super::storage::Jets;
-use super::worker::{Block, scratch_runs};
 use crate::data::Shape;
 use crate::op::random::{Key, Stream};
 use crate::op::{Amounts, Generator, Generators, ImageTangents, Mix, Perturb, derivative_taps};

@@ -6,6 +6,7 @@
 mod activation;
 mod aim;
 mod backward;
+mod context;
 mod contract;
 mod forward;
 mod gather;
@@ -32,10 +33,11 @@ pub(crate) use team::Team;
 use super::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
 use crate::Result;
 use crate::op::{Examples, Pass, Tensor, Update};
+use context::{Block, Weights};
 use real::{Real, vectorized};
 use std::time::Instant;
 use storage::Jets;
-use worker::{Block, Weights, Worker};
+use worker::Worker;
 
 /// About half of a core's second-level cache.
 const CACHE_BYTES: usize = 256 << 10;

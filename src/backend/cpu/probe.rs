@@ -1,9 +1,9 @@
 //! The output vectors that are pulled back to the input.
 
+use super::context::{Block, pick};
 use super::real::Real;
 use super::seed::softmax;
 use super::storage::Jets;
-use super::worker::{Block, pick};
 use crate::op::random::Stream;
 use crate::op::{Field, Loss, Planes, Probe, Vectors};
 

@@ -2,9 +2,9 @@
 
 use super::activation::logistic;
 use super::aim::residual;
+use super::context::{Block, pick, scratch_runs};
 use super::real::{Real, add_scaled, dot};
 use super::storage::Jets;
-use super::worker::{Block, pick, scratch_runs};
 use crate::backend::Terms;
 use crate::op::random::Stream;
 use crate::op::{Field, Loss, Penalize, Penalty, Seed};

@@ -1,8 +1,8 @@
 //! One step of an attack.
 
+use super::context::Block;
 use super::real::Real;
 use super::storage::Jets;
-use super::worker::Block;
 use crate::op::SignStep;
 use crate::op::random::Stream;
 

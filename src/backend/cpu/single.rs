@@ -1,7 +1,8 @@
 //! A pass run on one row at a time, on the caller's thread, with no allocation.
 
+use super::context::{Block, Weights};
 use super::real::Real;
-use super::worker::{Block, Weights, Worker};
+use super::worker::Worker;
 use crate::Result;
 use crate::backend::Batch;
 use crate::op::random::Key;

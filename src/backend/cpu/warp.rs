@@ -1,9 +1,9 @@
 //! Finite moves of an image's pixels.
 
+use super::context::{Block, scratch_runs};
 use super::image::{finite_move, pad};
 use super::real::Real;
 use super::storage::Jets;
-use super::worker::{Block, scratch_runs};
 use crate::op::random::{Key, Stream};
 use crate::op::{Generator, Warp};
 

@@ -1,9 +1,9 @@
 //! One layer's gradient.
 
+use super::context::{Block, Gradient};
 use super::product::{Left, Product, Steps};
 use super::real::{Real, add_scaled};
 use super::storage::Jets;
-use super::worker::{Block, Gradient};
 use crate::op::WeightGrad;
 
 #[inline(always)]

@@ -77,9 +77,11 @@ impl Tile {
     pub(crate) fn describe(self, source: Source, depth: usize, joined: usize) -> Source {
         let fetches = |slice: usize, quads: usize| (slice / 4 * quads).div_ceil(self.threads());
         let quads = [self.height() / 4, self.vectors * self.across];
-        // A fetched quad waits in sixteen registers.
+        // A fetched quad waits in sixteen registers. A thread with fewer sums has room for more, and since its tile
+        // serves a launch of few threads, it needs more in flight to hide the wait for memory.
+        let room = if self.rows * self.vectors <= MOST_JOINED { 2 } else { 1 };
         let suits =
-            |slice| self.bytes(slice) <= WORKGROUP_BYTES && quads.iter().all(|&quads| fetches(slice, quads) == 1);
+            |slice| self.bytes(slice) <= WORKGROUP_BYTES && quads.iter().all(|&quads| fetches(slice, quads) <= room);
         let slice = [32, 16].into_iter().find(|&slice| suits(slice)).unwrap_or(8).min(depth.next_multiple_of(4));
         source
             .with("ACROSS", self.across)

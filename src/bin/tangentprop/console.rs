@@ -1,6 +1,5 @@
 //! Results for standard output, and progress and notes for standard error.
 
-use crate::options::Common;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use serde_json::{Map, Value};
 use std::fmt::Display;
@@ -47,8 +46,8 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(common: &Common) -> Self {
-        Self { json: common.json, quiet: common.quiet, launched: Instant::now() }
+    pub fn new(json: bool, quiet: bool) -> Self {
+        Self { json, quiet, launched: Instant::now() }
     }
 
     pub fn quieted(&self) -> Self {

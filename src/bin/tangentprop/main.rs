@@ -53,7 +53,7 @@ enum Command {
 }
 
 fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
-    let console = Console::new(&common);
+    let console = Console::new(common.json, common.quiet);
     let report: Report = match command {
         Command::Demo(options) => options.run(&common, &console),
         Command::Train(options) => train::run(&options, &common, &console),

@@ -1,0 +1,38 @@
+//! Putting tangents into planes.
+
+use crate::op::{BufferId, Field, Gather, Generators, ImageTangents, Mix, Pass, Planes};
+
+/// The given tangents, and then the built-in ones.
+pub(super) struct Directions {
+    pub given: usize,
+    pub built_in: Generators,
+}
+
+impl Directions {
+    pub fn count(&self) -> usize {
+        self.given + self.built_in.list.len()
+    }
+
+    /// One plane for each.
+    pub fn fill(&self, pass: &mut Pass, input: BufferId, planes: Planes) {
+        let given = Planes { count: self.given, ..planes };
+        self.write(pass, input, [(given, Mix::Each), (given.next(self.built_in.list.len()), Mix::Each)]);
+    }
+
+    /// A random mixture in each plane, on top of what it holds if `add`.
+    pub fn mix(&self, pass: &mut Pass, input: BufferId, planes: Planes, add: bool) {
+        let mixes = [Mix::Signs { first: 0, add }, Mix::Signs { first: self.given, add: add || self.given > 0 }];
+        self.write(pass, input, mixes.map(|mix| (planes, mix)));
+    }
+
+    fn write(&self, pass: &mut Pass, input: BufferId, [given, built_in]: [(Planes, Mix); 2]) {
+        if self.given > 0 {
+            let into = pass.span(input, given.0);
+            pass.push(Gather { field: Field::Tangents, into, mix: given.1 });
+        }
+        if !self.built_in.list.is_empty() {
+            let into = pass.span(input, built_in.0);
+            pass.push(ImageTangents { into, generators: self.built_in.clone(), mix: built_in.1 });
+        }
+    }
+}
