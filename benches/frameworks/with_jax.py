@@ -1,6 +1,6 @@
 """JAX: many steps in one compiled scan, which is unrolled on a GPU so that it replays as a graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -62,10 +62,11 @@ def device_name() -> str:
 
 
 def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
-    data, state = jax.device_put(workload.data()), first_state(workload.widths)
+    data = jax.device_put(workload.data())
 
-    def timed(form: str) -> float:
-        gradient = jax.grad(partial(objective, form, tanh, problem.PENALTY))
+    def timed(form: str, store: Callable[[Array], Array] = lambda weights: weights) -> float:
+        loss, state = partial(objective, form, tanh, problem.PENALTY), jax.tree.map(store, first_state(workload.widths))
+        gradient = jax.grad(lambda layers, *batch: loss(jax.tree.map(store, layers), *batch))
 
         def step(state: Any, batch: Any) -> tuple[Any, None]:
             return adam(state, gradient(state[0], *batch), problem.RATE), None
@@ -74,7 +75,12 @@ def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
         steps = jax.jit(lambda state, data: jax.lax.scan(step, state, data, unroll=unroll)[0])
         return problem.median_seconds(lambda: jax.block_until_ready(steps(state, data))) / len(data[0])
 
-    return ((form, timed(form)) for form in problem.forms(workload))
+    times = {}
+    for form in problem.forms(workload):
+        times[form] = timed(form)
+        yield form, times[form]
+    best = min(times, key=times.__getitem__)
+    yield f"{best}, transposed", timed(best, jnp.transpose)
 
 
 def digits_error(folder: Path, epochs: int, sampled: bool) -> float:
