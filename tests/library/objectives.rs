@@ -204,3 +204,9 @@ fn an_attack_on_a_linear_model_does_the_most_harm_possible() {
     let found = model.evaluate_under(Attack::Fgsm { epsilon: 0.25 }, &data).unwrap().rmse.unwrap();
     assert_close([&found], [&misses.pow2().mean().unwrap().sqrt()], 1e-5);
 }
+
+#[test]
+fn a_few_rows_through_a_large_layer_have_the_gradient_of_their_objective() {
+    let trainer = reference().hidden([517, 523]).double_backprop(0.5);
+    assert_gradient_is_the_slope(trainer, &with_tangents(values(5, 3, 4), 2));
+}

@@ -103,6 +103,11 @@ impl<T: Real> CpuEngine<T> {
         (CACHE_BYTES / example_bytes).max(rows / planes).min(MOST_BLOCK_BYTES / example_bytes).max(1)
     }
 
+    /// Whether the weights stay near one core from step to step.
+    fn fits_in_cache(&self) -> bool {
+        self.weights.layout.len * size_of::<T>() <= 8 * CACHE_BYTES
+    }
+
     fn clear_gradient(&mut self) {
         self.workers.iter_mut().for_each(|worker| worker.gradient.written.fill(false));
     }
@@ -111,9 +116,10 @@ impl<T: Real> CpuEngine<T> {
 impl<T: Real> Engine for CpuEngine<T> {
     fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
         let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
-        let least_share = LEAST_SHARE_FLOPS
-            .div_ceil(pass.flops(&self.shapes) + elementwise)
-            .max(LEAST_SHARE_ROWS.div_ceil(pass.planes()));
+        // Weights that no cache holds come from memory, which one thread alone cannot keep busy.
+        let least_rows = if self.fits_in_cache() { LEAST_SHARE_ROWS } else { LEAST_SHARE_ROWS / 2 };
+        let least_share =
+            LEAST_SHARE_FLOPS.div_ceil(pass.flops(&self.shapes) + elementwise).max(least_rows.div_ceil(pass.planes()));
         let workers = (batch / least_share).clamp(1, self.team.size());
         let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
         while self.workers.len() < workers {
@@ -170,10 +176,11 @@ impl<T: Real> Engine for CpuEngine<T> {
     }
 
     fn update(&mut self, update: Update) -> Result<()> {
+        let fits_in_cache = self.fits_in_cache();
         let (layout, workers, [first, second]) = (&self.weights.layout, &self.workers, &mut self.moments);
         // Weights that one thread's cache holds, and only that thread has used, are best left there.
         let at_work = workers.iter().filter(|worker| worker.gradient.written.contains(&true)).count();
-        let threads = if layout.len * size_of::<T>() > 8 * CACHE_BYTES { self.team.size() } else { at_work.max(1) };
+        let threads = if fits_in_cache { at_work.max(1) } else { self.team.size() };
         let size = layout.len.div_ceil((layout.len / LEAST_UPDATE_SHARE).clamp(1, threads)).next_multiple_of(64);
         let parts = self.weights.values.chunks_mut(size).zip(first.chunks_mut(size).zip(second.chunks_mut(size)));
         self.team.for_each(parts.enumerate(), |(at, (values, (first, second)))| {

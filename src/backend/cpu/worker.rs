@@ -70,7 +70,7 @@ impl<T: Real> Worker<T> {
                 Op::Orthonormalize(op) => fast!(orthonormalize::orthonormalize(op, buffers)),
                 Op::SignStep(op) => fast!(sign_step::sign_step(op, block, buffers)),
                 Op::Seed(op) => fast!(seed::seed(op, block, buffers, scratch, &mut terms)),
-                Op::Backward(op) => fast!(backward::backward(op, block, buffers, transposes)),
+                Op::Backward(op) => fast!(backward::backward(op, block, buffers, transposes, scratch)),
                 Op::Contract(op) => fast!(contract::contract(op, block, buffers, gradient, scratch, &mut terms)),
                 Op::WeightGrad(op) => fast!(weight_grad::weight_grad(op, block, buffers, gradient)),
             }
