@@ -150,9 +150,10 @@ impl Bench {
             write!(csv, "{value}{}", if at % (side * side) == 0 { '\n' } else { ',' })?;
         }
         for (format, bytes) in [("idx", idx), ("npy", npy), ("csv", csv.into_bytes())] {
+            let target_columns = if format == "csv" { vec!["none".into()] } else { Vec::new() };
             let (path, options) = (
                 folder.path().join(format!("x.{format}")),
-                ReadOptions { labels: Labels::Ignored, ..Default::default() },
+                ReadOptions { labels: Labels::Ignored, target_columns, ..Default::default() },
             );
             std::fs::write(&path, bytes)?;
             self.time(&format!("read {format}, {size}"), count, || read(&path, &options))?;

@@ -17,7 +17,7 @@ pub fn run(lab: &Lab) -> Result<Report> {
 
     let (labelled, scored) = (trial.labelled.len(), trial.clean.len());
     let notes = format!(
-        "Small and large: random image transformations of up to {SMALL} and {LARGE} times their usual sizes.\n\
+        "Small and large: random image transformations of up to {SMALL} and {LARGE} times those of augmentation.\n\
          Attack: PGD at ε = {EPSILON}. * also learns from {} unlabelled digits, none of which is scored.",
         trial.unlabelled.len() - labelled
     );
