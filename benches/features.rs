@@ -48,14 +48,14 @@ impl Bench {
         if !self.wants(name) {
             return Ok(());
         }
-        let mut session = trainer.session(data)?;
+        let mut stepper = trainer.stepper(data)?;
         let rows: Vec<usize> = (0..data.len()).collect();
-        let mut batches = rows.chunks_exact(session.recipe().batch).cycle();
-        self.time(name, STEPS * session.recipe().batch, || {
-            batches.by_ref().take(STEPS).try_for_each(|rows| session.step(Batch::Rows(rows), 1e-3))?;
-            session.take_terms()
+        let mut batches = rows.chunks_exact(stepper.recipe().batch).cycle();
+        self.time(name, STEPS * stepper.recipe().batch, || {
+            batches.by_ref().take(STEPS).try_for_each(|rows| stepper.step(Batch::Rows(rows), 1e-3))?;
+            stepper.take_terms()
         })?;
-        for stage in if self.profile { session.profile()? } else { Vec::new() } {
+        for stage in if self.profile { stepper.profile()? } else { Vec::new() } {
             println!(
                 "    {:<40} {:>12}",
                 stage.name,

@@ -133,13 +133,13 @@ def run_pytorch(model: Path, x: Array) -> Answers:
 
 def run_onnx(path: Path, case: Case, x: Array) -> list[Array]:
     onnx.checker.check_model(path, full_check=True)
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
+    runner = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    classes = json.loads(runner.get_modelmeta().custom_metadata_map["classes"])
     if classes != (sorted(set(case.y)) if case.y.dtype.kind == "U" else []):
         raise SystemExit(f"{case.name}: the metadata has the classes {classes}")
     # The runtime refuses an input of the wrong type.
     x = x.astype(np.float64 if case.double else np.float32)
-    batches = [session.run(None, {"x": batch}) for batch in (x[:1], x[1:])]
+    batches = [runner.run(None, {"x": batch}) for batch in (x[:1], x[1:])]
     return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
 
 

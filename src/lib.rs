@@ -18,7 +18,7 @@
 //! | hold examples with their tangents and slopes | [`Dataset`] |
 //! | train, by any mixture of methods | [`Trainer`] |
 //! | show progress, and save and resume a run | [`Training`] |
-//! | write a loop or a loss of your own | [`Session`] |
+//! | write a loop or a loss of your own | [`Stepper`] |
 //! | predict, take Jacobians, score and save | [`Model`] |
 //! | call a model from inside a solver | [`Evaluator`] |
 //! | find neighbours by tangent distance | [`Search`] |
@@ -59,7 +59,7 @@ pub use neighbors::{Distance, Index, Neighbors, Search, tangent_distance};
 pub use objective::Attack;
 pub use op::{Activation, Penalize};
 pub use store::write_whole;
-pub use train::{Batch, Epoch, Jets, Optimizer, Recipe, Schedule, Session, Trainer, Training, Validation};
+pub use train::{Batch, Epoch, Jets, Optimizer, Recipe, Schedule, Stepper, Trainer, Training, Validation};
 pub use transform::Transform;
 pub use transformations::Transformations;
 // Their types are part of this interface.

@@ -104,11 +104,11 @@ fn flat<'a, T: Copy + Into<f64> + 'a>(values: impl IntoIterator<Item = &'a T>) -
 /// The terms and each tensor's gradient, after `steps` steps.
 fn gradient(trainer: Trainer, data: Dataset, steps: usize) -> Result<Arrays> {
     let rows: Vec<usize> = (0..data.len()).rev().collect();
-    let mut session = trainer.session(data)?;
-    (0..steps).try_for_each(|step| session.step(Batch::Rows(&rows[step..]), 0.01))?;
-    let (terms, gradient) = session.gradient(Batch::Rows(&rows))?;
+    let mut stepper = trainer.stepper(data)?;
+    (0..steps).try_for_each(|step| stepper.step(Batch::Rows(&rows[step..]), 0.01))?;
+    let (terms, gradient) = stepper.gradient(Batch::Rows(&rows))?;
     let mut rest = &gradient[..];
-    let sizes: Vec<usize> = session.model()?.layers().flat_map(|(weights, bias)| [weights.len(), bias.len()]).collect();
+    let sizes: Vec<usize> = stepper.model()?.layers().flat_map(|(weights, bias)| [weights.len(), bias.len()]).collect();
     let tensors = sizes.into_iter().map(|size| rest.split_off(..size).expect("a whole gradient").to_vec());
     Ok(tensors.chain([terms.fit, terms.penalty, terms.objective].map(|term| vec![term])).collect())
 }
@@ -125,7 +125,7 @@ fn cases() -> Vec<Case> {
         };
     }
     let everything = || Transform::parse_list("image,gain,offset,noise").expect("known names");
-    let untrained = |data: &Dataset| Trainer::new(&Device::cpu()).hidden([70]).session(data)?.model();
+    let untrained = |data: &Dataset| Trainer::new(&Device::cpu()).hidden([70]).stepper(data)?.model();
     let moved = |device: &Device, list| Transformations::of(&images()?, device).augment(&Transform::parse_list(list)?);
 
     case!("gather", "rows of a table", |device| moved(device, "")?);

@@ -80,18 +80,18 @@ impl Workload {
         let mut rows: Vec<u32> = (0..data.len() as u32).collect();
         Key(0).shuffle(&mut rows);
         // As for a long run, so that `auto` chooses as it would for one.
-        let mut session = trainer.epochs(10_000).session(data)?;
+        let mut stepper = trainer.epochs(10_000).stepper(data)?;
         let mut tensors = Vec::new();
-        session.parts.network.add_frozen_to(&mut tensors);
+        stepper.parts.network.add_frozen_to(&mut tensors);
         let flops = |pass: &Pass| (pass.flops(&tensors) * self.batch) as f64;
         let mut batches = rows.chunks_exact(self.batch).cycle();
 
-        let passes = [session.objective.network.prediction(), session.objective.jets(&session.examples, false)];
+        let passes = [stepper.objective.network.prediction(), stepper.objective.jets(&stepper.examples, false)];
         let [forward, tangent] = passes.map(|pass| -> Result<Timing> {
-            let (flops, engine) = (flops(&pass), &mut *session.engine);
-            let id = engine.load(pass, &session.examples, self.batch, Reuse::Often)?;
+            let (flops, engine) = (flops(&pass), &mut *stepper.engine);
+            let id = engine.load(pass, &stepper.examples, self.batch, Reuse::Often)?;
             let mut run = |engine: &mut dyn Engine| {
-                engine.run(id, Batch::new(&session.examples, batches.next().expect("endless"), Key(0)))
+                engine.run(id, Batch::new(&stepper.examples, batches.next().expect("endless"), Key(0)))
             };
             let seconds = median_seconds(patience, |times| {
                 (0..times).try_for_each(|_| run(engine))?;
@@ -101,19 +101,19 @@ impl Workload {
         });
         let seconds = median_seconds(patience, |times| {
             for rows in batches.by_ref().take(times) {
-                session.add_gradient_of(rows)?;
-                session.update(1e-3)?;
+                stepper.add_gradient_of(rows)?;
+                stepper.update(1e-3)?;
             }
-            session.take_terms().map(drop)
+            stepper.take_terms().map(drop)
         })?;
-        let step = Timing { seconds, flops: flops(&session.objective.labelled(&session.examples)) };
+        let step = Timing { seconds, flops: flops(&stepper.objective.labelled(&stepper.examples)) };
 
-        let profiles = (0..5).map(|_| session.profile()).collect::<Result<Vec<_>>>()?;
+        let profiles = (0..5).map(|_| stepper.profile()).collect::<Result<Vec<_>>>()?;
         let mut stages = profiles[0].clone();
         for (at, stage) in stages.iter_mut().enumerate() {
             stage.seconds = profiles.iter().map(|profile| profile[at].seconds).collect::<Option<_>>().map(median);
         }
-        Ok(Timings { device: session.device().clone(), forward: forward?, tangent: tangent?, step, stages })
+        Ok(Timings { device: stepper.device().clone(), forward: forward?, tangent: tangent?, step, stages })
     }
 }
 

@@ -30,9 +30,9 @@ struct About {
 impl Training {
     /// Writes all that [`Training::resume`] needs, whole or not at all.
     pub fn save_checkpoint(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.session.held_terms = self.session.take_terms()?;
-        let stores = Store::ALL.into_iter().map(|store| self.session.engine.read(store)).collect::<Result<Vec<_>>>()?;
-        let terms = self.session.held_terms;
+        self.stepper.held_terms = self.stepper.take_terms()?;
+        let stores = Store::ALL.into_iter().map(|store| self.stepper.engine.read(store)).collect::<Result<Vec<_>>>()?;
+        let terms = self.stepper.held_terms;
         if !stores.iter().flatten().chain(&[terms.objective, terms.penalty]).all(|value| value.is_finite()) {
             return Err(Error::Diverged { epoch: self.history.len() + 1 });
         }
@@ -40,7 +40,7 @@ impl Training {
         let about = About {
             recipe: self.recipe_fields(),
             fingerprints: self.fingerprints,
-            steps: self.session.steps,
+            steps: self.stepper.steps,
             terms,
             best_epoch,
         };
@@ -74,7 +74,7 @@ impl Training {
             let history: Vec<Epoch> = file.array(HISTORY)?.1.as_chunks().0.iter().zip(1..).map(from_row).collect();
             let best = about.best_epoch.map(|epoch| Ok((epoch.wrapping_sub(1), file.array(BEST)?.1))).transpose()?;
             let (len, parameters) =
-                (self.session.engine.read(Store::Values)?.len(), self.session.parts.network.parameter_count());
+                (self.stepper.engine.read(Store::Values)?.len(), self.stepper.parts.network.parameter_count());
             let is_whole = stores.iter().all(|store| store.len() == len)
                 && about.steps <= self.progress().1
                 && history.len() == about.steps / self.steps_per_epoch
@@ -84,9 +84,9 @@ impl Training {
             Store::ALL
                 .into_iter()
                 .zip(stores)
-                .try_for_each(|(store, values)| self.session.engine.write(store, &values))?;
-            self.session.take_terms()?;
-            (self.session.steps, self.session.held_terms, self.history, self.best) =
+                .try_for_each(|(store, values)| self.stepper.engine.write(store, &values))?;
+            self.stepper.take_terms()?;
+            (self.stepper.steps, self.stepper.held_terms, self.history, self.best) =
                 (about.steps, about.terms, history, best);
             Ok(())
         })

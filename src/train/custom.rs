@@ -1,7 +1,7 @@
 //! The forward pass with tangents, and the gradient of any loss on its results.
 
 use super::passing::Purpose;
-use super::{Batch, Session};
+use super::{Batch, Stepper};
 use crate::error::ensure;
 use crate::op::{Examples, Field, Table};
 use crate::{Result, backend};
@@ -25,7 +25,7 @@ struct Directed {
     units: Array2<f64>,
 }
 
-impl Session {
+impl Stepper {
     /// y, and ẏ = Jτ along each tangent. Nothing is augmented or sampled.
     pub fn forward(&mut self, batch: Batch) -> Result<Jets> {
         let Directed { examples, ids, units } = self.directed(batch)?;
@@ -41,7 +41,7 @@ impl Session {
         Ok(Jets { values, slopes: jets.slice(s![.., 1.., ..]).to_owned() })
     }
 
-    /// The gradient of any loss on [`Session::forward`]'s results, given the loss's derivative by each of them.
+    /// The gradient of any loss on [`Stepper::forward`]'s results, given the loss's derivative by each of them.
     pub fn gradient_from(&mut self, batch: Batch, adjoints: &Jets) -> Result<Vec<f64>> {
         self.add_gradient_from(batch, adjoints)?;
         self.take_gradient()

@@ -1,6 +1,6 @@
 //! Examples that come and go: new batches, and those that a closure has changed.
 
-use super::Session;
+use super::Stepper;
 use super::assemble::prepare;
 use super::trainer::Augmenter;
 use crate::backend::{self, PassId, Reuse};
@@ -20,7 +20,7 @@ pub(super) enum Purpose {
 /// All that a pass needs to be the same in two sets of examples.
 pub(super) type Likeness = (Purpose, [(usize, bool); Field::ALL.len()], bool);
 
-impl Session {
+impl Stepper {
     pub(super) fn prepare_new(&self, data: &Dataset) -> Result<Examples> {
         let mut data = data.clone();
         self.parts.schema.check(&data, "the batch")?;

@@ -1,11 +1,11 @@
-//! From a trainer and its data to a session on a device.
+//! From a trainer and its data to a stepper on a device.
 
 use super::assemble::{assemble, prepare};
 use super::defaults::Situation;
 use super::feed::Feed;
-use super::session::UnlabelledSet;
 use super::shares::Shares;
-use super::{Session, Trainer};
+use super::stepper::UnlabelledSet;
+use super::{Stepper, Trainer};
 use crate::backend::{Job, Reuse};
 use crate::data::Targets;
 use crate::op::random::{Key, Stream};
@@ -14,7 +14,7 @@ use crate::prepare::SlopeSizes;
 use crate::{Dataset, Result, Terms};
 use std::borrow::Cow;
 
-impl Session {
+impl Stepper {
     /// `count` of the examples are to be trained on.
     pub(super) fn new(mut trainer: Trainer, mut data: Dataset, count: usize) -> Result<Self> {
         let mut unlabelled = trainer.unlabelled.take();

@@ -1,7 +1,7 @@
 //! The builder that a run starts from.
 
 use super::start::Start;
-use super::{Epoch, Optimizer, Schedule, Session, Training};
+use super::{Epoch, Optimizer, Schedule, Stepper, Training};
 use crate::{Activation, Attack, Dataset, Device, Encoder, IntoDataset, Model, Penalize, Result, Transform};
 use std::borrow::Cow;
 use std::ops::ControlFlow;
@@ -203,9 +203,9 @@ impl<'a> Trainer<'a> {
     }
 
     /// Readies single steps, for a loop of one's own. Epochs, the schedule and validation are then the caller's.
-    pub fn session<'b>(self, data: impl IntoDataset<'b>) -> Result<Session> {
+    pub fn stepper<'b>(self, data: impl IntoDataset<'b>) -> Result<Stepper> {
         let data = data.into_dataset()?.into_owned();
         let count = data.len();
-        Session::new(self, data, count)
+        Stepper::new(self, data, count)
     }
 }

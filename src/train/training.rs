@@ -3,7 +3,7 @@
 use super::feed::Feed;
 use super::trainer::HeldOut;
 use super::validation::{Validator, split};
-use super::{Recipe, Session, Trainer, Validation};
+use super::{Recipe, Stepper, Trainer, Validation};
 use crate::op::random::{Key, Stream};
 use crate::{Dataset, Device, Error, Model, Result, Terms};
 use std::time::{Duration, Instant};
@@ -25,7 +25,7 @@ pub struct Epoch {
 
 /// A run in progress, from [`Trainer::start`].
 pub struct Training {
-    pub(super) session: Session,
+    pub(super) stepper: Stepper,
     feed: Feed,
     pub(super) steps_per_epoch: usize,
     pub(super) validator: Option<Validator>,
@@ -43,31 +43,31 @@ impl Training {
             HeldOut::Fraction(fraction) => split(&data, fraction, trainer.choices.seed.unwrap_or(0))?,
             _ => [(0..data.len() as u32).collect(), Vec::new()],
         };
-        let mut session = Session::new(trainer, data, members.len())?;
+        let mut stepper = Stepper::new(trainer, data, members.len())?;
         let validator = match held_out {
             HeldOut::Nothing => None,
-            HeldOut::Fraction(_) => Some(Validator::on_rows(&mut session, &held)?),
-            HeldOut::Data(data) => Some(Validator::on_data(&mut session, data.into_owned())?),
+            HeldOut::Fraction(_) => Some(Validator::on_rows(&mut stepper, &held)?),
+            HeldOut::Data(data) => Some(Validator::on_data(&mut stepper, data.into_owned())?),
         };
-        let unlabelled = session.unlabelled.as_ref().map_or(0, |set| set.examples.len());
-        let steps_per_epoch = session.recipe.steps_per_epoch(members.len(), unlabelled);
-        let feed = Feed::new(members, session.recipe.batch, Key::new(session.recipe.seed, Stream::Shuffle));
-        Ok(Self { session, feed, steps_per_epoch, validator, history: Vec::new(), best: None, fingerprints })
+        let unlabelled = stepper.unlabelled.as_ref().map_or(0, |set| set.examples.len());
+        let steps_per_epoch = stepper.recipe.steps_per_epoch(members.len(), unlabelled);
+        let feed = Feed::new(members, stepper.recipe.batch, Key::new(stepper.recipe.seed, Stream::Shuffle));
+        Ok(Self { stepper, feed, steps_per_epoch, validator, history: Vec::new(), best: None, fingerprints })
     }
 
     /// The settings in use.
     pub fn recipe(&self) -> &Recipe {
-        self.session.recipe()
+        self.stepper.recipe()
     }
 
     /// Where it runs.
     pub fn device(&self) -> &Device {
-        self.session.device()
+        self.stepper.device()
     }
 
     /// The steps taken, and the steps in the whole run.
     pub fn progress(&self) -> (usize, usize) {
-        (self.session.steps, self.recipe().epochs * self.steps_per_epoch)
+        (self.stepper.steps, self.recipe().epochs * self.steps_per_epoch)
     }
 
     /// Whether the last step has been taken.
@@ -91,9 +91,9 @@ impl Training {
         while !self.is_finished() && began.elapsed() < SLICE {
             let ((step, steps), recipe) = (self.progress(), self.recipe());
             let rate = recipe.learning_rate * recipe.schedule.factor(step, steps);
-            self.session.add_gradient_of(self.feed.rows(step))?;
-            self.session.update(rate)?;
-            if self.session.steps.is_multiple_of(self.steps_per_epoch) {
+            self.stepper.add_gradient_of(self.feed.rows(step))?;
+            self.stepper.update(rate)?;
+            if self.stepper.steps.is_multiple_of(self.steps_per_epoch) {
                 return self.end_epoch().map(Some);
             }
         }
@@ -102,15 +102,15 @@ impl Training {
 
     fn end_epoch(&mut self) -> Result<Epoch> {
         let number = self.history.len() + 1;
-        let terms = Terms::default().plus((self.steps_per_epoch as f64).recip(), self.session.take_terms()?);
-        let validation = self.validator.as_ref().map(|validator| validator.score(&mut self.session)).transpose()?;
+        let terms = Terms::default().plus((self.steps_per_epoch as f64).recip(), self.stepper.take_terms()?);
+        let validation = self.validator.as_ref().map(|validator| validator.score(&mut self.stepper)).transpose()?;
         if !(terms.objective + terms.penalty + validation.map_or(0.0, |score| score.loss)).is_finite() {
             return Err(Error::Diverged { epoch: number });
         }
         if validation.is_some()
             && self.best.as_ref().is_none_or(|(best, _)| validation < self.history[*best].validation)
         {
-            self.best = Some((self.history.len(), self.session.parameters()?));
+            self.best = Some((self.history.len(), self.stepper.parameters()?));
         }
         self.history.push(Epoch { number, terms, validation });
         Ok(self.history[number - 1])
@@ -120,8 +120,8 @@ impl Training {
     pub fn finish(mut self) -> Result<Model> {
         let parameters = match self.best {
             Some((_, parameters)) => parameters,
-            None => self.session.parameters()?,
+            None => self.stepper.parameters()?,
         };
-        self.session.model_with(&parameters, self.history.len().max(1))
+        self.stepper.model_with(&parameters, self.history.len().max(1))
     }
 }

@@ -1,6 +1,6 @@
 //! Scoring held-out examples between epochs.
 
-use super::Session;
+use super::Stepper;
 use crate::backend::cpu::softmax;
 use crate::backend::{Batch, PassId, Reuse};
 use crate::error::ensure;
@@ -56,36 +56,36 @@ pub(super) struct Validator {
 }
 
 impl Validator {
-    pub fn on_rows(session: &mut Session, rows: &[u32]) -> Result<Self> {
-        let [inputs, targets] = [Field::Inputs, Field::Targets].map(|field| session.examples[field].select(rows));
-        Self::new(session, Examples::of(inputs).with(Field::Targets, targets))
+    pub fn on_rows(stepper: &mut Stepper, rows: &[u32]) -> Result<Self> {
+        let [inputs, targets] = [Field::Inputs, Field::Targets].map(|field| stepper.examples[field].select(rows));
+        Self::new(stepper, Examples::of(inputs).with(Field::Targets, targets))
     }
 
-    pub fn on_data(session: &mut Session, mut data: Dataset) -> Result<Self> {
-        let (schema, threads) = (&session.parts.schema, session.device.threads());
+    pub fn on_data(stepper: &mut Stepper, mut data: Dataset) -> Result<Self> {
+        let (schema, threads) = (&stepper.parts.schema, stepper.device.threads());
         schema.check(&data, "the validation set")?;
         // A class with no output can only be an error.
         schema.renumber(&mut data, |_| Ok(schema.outputs as u32))?;
         let examples =
-            session.parts.preprocessing.examples(data.without_derivatives(), &SlopeSizes::default(), threads);
-        Self::new(session, examples)
+            stepper.parts.preprocessing.examples(data.without_derivatives(), &SlopeSizes::default(), threads);
+        Self::new(stepper, examples)
     }
 
-    fn new(session: &mut Session, examples: Examples) -> Result<Self> {
+    fn new(stepper: &mut Stepper, examples: Examples) -> Result<Self> {
         let pass =
-            session.engine.load(session.objective.network.prediction(), &examples, examples.len(), Reuse::Often)?;
+            stepper.engine.load(stepper.objective.network.prediction(), &examples, examples.len(), Reuse::Often)?;
         Ok(Self { rows: (0..examples.len() as u32).collect(), examples, pass })
     }
 
-    pub fn score(&self, session: &mut Session) -> Result<Validation> {
-        let outputs = session.engine.collect(self.pass, Batch::new(&self.examples, &self.rows, Key(0)))?.remove(0);
-        let (schema, count) = (&session.parts.schema, self.rows.len() as f64);
+    pub fn score(&self, stepper: &mut Stepper) -> Result<Validation> {
+        let outputs = stepper.engine.collect(self.pass, Batch::new(&self.examples, &self.rows, Key(0)))?.remove(0);
+        let (schema, count) = (&stepper.parts.schema, self.rows.len() as f64);
         let mut outputs: Vec<f64> = outputs.into_iter().map(f64::from).collect();
         let targets = &self.examples[Field::Targets].values;
         let (mut loss, mut misses) = (0.0, 0.0);
         if schema.task == Some(Task::Regress) {
             for ((output, &target), scale) in
-                outputs.iter().zip(targets).zip(session.parts.preprocessing.targets.scales())
+                outputs.iter().zip(targets).zip(stepper.parts.preprocessing.targets.scales())
             {
                 loss += 0.5 * (output - f64::from(target)).powi(2);
                 misses += (scale * (output - f64::from(target))).powi(2);

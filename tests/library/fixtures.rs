@@ -3,7 +3,7 @@
 use ndarray::{Array, Dimension, ShapeBuilder};
 use proptest::test_runner::{Config, RngSeed};
 use std::sync::OnceLock;
-use tangentprop::{Batch, Dataset, Device, Session, Trainer};
+use tangentprop::{Batch, Dataset, Device, Stepper, Trainer};
 
 /// One device for the whole process. Without an adapter the tests fail.
 pub fn gpu() -> Device {
@@ -46,8 +46,8 @@ pub fn with_tangents(data: Dataset, count: usize) -> Dataset {
 }
 
 /// Ẽ and its gradient over the first examples.
-pub fn gradient(session: &mut Session, examples: usize) -> (f64, Vec<f64>) {
-    let (terms, gradient) = session.gradient(Batch::Rows(&(0..examples).collect::<Vec<_>>())).unwrap();
+pub fn gradient(stepper: &mut Stepper, examples: usize) -> (f64, Vec<f64>) {
+    let (terms, gradient) = stepper.gradient(Batch::Rows(&(0..examples).collect::<Vec<_>>())).unwrap();
     (terms.objective, gradient)
 }
 

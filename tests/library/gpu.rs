@@ -10,7 +10,7 @@ use tangentprop::*;
 #[track_caller]
 fn assert_same_gradient(device: &Device, settings: impl Fn(Trainer<'static>) -> Trainer<'static>, data: &Dataset) {
     let [found, wanted] = [device, &Device::reference()].map(|device| {
-        gradient(&mut settings(Trainer::new(device).batch(data.len())).session(data).unwrap(), data.len())
+        gradient(&mut settings(Trainer::new(device).batch(data.len())).stepper(data).unwrap(), data.len())
     });
     assert_close([&found.0], [&wanted.0], 1e-4);
     assert_close(&found.1, &wanted.1, 1e-4);
@@ -112,7 +112,7 @@ fn a_network_too_large_for_the_device_and_a_lost_device_are_errors_with_a_cure()
 fn a_step_takes_three_dispatches_a_layer_and_three_more() {
     let trainer = Trainer::new(&gpu()).hidden([9, 9]).invariant_to(Transform::IMAGE);
     let data = Dataset::classes(random((20, 6, 7), 1).view(), (0..20).map(|at| at % 10)).unwrap();
-    assert_eq!(trainer.session(data).unwrap().profile().unwrap().len(), 3 * 3 + 3);
+    assert_eq!(trainer.stepper(data).unwrap().profile().unwrap().len(), 3 * 3 + 3);
 }
 
 #[test]

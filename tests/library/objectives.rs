@@ -14,12 +14,12 @@ fn reference<'a>() -> Trainer<'a> {
 /// Holds the gradient against central differences of Ẽ, along several random directions.
 #[track_caller]
 fn assert_gradient_is_the_slope(trainer: Trainer, data: &Dataset) {
-    let mut session = trainer.session(data).unwrap();
-    let start = Array1::from(session.parameters().unwrap());
+    let mut stepper = trainer.stepper(data).unwrap();
+    let start = Array1::from(stepper.parameters().unwrap());
     let start = &start + 0.1 * random(start.len(), 9);
     let mut at = |parameters: Array1<f64>| {
-        session.set_parameters(&parameters.to_vec()).unwrap();
-        gradient(&mut session, data.len())
+        stepper.set_parameters(&parameters.to_vec()).unwrap();
+        gradient(&mut stepper, data.len())
     };
     let gradient = Array1::from(at(start.clone()).1);
     let directions = random((4, start.len()), 10);
@@ -29,8 +29,8 @@ fn assert_gradient_is_the_slope(trainer: Trainer, data: &Dataset) {
 }
 
 fn terms(trainer: Trainer, data: &Dataset) -> (Terms, Model) {
-    let mut session = trainer.normalize(false).session(data).unwrap();
-    (session.gradient(Batch::Data(data)).unwrap().0, session.model().unwrap())
+    let mut stepper = trainer.normalize(false).stepper(data).unwrap();
+    (stepper.gradient(Batch::Data(data)).unwrap().0, stepper.model().unwrap())
 }
 
 /// Jτ, N×L×K.
@@ -125,15 +125,15 @@ fn the_divergence_is_that_of_a_small_move_and_holds_its_curvature_constant() {
         (&p * ((&p / at(step)).ln() + (&p / at(-step)).ln())).sum() / (2.0 * step * step * EXAMPLES as f64);
     assert_close([&terms.penalty], [&divergence], 1e-2);
 
-    let mut session = trainer().lambda(1.0).session(&data).unwrap();
-    let mut adjoints = session.forward(Batch::Data(&data)).unwrap();
+    let mut stepper = trainer().lambda(1.0).stepper(&data).unwrap();
+    let mut adjoints = stepper.forward(Batch::Data(&data)).unwrap();
     let tangent = adjoints.slopes.slice(s![.., 0, ..]).to_owned();
     let centred = &tangent - &(&p * &tangent).sum_axis(Axis(1)).insert_axis(Axis(1));
     adjoints.slopes.slice_mut(s![.., 0, ..]).assign(&(&p * centred / EXAMPLES as f64));
     adjoints.values = Array2::from_shape_fn(p.dim(), |(n, k)| (p[[n, k]] - f64::from(k == n % 3)) / EXAMPLES as f64);
     assert_close(
-        &gradient(&mut session, EXAMPLES).1,
-        &session.gradient_from(Batch::Data(&data), &adjoints).unwrap(),
+        &gradient(&mut stepper, EXAMPLES).1,
+        &stepper.gradient_from(Batch::Data(&data), &adjoints).unwrap(),
         1e-5,
     );
 }
@@ -152,9 +152,9 @@ fn sampled_penalties_average_to_the_exact_ones() {
     let data = with_tangents(values(EXAMPLES, 5, 4), 3).with_slopes(random((EXAMPLES, 3, 4), 4).view()).unwrap();
     let trainer = || reference().invariant_to([Transform::Gain(0.5), Transform::Offset(0.5)]).jacobian_penalty(1.0);
     let mean_penalty = |trainer: Trainer| {
-        let mut session = trainer.session(&data).unwrap();
-        (0..2000).for_each(|_| session.step(Batch::Data(&data), 0.0).unwrap());
-        session.take_terms().unwrap().penalty
+        let mut stepper = trainer.stepper(&data).unwrap();
+        (0..2000).for_each(|_| stepper.step(Batch::Data(&data), 0.0).unwrap());
+        stepper.take_terms().unwrap().penalty
     };
     assert_close([&mean_penalty(trainer().sample_tangents(1).sample_jacobian(true))], [&mean_penalty(trainer())], 0.02);
 }
@@ -173,13 +173,13 @@ fn given_tangents_are_penalised_at_the_clean_example() {
 /// A network whose first layer sees only x₀ + x₁ − x₂.
 fn omega_of_a_ridge_along(tangents: Array2<f64>) -> f64 {
     let data = values(EXAMPLES, 3, 2).with_tangents(tangents.insert_axis(Axis(0)).view()).unwrap();
-    let mut session = reference().normalize(false).session(&data).unwrap();
-    let mut parameters = session.parameters().unwrap();
+    let mut stepper = reference().normalize(false).stepper(&data).unwrap();
+    let mut parameters = stepper.parameters().unwrap();
     for unit in parameters[..21].chunks_mut(3) {
         (unit[1], unit[2]) = (unit[0], -unit[0]);
     }
-    session.set_parameters(&parameters).unwrap();
-    session.gradient(Batch::Data(&data)).unwrap().0.penalty
+    stepper.set_parameters(&parameters).unwrap();
+    stepper.gradient(Batch::Data(&data)).unwrap().0.penalty
 }
 
 #[test]

@@ -4,8 +4,8 @@ use crate::fixtures::*;
 use ndarray::{Array1, Axis, s};
 use tangentprop::*;
 
-fn session(device: &Device, data: &Dataset) -> Session {
-    Trainer::new(device).hidden([6]).session(data).unwrap()
+fn stepper(device: &Device, data: &Dataset) -> Stepper {
+    Trainer::new(device).hidden([6]).stepper(data).unwrap()
 }
 
 fn sloped() -> Dataset {
@@ -16,7 +16,7 @@ fn sloped() -> Dataset {
 #[test]
 fn jets_are_in_the_users_units() {
     let data = sloped();
-    let mut along_tangents = session(&Device::cpu(), &data);
+    let mut along_tangents = stepper(&Device::cpu(), &data);
     let (jets, model) = (along_tangents.forward(Batch::Rows(&[5])).unwrap(), along_tangents.model().unwrap());
     let jacobians = model.jacobian(&data).unwrap();
     assert_close(&jets.values, model.predict(&data).unwrap().values().row(5), 1e-5);
@@ -25,7 +25,7 @@ fn jets_are_in_the_users_units() {
 
     let data = Dataset::values(data.inputs().view(), data.target_values().unwrap().view()).unwrap();
     let data = data.with_dydx(random((8, 2, 3), 5).view()).unwrap();
-    let along_axes = session(&Device::cpu(), &data).forward(Batch::Data(&data)).unwrap();
+    let along_axes = stepper(&Device::cpu(), &data).forward(Batch::Data(&data)).unwrap();
     assert_close(&along_axes.slopes, jacobians.permuted_axes([0, 2, 1]).view(), 1e-4);
 }
 
@@ -33,12 +33,12 @@ fn jets_are_in_the_users_units() {
 fn supplied_adjoints_give_the_gradient_of_their_loss() {
     let (data, weights) = (sloped(), Jets { values: random((8, 2), 6), slopes: 30.0 * random((8, 4, 2), 7) });
     for device in [Device::reference(), gpu()] {
-        let mut session = session(&device, &data);
-        let gradient = Array1::from(session.gradient_from(Batch::Data(&data), &weights).unwrap());
-        let (start, along) = (Array1::from(session.parameters().unwrap()), random(gradient.len(), 8));
+        let mut stepper = stepper(&device, &data);
+        let gradient = Array1::from(stepper.gradient_from(Batch::Data(&data), &weights).unwrap());
+        let (start, along) = (Array1::from(stepper.parameters().unwrap()), random(gradient.len(), 8));
         let mut loss = |by: f64| {
-            session.set_parameters(&(&start + by * &along).to_vec()).unwrap();
-            let jets = session.forward(Batch::Data(&data)).unwrap();
+            stepper.set_parameters(&(&start + by * &along).to_vec()).unwrap();
+            let jets = stepper.forward(Batch::Data(&data)).unwrap();
             (jets.values * &weights.values).sum() + (jets.slopes * &weights.slopes).sum()
         };
         assert_close([&gradient.dot(&along)], [&((loss(1e-2) - loss(-1e-2)) / 2e-2)], 2e-3);
@@ -49,7 +49,7 @@ fn supplied_adjoints_give_the_gradient_of_their_loss() {
 fn a_step_is_the_same_on_rows_and_on_new_data() {
     let data = sloped();
     for device in [Device::cpu(), gpu()] {
-        let [mut by_rows, mut by_data] = [(); 2].map(|()| session(&device, &data));
+        let [mut by_rows, mut by_data] = [(); 2].map(|()| stepper(&device, &data));
         by_rows.step(Batch::Rows(&[6, 1, 2]), 0.1).unwrap();
         by_data.step(Batch::Data(&data.select(&[6, 1, 2]).unwrap()), 0.1).unwrap();
         assert_close(&by_data.parameters().unwrap(), &by_rows.parameters().unwrap(), 1e-5);
@@ -61,11 +61,11 @@ fn the_optimisers_follow_their_rules() {
     let (data, rate, decay) = (values(5, 2, 1), 0.1, 0.3);
     for optimizer in [Optimizer::Adam, Optimizer::Sgd { momentum: 0.5 }] {
         let trainer = Trainer::new(&Device::reference()).hidden([3]).optimizer(optimizer).weight_decay(decay);
-        let mut session = trainer.session(&data).unwrap();
-        let mut wanted = Array1::from(session.parameters().unwrap());
+        let mut stepper = trainer.stepper(&data).unwrap();
+        let mut wanted = Array1::from(stepper.parameters().unwrap());
         let (mut first, mut second) = (0.0 * &wanted, 0.0 * &wanted);
         for step in 1..=3 {
-            let slope = Array1::from(gradient(&mut session, 5).1);
+            let slope = Array1::from(gradient(&mut stepper, 5).1);
             let direction = if optimizer == Optimizer::Adam {
                 (first, second) = (0.9 * first + 0.1 * &slope, 0.999 * second + 0.001 * slope.pow2());
                 &first / (1.0 - 0.9f64.powi(step)) / ((&second / (1.0 - 0.999f64.powi(step))).sqrt() + 1e-8)
@@ -74,9 +74,9 @@ fn the_optimisers_follow_their_rules() {
                 first.clone()
             };
             wanted = (1.0 - rate * decay) * wanted - rate * direction;
-            session.step(Batch::Data(&data), rate).unwrap();
+            stepper.step(Batch::Data(&data), rate).unwrap();
         }
-        assert_close(&session.parameters().unwrap(), &wanted, 1e-10);
+        assert_close(&stepper.parameters().unwrap(), &wanted, 1e-10);
     }
 }
 
@@ -85,7 +85,7 @@ fn a_closure_changes_examples_in_the_users_units() {
     let data = values(6, 3, 1);
     let moved = Dataset::values((data.inputs() + 0.5).view(), data.target_values().unwrap().view()).unwrap();
     let trainer = || Trainer::new(&Device::reference()).hidden([4]);
-    let mut augmented = trainer().augment_with(|x, _| x.iter_mut().for_each(|x| *x += 0.5)).session(&data).unwrap();
-    let wanted = trainer().session(&data).unwrap().gradient(Batch::Data(&moved)).unwrap().1;
+    let mut augmented = trainer().augment_with(|x, _| x.iter_mut().for_each(|x| *x += 0.5)).stepper(&data).unwrap();
+    let wanted = trainer().stepper(&data).unwrap().gradient(Batch::Data(&moved)).unwrap().1;
     assert_close(&gradient(&mut augmented, 6).1, &wanted, 1e-6);
 }

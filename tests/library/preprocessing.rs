@@ -44,9 +44,9 @@ fn a_table_of_pixels_trains_as_its_images_do() {
 #[test]
 fn a_smoothed_model_predicts_as_it_was_trained() {
     let data = images(12);
-    let mut session = small().smooth(0.9).session(&data).unwrap();
-    let in_training = session.forward(Batch::Data(&data)).unwrap().values;
-    let model = Model::from_bytes(&session.model().unwrap().to_bytes()).unwrap();
+    let mut stepper = small().smooth(0.9).stepper(&data).unwrap();
+    let in_training = stepper.forward(Batch::Data(&data)).unwrap().values;
+    let model = Model::from_bytes(&stepper.model().unwrap().to_bytes()).unwrap();
     assert_close(model.predict(&data).unwrap().values(), &in_training, 1e-5);
 }
 

@@ -46,7 +46,7 @@ fn data_and_settings_must_fit_the_model() {
     assert_refused(model.predict((3e38 * random((2, 3), 1).signum()).view()), "overflows");
     assert_refused(trainer().start_from(&model).fit(classes(6, 3, 3)), "no class `2`");
     assert_refused(trainer().hidden([9]).start_from(&model).fit(classes(6, 3, 2)), "cannot be [9]");
-    assert_refused(trainer().session(values(6, 3, 1)).unwrap().step(Batch::Rows(&[6]), 0.1), "beyond");
+    assert_refused(trainer().stepper(values(6, 3, 1)).unwrap().step(Batch::Rows(&[6]), 0.1), "beyond");
 }
 
 #[test]

@@ -54,6 +54,6 @@ fn finite_differences_of_a_closure_give_its_tangent() {
     let (data, x) = (values(7, 2, 1), random((7, 2), 1));
     let exact = data.clone().with_tangents(ndarray::stack![Axis(1), -&x.column(1), x.column(0)].view()).unwrap();
     let [found, wanted] = [data.with_transformation(1e-3, turn).unwrap(), exact]
-        .map(|data| gradient(&mut Trainer::new(&Device::reference()).hidden([5]).session(data).unwrap(), 7).1);
+        .map(|data| gradient(&mut Trainer::new(&Device::reference()).hidden([5]).stepper(data).unwrap(), 7).1);
     assert_close(&found, &wanted, 1e-5);
 }

@@ -17,7 +17,7 @@ use crate::{Dataset, Device, Error, Model, Result, Terms};
 /// The examples of one step.
 #[derive(Clone, Copy, Debug)]
 pub enum Batch<'a> {
-    /// These of the session's own examples, which are already on the device.
+    /// These of the stepper's own examples, which are already on the device.
     Rows(&'a [usize]),
     /// New examples, such as a simulator's latest, in the same units.
     Data(&'a Dataset),
@@ -29,7 +29,7 @@ pub(super) struct UnlabelledSet {
     pub pass: PassId,
 }
 
-/// The pieces of a training loop, from [`Trainer::session`](super::Trainer::session).
+/// The pieces of a training loop, from [`Trainer::stepper`](super::Trainer::stepper).
 ///
 /// Parameters and gradients are flat: each layer's weights, outputs × inputs, and then its bias. They are those of the
 /// network itself, which sees normalised units.
@@ -37,16 +37,16 @@ pub(super) struct UnlabelledSet {
 /// ```
 /// # use {ndarray::array, tangentprop::{Batch, Dataset, Device, Trainer}};
 /// # let data = Dataset::values(array![[0.0], [1.0], [2.0]].view(), array![0.5, 1.5, 2.0].view())?;
-/// let mut session = Trainer::new(&Device::cpu()).hidden([8]).session(&data)?;
-/// let (before, _gradient) = session.gradient(Batch::Rows(&[0, 1, 2]))?;
+/// let mut stepper = Trainer::new(&Device::cpu()).hidden([8]).stepper(&data)?;
+/// let (before, _gradient) = stepper.gradient(Batch::Rows(&[0, 1, 2]))?;
 /// for _ in 0..50 {
-///     session.step(Batch::Rows(&[0, 1, 2]), 0.01)?;
+///     stepper.step(Batch::Rows(&[0, 1, 2]), 0.01)?;
 /// }
-/// assert!(session.gradient(Batch::Data(&data))?.0.objective < before.objective);
-/// let model = session.model()?;
+/// assert!(stepper.gradient(Batch::Data(&data))?.0.objective < before.objective);
+/// let model = stepper.model()?;
 /// # Ok::<(), tangentprop::Error>(())
 /// ```
-pub struct Session {
+pub struct Stepper {
     pub(crate) engine: Box<dyn Engine>,
     pub(super) device: Device,
     pub(super) recipe: Recipe,
@@ -67,7 +67,7 @@ pub struct Session {
     pub(super) held_terms: Terms,
 }
 
-impl Session {
+impl Stepper {
     /// The settings in use.
     pub fn recipe(&self) -> &Recipe {
         &self.recipe
@@ -161,7 +161,7 @@ impl Session {
     pub(super) fn checked_rows(&self, rows: &[usize]) -> Result<Vec<u32>> {
         let count = self.examples.len();
         ensure!(!rows.is_empty(), Data, "a batch needs at least one example");
-        ensure!(rows.iter().all(|&row| row < count), Data, "a batch names a row beyond the session's {count} examples");
+        ensure!(rows.iter().all(|&row| row < count), Data, "a batch names a row beyond the stepper's {count} examples");
         Ok(rows.iter().map(|&row| row as u32).collect())
     }
 
