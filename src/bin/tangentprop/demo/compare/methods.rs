@@ -39,9 +39,10 @@ pub fn with_unlabelled(trial: &mut Trial) -> Result<()> {
     let (encoder, _) = fit_showing_progress(&settings, trial.unlabelled.clone(), &lab.device, lab.console)?;
     let (seconds, trainer) = (began.elapsed().as_secs_f64(), trainer.encoder(&encoder));
     let learned = trial.network_after(seconds, "manifold tangent classifier *", trainer.clone())?;
-    // Learned tangents have length 1, and so does this noise.
+    // Learned tangents have length 1, and so does this noise. A network changes far less along a random direction, so a
+    // fair control needs a larger λ.
     let random = [Transform::Noise((PIXELS as f32).sqrt().recip())];
-    let control = trainer.encoder_tangents(0).invariant_to(random).lambda(learned.lambda);
+    let control = trainer.encoder_tangents(0).invariant_to(random).lambda(30.0 * learned.lambda);
     trial.network_after(seconds, "the same, random directions *", control).map(drop)
 }
 
