@@ -2,9 +2,9 @@
 
 use super::{Model, Predictions};
 use crate::data::Targets;
-use crate::op::{Field, ImageTangents, Loss, Mix, Planes};
+use crate::op::{Field, ImageTangents, Mix, Planes};
 use crate::prepare::SlopeSizes;
-use crate::{Attack, Dataset, Result, Schema, Task, Transform};
+use crate::{Attack, Dataset, Result, Schema, Transform};
 use ndarray::{ArrayView1, ArrayView2};
 
 /// A model's errors on a dataset, in the targets' own units.
@@ -60,8 +60,7 @@ impl Model {
         let parts = self.parts.folded();
         parts.schema.check(data, "the data")?;
         let (mut sweep, wiring) = parts.sweep();
-        let loss = if parts.schema.task == Some(Task::Classify) { Loss::Softmax } else { Loss::Squared };
-        attack.apply(&mut sweep.pass, &wiring, loss, parts.preprocessing.bounds(), false);
+        attack.apply(&mut sweep.pass, &wiring, parts.loss(), parts.preprocessing.bounds(), false);
         wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
         let prepare = |mut part: Dataset| {
             // An unseen class is an error whatever the attack does.

@@ -60,7 +60,7 @@ impl Model {
             planes,
             input_columns: parts.preprocessing.inputs.columns().take(inputs).collect(),
             output_columns: parts.preprocessing.targets.columns().take(outputs).collect(),
-            factors: parts.jacobian_factors(),
+            factors: parts.preprocessing.jacobian_factors(outputs, inputs),
             values: vec![T::zero(); outputs],
             jacobian: vec![T::zero(); outputs * inputs],
         })

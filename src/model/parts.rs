@@ -2,7 +2,7 @@
 
 use crate::error::ensure;
 use crate::network::{Network, Wiring};
-use crate::op::{Activation, Examples, Field, Planes};
+use crate::op::{Activation, Examples, Field, Loss, Planes};
 use crate::prepare::{Preprocessing, Sweep};
 use crate::store::{Container, pack};
 use crate::{Dataset, Device, Result, Schema, Task};
@@ -49,6 +49,10 @@ impl Parts {
         let agrees = inputs_agree && targets_agree && preprocessing.suits(inputs, outputs);
         ensure!(agrees, Data, "its description does not fit its weights, which have the widths {:?}", network.widths());
         Ok(Self { network, preprocessing, schema })
+    }
+
+    pub fn loss(&self) -> Loss {
+        if self.schema.task == Some(Task::Classify) { Loss::Softmax } else { Loss::Squared }
     }
 
     /// The same function, with the smoothing folded into the first layer.

@@ -93,7 +93,8 @@ impl Model {
         });
         sweep.pass.outputs.push(planes);
 
-        let factors = Array2::from_shape_vec((outputs, inputs), parts.jacobian_factors()).expect("K×D");
+        let factors = Array2::from_shape_vec((outputs, inputs), parts.preprocessing.jacobian_factors(outputs, inputs))
+            .expect("K×D");
         let mut jacobian = factors.clone();
         let prepare = |part: Dataset| parts.inputs_of(part, &self.device).with(Field::Tangents, axes.clone());
         sweep.run(&self.device, &data, prepare, |first, found| {
@@ -118,13 +119,6 @@ impl Parts {
         let columns = self.preprocessing.targets.columns();
         into.extend(outputs.iter().zip(columns).map(|(&value, (offset, scale))| f64::from(value) * scale + offset));
         Ok(())
-    }
-
-    /// What turns each entry of the network's K×D Jacobian into the user's units.
-    pub(super) fn jacobian_factors(&self) -> Vec<f64> {
-        let row =
-            |target: f64| self.preprocessing.inputs.scales().take(self.schema.inputs).map(move |input| target / input);
-        self.preprocessing.targets.scales().take(self.schema.outputs).flat_map(row).collect()
     }
 }
 

@@ -77,6 +77,12 @@ impl Preprocessing {
         self.range.unwrap_or([f32::MIN, f32::MAX])
     }
 
+    /// What turns each entry of a network's K×D Jacobian into the user's units.
+    pub fn jacobian_factors(&self, outputs: usize, inputs: usize) -> Vec<f64> {
+        let row = |target: f64| self.inputs.scales().take(inputs).map(move |input| target / input);
+        self.targets.scales().take(outputs).flat_map(row).collect()
+    }
+
     pub fn blur(&self) -> Option<Blur> {
         self.shape.filter(|_| self.smoothing > 0.0).map(|shape| Blur::new(shape, self.smoothing))
     }
@@ -90,9 +96,7 @@ impl Preprocessing {
 
     /// Normalises and smooths examples, in place.
     pub fn points(&self, matrix: Matrix, threads: usize) -> Table {
-        let columns =
-            self.inputs.columns().zip(&matrix.origin).map(|((offset, scale), origin)| (origin - offset, scale));
-        rescale(matrix.values, columns, self.blur(), threads)
+        rescale(matrix.values, self.inputs.shifts(&matrix.origin), self.blur(), threads)
     }
 
     /// Normalises and smooths directions of `inputs` numbers each, in place.
@@ -107,11 +111,7 @@ impl Preprocessing {
         examples[Field::Targets] = match data.targets {
             Targets::None => Table::default(),
             Targets::Classes { labels, .. } => Table::new(labels.into_iter().map(|label| label as f32).collect(), 1),
-            Targets::Values(Matrix { values, origin }) => {
-                let columns =
-                    self.targets.columns().zip(&origin).map(|((offset, scale), origin)| (origin - offset, scale));
-                rescale(values, columns, None, threads)
-            }
+            Targets::Values(Matrix { values, origin }) => rescale(values, self.targets.shifts(&origin), None, threads),
         };
         if let Some(tangents) = data.tangents {
             let values = self.directions(tangents.values, inputs, threads);

@@ -127,6 +127,11 @@ impl Scaling {
         self.offset.iter().copied().zip(self.scale.iter().copied()).cycle()
     }
 
+    /// For columns stored from these origins: what to add to each, and then divide it by.
+    pub(super) fn shifts(&self, origins: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+        self.columns().zip(origins).map(|((offset, scale), origin)| (origin - offset, scale))
+    }
+
     pub fn scales(&self) -> impl Iterator<Item = f64> + Clone {
         self.scale.iter().copied().cycle()
     }

@@ -92,8 +92,7 @@ fn slope_factors(preprocessing: &Preprocessing, tangents: usize, outputs: usize)
 
 /// What normalises each entry of a K×D row of derivatives.
 fn dydx_factors(preprocessing: &Preprocessing, outputs: usize, inputs: usize) -> Vec<f64> {
-    let along = |target: f64| preprocessing.inputs.scales().take(inputs).map(move |input| input / target);
-    preprocessing.targets.scales().take(outputs).flat_map(along).collect()
+    preprocessing.jacobian_factors(outputs, inputs).into_iter().map(f64::recip).collect()
 }
 
 /// For each direction, over the known entries of rows that are first multiplied by `factors`.

@@ -3,10 +3,10 @@
 use super::{Recipe, Trainer};
 use crate::model::Parts;
 use crate::objective::{JacobianPenalty, Learned, Objective, Strength, TangentPenalty, Unlabelled};
-use crate::op::{Examples, Field, Learning, Loss, Table, Tensor};
+use crate::op::{Examples, Field, Learning, Table, Tensor};
 use crate::prepare::SlopeSizes;
 use crate::transform::Moves;
-use crate::{Dataset, Penalize, Result, Task};
+use crate::{Dataset, Penalize, Result};
 
 /// An encoder's layers learn at this share of the learning rate.
 const ENCODER_RATE: f32 = 0.1;
@@ -70,7 +70,7 @@ pub(super) fn assemble(
     });
     let objective = Objective {
         network,
-        loss: if parts.schema.task == Some(Task::Classify) { Loss::Softmax } else { Loss::Squared },
+        loss: parts.loss(),
         tangents,
         strength: recipe.labelled_lambda.map_or(strength(recipe.batch), on_logits),
         augmentation: Moves::new(canvas, &recipe.augment)?,

@@ -41,7 +41,12 @@ impl Model {
             |input: usize| network.layers[0].weights[input..].iter().step_by(schema.inputs).any(|&w| w != 0.0);
         preprocessing.inputs.columns().zip(0..schema.inputs).any(|(column, input)| is_lost(column) && matters(input))
             || preprocessing.targets.columns().take(schema.outputs).any(is_lost)
-            || self.parts.jacobian_factors().into_iter().any(|factor| !(factor as f32).is_normal())
+            || self
+                .parts
+                .preprocessing
+                .jacobian_factors(self.schema().outputs, self.schema().inputs)
+                .into_iter()
+                .any(|factor| !(factor as f32).is_normal())
     }
 }
 
@@ -81,7 +86,11 @@ fn graph_of(parts: &Parts, double: bool, with_jacobian: bool) -> proto::Graph {
     if with_jacobian {
         let jacobian = jacobian(&mut graph, network.activation, &layers, &x);
         let jacobian = graph.widen(jacobian);
-        let factors = graph.units("jacobian.scale", &[outputs, inputs], parts.jacobian_factors().into_iter());
+        let factors = graph.units(
+            "jacobian.scale",
+            &[outputs, inputs],
+            parts.preprocessing.jacobian_factors(outputs, inputs).into_iter(),
+        );
         let restored = graph.op("Mul", &[&jacobian, &factors]);
         graph.output("jacobian", &[outputs, inputs], &restored);
     }
