@@ -6,7 +6,8 @@ permissions:
   contents: read
 
 jobs:
-  # Lints, and every test on lavapipe with the Vulkan validation layers.
+  # Lints, every test on lavapipe with the Vulkan validation layers, and the kernels on SwiftShader and Tint. Ubuntu has
+  # no package for SwiftShader, so it comes from the runner's Google Chrome.
   linux:
     runs-on: ubuntu-latest
     steps:
