@@ -4,26 +4,32 @@
     benches/peers.py target/release/tangentprop                  the five workloads on the CPU
     benches/peers.py BINARY --others                             shapes that nothing was tuned on
     benches/peers.py BINARY --mnist FOLDER                       from launch to a model at 5.5% error
-    benches/peers.py BINARY --gpu                                `check`, the tile shapes, and the five workloads
+    benches/peers.py BINARY --gpu                                `check`, and the five workloads on a GPU
 
 It needs numpy, scipy, and jax or torch or both; it needs no network and no Rust.
+
+Where a peer fails or runs out of time, its cell says so, and the forms that it finished still count. The ratio is then
+marked ≤, since a form that was not timed might have been faster.
 """
 
 import argparse
 import importlib
 import importlib.util
 import json
-import os
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from frameworks.problem import PENALTY, RATE, Workload
+import process
+from frameworks.problem import PENALTY, RATE, Workload, forms
 
 MAIN = [
     Workload("narrow", (8, 64, 64, 1), 256, 8),
@@ -42,36 +48,79 @@ OTHERS = [
     Workload("30 tangents", (120, 160, 160, 40), 64, 30),
     Workload("one thread", (400, 200, 100, 10), 128, 7, threads=1),
 ]
-TILES = ["16x16x8x8", "8x16x8x8", "8x8x8x8", "8x8x8x4", "8x4x8x4", "8x4x4x4"]
-FRAMEWORKS = {"jax": "JAX", "torch": "PyTorch"}
 GOAL = 0.055
-# On a card, no peer may take so long that the whole overruns eight minutes.
-PEER_SECONDS_ON_GPU = 38
+# Fifteen runs of a peer then take under eight minutes.
+PEER_SECONDS_ON_GPU = 30
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    package: str
+    env: dict[str, str] = field(default_factory=dict)
+
+
+JAX = Peer("JAX", "jax", {"JAX_DEFAULT_MATMUL_PRECISION": "highest"})
+TORCH = Peer("PyTorch", "torch")
+# What JAX's users get unless they ask for f32. On NVIDIA's cards since Ampere, products keep 10 bits of each mantissa.
+JAX_TF32 = Peer("JAX at TF32", "jax", {"JAX_DEFAULT_MATMUL_PRECISION": "default"})
+
+
+@dataclass
+class Step:
+    """The seconds of each form that finished, and notes on those that did not."""
+
+    times: dict[str, float]
+    notes: list[str]
+
+    def __str__(self) -> str:
+        if not self.times:
+            return f"failed: {'; '.join(self.notes)}"
+        best = min(self.times, key=self.times.__getitem__)
+        return f"{1e3 * self.times[best]:.3g} ({'; '.join([best, *self.notes])})"
+
+
+class RunFailed(Exception):
+    pass
 
 
 class Bench:
-    def __init__(self, binary: Path, gpu: bool, folder: Path) -> None:
-        self.binary, self.gpu, self.folder = binary, gpu, folder
-        self.frameworks = [name for name in FRAMEWORKS if importlib.util.find_spec(name)]
+    def __init__(self, binary: Path, gpu: bool, peer_seconds: float | None, folder: Path) -> None:
+        self.binary, self.gpu, self.peer_seconds, self.folder = binary, gpu, peer_seconds, folder
         self.devices: set[str] = set()
+        self.ours_failed = False
 
-    def run(self, command: list[Any], threads: int = 0, timeout: float | None = None) -> Any:
-        """The last JSON object that a command printed before it ended or ran out of time."""
+    def run(
+        self, command: list[Any], env: dict[str, str], threads: int = 0, limit: float | None = None
+    ) -> process.Outcome:
         hidden = {} if self.gpu else {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
         if threads:
             command = ["taskset", "--cpu-list", f"0-{threads - 1}", *command]
-        try:
-            words, env = list(map(str, command)), os.environ | hidden
-            output = subprocess.run(words, stdout=subprocess.PIPE, check=True, env=env, timeout=timeout).stdout
-        except subprocess.TimeoutExpired as late:
-            print(f"{command[-3:]} ran out of time, so only the forms that it finished count", file=sys.stderr)
-            output = late.stdout or b"{}"
-        result = json.loads(output.splitlines()[-1])
-        self.devices.add(result.get("device", ""))
-        return result
+        outcome = process.run(command, env | hidden, limit)
+        self.devices.update(record["device"] for record in outcome.records if "device" in record)
+        return outcome
 
     def ours(self, *words: Any, threads: int = 0) -> Any:
-        return self.run([self.binary, *words, "--json", "--quiet", "--device", "gpu" if self.gpu else "cpu"], threads)
+        command = [self.binary, *words, "--json", "--quiet", "--device", "gpu" if self.gpu else "cpu"]
+        outcome = self.run(command, {}, threads)
+        self.ours_failed |= bool(outcome.failure)
+        return last_record(outcome)
+
+    def theirs(self, peer: Peer, *words: Any, threads: int = 0) -> process.Outcome:
+        if not importlib.util.find_spec(peer.package):
+            return process.Outcome([], f"{peer.package} is not installed")
+        command = [sys.executable, __file__, "--as-peer", peer.package, "gpu" if self.gpu else "cpu", *words]
+        return self.run(command, peer.env, threads, self.peer_seconds)
+
+    def check_gpu(self) -> None:
+        try:
+            device = self.ours("bench", "--network", "1-1", "--seconds", 0)["device"]
+        except RunFailed:
+            sys.exit("tangentprop cannot run on a GPU here")
+        if "software" in device:
+            sys.exit("there is only a software adapter, whose times say nothing of a GPU")
+        if subprocess.run([self.binary, "check"], check=False).returncode != 0:
+            sys.exit("`check` failed, so times on this GPU would mean nothing")
 
     def our_step(self, workload: Workload) -> float:
         x, tangents, y = workload.data()
@@ -86,52 +135,78 @@ class Bench:
         epochs = max(3, round(1.5 / (rough * len(x))))
         return float(self.ours(*words, "--epochs", epochs, threads=workload.threads)["step_seconds"])
 
-    def peer_step(self, framework: str, workload: Workload) -> tuple[float, str]:
-        command = [sys.executable, __file__, "--as-peer", framework, "step", workload.name]
-        found = self.run(command, workload.threads, PEER_SECONDS_ON_GPU if self.gpu else None)
-        if self.gpu and found.get("device") == "cpu":
-            print(f"{framework} sees no GPU, so it is left out", file=sys.stderr)
-            found = {}
-        return min(((seconds, form) for form, seconds in found.get("times", {}).items()), default=(np.inf, "not run"))
+    def peer_step(self, peer: Peer, workload: Workload) -> Step:
+        outcome = self.theirs(peer, "step", workload.name, threads=workload.threads)
+        step = Step({}, [])
+        waiting: list[str] = []
+        for record in outcome.records:
+            waiting = record.get("waiting", waiting)
+            if "seconds" in record:
+                step.times[record["form"]] = record["seconds"]
+            elif "error" in record:
+                step.notes.append(f"{record['form']}: {brief(record['error'])}")
+        if outcome.failure:
+            step.notes.append(brief(outcome.failure) + (f", without {', '.join(waiting)}" if waiting else ""))
+        return step
 
     def steps(self, workloads: list[Workload]) -> None:
-        names = [f"{FRAMEWORKS[name]}, ms" for name in self.frameworks]
-        header("Workload", "Network, batch, tangents", *names, "Ours, ms", "Best peer / ours")
+        peers, ratios = [JAX, TORCH], {"Best f32 peer / ours": [JAX, TORCH]}
+        if self.gpu:
+            peers.append(JAX_TF32)
+            ratios[f"{JAX_TF32.name} / ours"] = [JAX_TF32]
+        header("Workload", "Network, batch, tangents", *(f"{peer.name}, ms" for peer in peers), "Ours, ms", *ratios)
         for workload in workloads:
-            peers, ours = [self.peer_step(name, workload) for name in self.frameworks], self.our_step(workload)
-            cells = [f"{1e3 * seconds:.3g} ({form})" for seconds, form in peers]
-            ratio = f"{min(peers)[0] / ours:.2f}" if min(peers)[0] < np.inf else "-"
-            row(workload.name, workload, *cells, f"{1e3 * ours:.3g}", ratio)
-
-    def tiles(self) -> None:
-        header("Step, ms", "chosen", *TILES)
-        for workload in MAIN:
-            words = ["bench", "--network", "-".join(map(str, workload.widths)), "--batch", workload.batch]
-            words += ["--tangents", workload.tangents, "--seconds", 0.05]
-            choices = [[], *(["--tile", tile] for tile in TILES)]
-            row(workload.name, *(f"{1e3 * self.ours(*words, *tile)['step']['seconds']:.3g}" for tile in choices))
+            steps = {peer.name: self.peer_step(peer, workload) for peer in peers}
+            try:
+                ours = self.our_step(workload)
+                cells = [ratio([steps[peer.name] for peer in group], ours) for group in ratios.values()]
+                row(workload.name, workload, *steps.values(), f"{1e3 * ours:.3g}", *cells)
+            except RunFailed as cause:
+                row(workload.name, workload, *steps.values(), f"failed: {cause}", *["-"] * len(ratios))
 
     def race(self, mnist: Path) -> None:
         """Each gets the fewest epochs that reach the goal, and is then timed from launch to its test error."""
 
-        def attempt(name: str, sampled: int, epochs: int) -> tuple[float, float]:
+        def attempt(peer: Peer | None, sampled: int, epochs: int) -> tuple[float, float]:
             start = time.perf_counter()
-            if name == "ours":
+            if peer is None:
                 words = ["train", mnist / "train-images-idx3-ubyte.gz", "--test", mnist / "t10k-images-idx3-ubyte.gz"]
                 words += ["--per-class", 100, "--invariant", "image", "-o", self.folder / "model"]
                 found = self.ours(*words, "--sample-tangents", sampled, "--epochs", epochs)
             else:
-                found = self.run([sys.executable, __file__, "--as-peer", name, "digits", mnist, epochs, sampled])
+                found = last_record(self.theirs(peer, "digits", mnist, epochs, sampled))
             return time.perf_counter() - start, found["test_error"]
 
+        def measure(peer: Peer | None, sampled: int) -> list[object]:
+            ladder = (15, 20, 25, 30, 40, 50, 70, 100)
+            try:
+                epochs = next((epochs for epochs in ladder if attempt(peer, sampled, epochs)[1] <= GOAL), ladder[-1])
+                times, errors = zip(*(attempt(peer, sampled, epochs) for _ in range(3)), strict=True)
+            except RunFailed as cause:
+                return ["-", "-", f"failed: {cause}"]
+            return [epochs, f"{errors[0]:.2%}", f"{statistics.median(times):.2f}"]
+
         header("Program", "Penalty", "Epochs", "Error", "Seconds")
-        for name in [*self.frameworks, "ours"]:
+        for peer in (JAX, TORCH, None):
             for sampled in (0, 1):
-                ladder = (15, 20, 25, 30, 40, 50, 70, 100)
-                epochs = next((epochs for epochs in ladder if attempt(name, sampled, epochs)[1] <= GOAL), ladder[-1])
-                times, errors = zip(*(attempt(name, sampled, epochs) for _ in range(3)), strict=True)
-                penalty, seconds = "sampled" if sampled else "exact", f"{statistics.median(times):.2f}"
-                row(FRAMEWORKS.get(name, name), penalty, epochs, f"{errors[0]:.2%}", seconds)
+                row(peer.name if peer else "ours", "sampled" if sampled else "exact", *measure(peer, sampled))
+
+
+def last_record(outcome: process.Outcome) -> Any:
+    if outcome.failure:
+        raise RunFailed(brief(outcome.failure))
+    return outcome.records[-1]
+
+
+def ratio(peers: list[Step], ours: float) -> str:
+    times = [seconds for peer in peers for seconds in peer.times.values()]
+    bound = "≤ " if any(peer.notes for peer in peers) else ""
+    return f"{bound}{min(times) / ours:.2f}" if times else "-"
+
+
+def brief(message: str) -> str:
+    """Fits a message in a table's cell."""
+    return textwrap.shorten(message.replace("|", "/"), 80, placeholder="…")
 
 
 def row(*cells: object) -> None:
@@ -144,16 +219,28 @@ def header(*names: str) -> None:
     row(*["---"] * len(names))
 
 
-def as_peer(framework: str, job: str, *words: str) -> None:
-    """Each peer gets a process of its own, so that their thread pools do not meet."""
-    peer = importlib.import_module(f"frameworks.with_{framework}")
+def as_peer(package: str, device: str, job: str, *words: str) -> None:
+    """Each peer gets a process of its own, so that their thread pools do not meet and a crash ends only that one."""
+
+    def report(**record: Any) -> None:
+        print(json.dumps(record), flush=True)
+
+    peer = importlib.import_module(f"frameworks.with_{package}")
+    if device == "gpu" and peer.device_name() == "cpu":
+        sys.exit(f"{package} sees no GPU")
     if job == "digits":
-        print(json.dumps({"test_error": peer.digits_error(Path(words[0]), int(words[1]), words[2] == "1")}))
+        report(test_error=peer.digits_error(Path(words[0]), int(words[1]), words[2] == "1"))
         return
-    times = {}
-    for form, seconds in peer.step_seconds(next(one for one in MAIN + OTHERS if one.name == words[0])):
-        times[form] = seconds
-        print(json.dumps({"device": peer.device_name(), "times": times}), flush=True)
+    workload = next(one for one in MAIN + OTHERS if one.name == words[0])
+    waiting = [*forms(workload), peer.VARIANT]
+    report(device=peer.device_name(), waiting=waiting)
+    for form, result in peer.step_seconds(workload):
+        waiting.pop(0)
+        if isinstance(result, str):
+            print(f"{package}, {workload.name}, {form}: {result}", file=sys.stderr)
+            report(form=form, error=result, waiting=waiting)
+        else:
+            report(form=form, seconds=result, waiting=waiting)
 
 
 def main() -> None:
@@ -162,21 +249,28 @@ def main() -> None:
     parser.add_argument("--gpu", action="store_true")
     parser.add_argument("--others", action="store_true")
     parser.add_argument("--mnist", type=Path, metavar="FOLDER")
+    parser.add_argument(
+        "--peer-seconds",
+        type=float,
+        help=f"the time limit for each run of a peer (default: {PEER_SECONDS_ON_GPU} with --gpu, otherwise none)",
+    )
     options = parser.parse_args()
+    # An orderly exit also ends the peer that is running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
+    if not any(importlib.util.find_spec(peer.package) for peer in (JAX, TORCH)):
+        sys.exit("install jax or torch")
+    peer_seconds = options.peer_seconds or (PEER_SECONDS_ON_GPU if options.gpu else None)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.binary, options.gpu, Path(folder))
-        if not bench.frameworks:
-            sys.exit("install jax or torch")
+        bench = Bench(options.binary, options.gpu, peer_seconds, Path(folder))
         if options.gpu:
-            if "software" in bench.ours("bench", "--network", "1-1", "--seconds", 0)["device"]:
-                sys.exit("there is only a software adapter, whose times say nothing of a GPU")
-            subprocess.run([options.binary, "check"], check=True)
-            bench.tiles()
+            bench.check_gpu()
         if options.mnist:
             bench.race(options.mnist)
         else:
             bench.steps(OTHERS if options.others else MAIN)
-        print("\nDevices:", "; ".join(sorted(bench.devices - {""})))
+        print("\nDevices:", "; ".join(sorted(bench.devices)))
+    if bench.ours_failed:
+        sys.exit("tangentprop failed")
 
 
 if __name__ == "__main__":

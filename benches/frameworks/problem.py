@@ -3,7 +3,7 @@
 import gzip
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +13,8 @@ import numpy as np
 
 Array = Any
 Layers = list[list[Array]]
+# A form, and its seconds a step or why it failed.
+Timing = tuple[str, float | str]
 PENALTY, RATE = 0.1, 1e-3
 
 
@@ -72,6 +74,28 @@ def forms(workload: Workload) -> list[str]:
     if workload.tangents == 0:
         return ["plain"]
     return ["apart", "joined", "jvp"] + ["reverse"] * (workload.widths[-1] == 1)
+
+
+def time_forms(
+    workload: Workload, timed: Callable[[str, bool], float], variant: str, no_variant: str = ""
+) -> Iterator[Timing]:
+    """Times each form, and then a variant of the fastest. One that fails does not stop the others."""
+
+    def attempt(form: str, varied: bool) -> float | str:
+        try:
+            return timed(form, varied)
+        except Exception as cause:  # noqa: BLE001 (the frameworks share no error type)
+            return f"{type(cause).__name__}: {cause}"
+
+    times = {}
+    for form in forms(workload):
+        result = attempt(form, False)
+        yield form, result
+        if not isinstance(result, str) and form != no_variant:
+            times[form] = result
+    if times:
+        best = min(times, key=times.__getitem__)
+        yield f"{best}, {variant}", attempt(best, True)
 
 
 def median_seconds(run: Callable[[], object], patience: float = 1.5) -> float:

@@ -1,6 +1,9 @@
-"""JAX: many steps in one compiled scan, which is unrolled on a GPU so that it replays as a graph."""
+"""JAX: many steps in one compiled scan, which is unrolled on a GPU so that it replays as a graph.
 
-from collections.abc import Callable, Iterator
+The caller chooses the precision of products, with JAX_DEFAULT_MATMUL_PRECISION.
+"""
+
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,9 +12,9 @@ import jax
 import jax.numpy as jnp
 
 from . import problem
-from .problem import Array, Layers, Workload
+from .problem import Array, Layers, Timing, Workload
 
-jax.config.update("jax_default_matmul_precision", "highest")
+VARIANT = "transposed"
 
 
 def tanh(a: Array) -> tuple[Array, Array]:
@@ -61,10 +64,13 @@ def device_name() -> str:
     return str(jax.devices()[0].device_kind)
 
 
-def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
+def step_seconds(workload: Workload) -> Iterator[Timing]:
     data = jax.device_put(workload.data())
 
-    def timed(form: str, store: Callable[[Array], Array] = lambda weights: weights) -> float:
+    def timed(form: str, transposed: bool) -> float:
+        def store(weights: Array) -> Array:
+            return weights.T if transposed else weights
+
         loss, state = partial(objective, form, tanh, problem.PENALTY), jax.tree.map(store, first_state(workload.widths))
         gradient = jax.grad(lambda layers, *batch: loss(jax.tree.map(store, layers), *batch))
 
@@ -75,12 +81,7 @@ def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
         steps = jax.jit(lambda state, data: jax.lax.scan(step, state, data, unroll=unroll)[0])
         return problem.median_seconds(lambda: jax.block_until_ready(steps(state, data))) / len(data[0])
 
-    times = {}
-    for form in problem.forms(workload):
-        times[form] = timed(form)
-        yield form, times[form]
-    best = min(times, key=times.__getitem__)
-    yield f"{best}, transposed", timed(best, jnp.transpose)
+    return problem.time_forms(workload, timed, VARIANT)
 
 
 def digits_error(folder: Path, epochs: int, sampled: bool) -> float:

@@ -1,6 +1,5 @@
 """PyTorch: eager and compiled, with fused Adam, and on a GPU replayed as a CUDA graph."""
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Any
 import torch
 
 from . import problem
-from .problem import Array, Layers, Workload
+from .problem import Array, Layers, Timing, Workload
 
+VARIANT = "compiled"
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
 torch.set_float32_matmul_precision("highest")
@@ -72,12 +72,13 @@ def device_name() -> str:
     return torch.cuda.get_device_name() if ON_GPU else "cpu"
 
 
-def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
+def step_seconds(workload: Workload) -> Iterator[Timing]:
     data = [torch.from_numpy(array).to(DEVICE) for array in workload.data()]
 
-    def timed(form: str, wrap: Any = lambda loss: loss) -> float:
+    def timed(form: str, compiled: bool) -> float:
         layers, adam = first_state(workload.widths)
-        loss = wrap(partial(objective, form, tanh, problem.PENALTY))
+        eager = partial(objective, form, tanh, problem.PENALTY)
+        loss = torch.compile(eager, dynamic=False) if compiled else eager
 
         def steps() -> None:
             for batch in zip(*data, strict=True):
@@ -87,13 +88,7 @@ def step_seconds(workload: Workload) -> Iterator[tuple[str, float]]:
 
         return problem.median_seconds(as_graph(steps) if ON_GPU else steps) / len(data[0])
 
-    times = {form: timed(form) for form in problem.forms(workload)}
-    yield from times.items()
-    best = min(times.keys() - {"jvp"}, key=times.__getitem__)
-    try:
-        yield f"{best}, compiled", timed(best, partial(torch.compile, dynamic=False))
-    except RuntimeError as cause:
-        print(f"torch.compile failed, so only eager times count: {str(cause)[:200]}", file=sys.stderr)
+    return problem.time_forms(workload, timed, VARIANT, no_variant="jvp")
 
 
 def digits_error(folder: Path, epochs: int, sampled: bool) -> float:
