@@ -1,63 +1,65 @@
-// Turns each g = Jᵀv into the tangent λ Σ_l (g·τ_l − s_l) τ_l. LANES threads share each g.
+// Turns each g = Jᵀv, one to a row, into the tangent λ Σ_l (g·τ_l − s_l) τ_l.
+//
+// The τ_l are DIRECTIONS planes of the same buffer or, with none, the input axes. `targets` has the s_l of the first
+// KNOWN directions, as [direction][output]; along the axes it has [output][input], and SCALES the axes' lengths.
+//
+// uses: shared/entry, shared/uniforms, shared/block, parts/rows
+// constants: FIRST_PLANE, LANES, ROWS_AT_ONCE, FIRST_DIRECTION, DIRECTIONS, KNOWN, SCALES
+// settings: WEIGHT
+// buffers: jets, targets
 
-// PLANES planes from FIRST_PLANE on are rewritten. DIRECTIONS planes from FIRST_DIRECTION on are read.
-@group(1) @binding(0) var<storage, read_write> jets: array<f32>;
-// Read: WANTED slopes for each example, K×D along the axes and L×K along planes.
-@group(1) @binding(1) var<storage, read> wanted: array<f32>;
-// Read: the axes' scales, at SCALES.
-@group(1) @binding(2) var<storage, read> tensors: array<f32>;
-// Added to: (E, Ω, Ẽ), one entry for each g.
-@group(1) @binding(3) var<storage, read_write> terms: array<vec4f>;
+var<workgroup> residuals: array<array<f32, ROWS_AT_ONCE>, max(DIRECTIONS, 1u)>;
 
-var<workgroup> misses: array<f32, THREADS / LANES * max(DIRECTIONS, 1u)>;
-
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let lane = lane_of(thread, PLANES * clock.live, WIDTH);
-    let example = lane.row % clock.live;
-    let output = lane.row / clock.live;
-    let own = jet_row(FIRST_PLANE + output, example) * STRIDE;
-    let slopes = table_row(example) * WANTED;
-    let weight = WEIGHT * clock.scale;
+// Each of these returns Σ_l (g·τ_l − s_l)².
+fn along_planes(lane: Lane, plane: u32, weight: f32) -> f32 {
+    let example = lane.example;
     var squares = 0.0;
-    if DIRECTIONS == 0u {
-        for (var d = lane.first; d < lane.end; d += LANES) {
-            var miss = jets[own + d];
-            var scale = 1.0;
-            if WANTED > 0u {
-                scale = tensors[SCALES + d];
-                miss = residual(miss * scale, wanted[slopes + output * WIDTH + d]);
-            }
-            squares += miss * miss;
-            jets[own + d] = weight * scale * miss;
+    for (var l = 0u; l < DIRECTIONS; l++) {
+        var products = vec4f(0.0);
+        for (var quad = lane.first; quad < lane.end; quad += LANES) {
+            products += read_jets(example, plane, quad) * read_jets(example, FIRST_DIRECTION + l, quad);
         }
-        squares = lane_sum(thread, squares);
-    } else {
-        let first_miss = thread.local / LANES * DIRECTIONS;
+        var r = row_sum(products);
+        if l < KNOWN {
+            r = residual(vec4f(r), vec4f(read_targets(example, l, lane.index / 4u)[lane.index % 4u])).x;
+        }
+        squares += r * r;
+        if leads(lane) {
+            residuals[l][thread / LANES] = r;
+        }
+    }
+    workgroupBarrier();
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        var tangent = vec4f(0.0);
         for (var l = 0u; l < DIRECTIONS; l++) {
-            var miss = 0.0;
-            for (var d = lane.first; d < lane.end; d += LANES) {
-                miss += jets[own + d] * jets[jet_row(FIRST_DIRECTION + l, example) * STRIDE + d];
-            }
-            miss = lane_sum(thread, miss);
-            if l * PLANES < WANTED {
-                miss = residual(miss, wanted[slopes + l * PLANES + output]);
-            }
-            squares += miss * miss;
-            if leads(lane) {
-                misses[first_miss + l] = miss;
-            }
+            tangent += residuals[l][thread / LANES] * read_jets(example, FIRST_DIRECTION + l, quad);
         }
-        workgroupBarrier();
-        for (var d = lane.first; d < lane.end; d += LANES) {
-            var tangent = 0.0;
-            for (var l = 0u; l < DIRECTIONS; l++) {
-                tangent += misses[first_miss + l] * jets[jet_row(FIRST_DIRECTION + l, example) * STRIDE + d];
-            }
-            jets[own + d] = weight * tangent;
+        write_jets(example, plane, quad, weight * tangent);
+    }
+    return squares;
+}
+
+fn along_axes(lane: Lane, plane: u32, weight: f32) -> f32 {
+    var squares = vec4f(0.0);
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        var r = read_jets(lane.example, plane, quad);
+        var lengths = vec4f(1.0);
+        if KNOWN > 0u {
+            lengths = tensors[SCALES + quad];
+            r = residual(lengths * r, read_targets(lane.example, lane.index, quad));
         }
+        squares += r * r;
+        write_jets(lane.example, plane, quad, weight * lengths * r);
     }
-    if leads(lane) {
-        terms[lane.row] += 0.5 * squares * clock.scale * vec4f(0.0, 1.0, WEIGHT, 0.0);
+    return row_sum(squares);
+}
+
+fn process(lane: Lane) {
+    var squares: f32;
+    if DIRECTIONS > 0u {
+        squares = along_planes(lane, FIRST_PLANE + lane.index, WEIGHT * uniforms.scale);
+    } else {
+        squares = along_axes(lane, FIRST_PLANE + lane.index, WEIGHT * uniforms.scale);
     }
+    count_terms(lane, 0.0, 0.5 * squares, 0.5 * WEIGHT * squares);
 }

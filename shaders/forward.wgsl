@@ -1,28 +1,35 @@
-// One layer, forward: z → a = Wz + b → z′ = σ(a), and ż → ȧ = Wż → ż′ = σ′(a) ȧ.
-// shared/layer.wgsl has the buffers and the product; this is its epilogue.
+// One layer, forward, from the products Wz and Wż of JOINED planes:
+//
+//     a = Wz + b        z′ = σ(a)
+//     ȧ = Wż            ż′ = σ′(a) ȧ
+//
+// `saved` keeps a and ȧ for the backward pass. A PULLED plane went backward first; see `Gate` in src/op.
+//
+// uses: shared/block, shared/activation
+// constants: JOINED, HAS_PRIMAL, BIAS, ACTIVATED, ACTIVATION, PULLED
+// buffers: result, saved
 
-fn finish(row: u32, column: u32, jet: array<vec4f, JOINED>) {
-    let at = row * STRIDE + column;
-    var first = jet[0];
-    if row < clock.live {
-        first += tensors[BIAS + column];
+fn finish(example: u32, first_plane: u32, quad: u32, products: array<vec4f, JOINED>) {
+    var a = products;
+    if first_plane == 0u {
+        a[0] += tensors[BIAS + quad];
     }
-    if !GATED {
-        result[at] = first;
-    } else if FIRST_PLANE > 0u {
-        result[at] = activate(memo[row % clock.live * STRIDE + column]).slope * first;
-        if PULLED {
-            first *= memo[at];
+    var z = a;
+    if ACTIVATED {
+        var primal = a[0];
+        if !HAS_PRIMAL {
+            primal = read_saved(example, 0u, quad);
         }
-        memo[at] = first;
-    } else {
-        let sigma = activate(first);
-        memo[at] = first;
-        result[at] = sigma.value;
-        for (var plane = 1u; plane < JOINED; plane++) { // unroll
-            let tangent_at = at + plane * clock.live * STRIDE;
-            memo[tangent_at] = jet[plane];
-            result[tangent_at] = sigma.slope * jet[plane];
+        let sigma = activate(ACTIVATION, primal);
+        for (var at = 0u; at < JOINED; at++) { // unroll
+            z[at] = select(sigma.first * a[at], sigma.value, HAS_PRIMAL && at == 0u);
+            if PULLED {
+                a[at] *= read_saved(example, first_plane + at, quad);
+            }
         }
+    }
+    for (var at = 0u; at < JOINED; at++) { // unroll
+        write_result(example, first_plane + at, quad, z[at]);
+        write_saved(example, first_plane + at, quad, a[at]);
     }
 }

@@ -1,22 +1,28 @@
-// An image's tangents: one plane for each generator, or PLANES random mixtures of them all.
-// shared/image.wgsl has the buffers.
+// An image's tangents: one plane for each generator or, where it MIXES them, PLANES random mixtures of them all.
+//
+// uses: shared/block, shared/random, parts/items, parts/image
+// constants: FIRST_PLANE, PLANES, MIXES, FIRST_DIRECTION, ADDS, GENERATOR_COUNT, SIGNS, NOISE
+// settings: GENERATORS
+// buffers: jets
 
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let pixel = pixel_of(thread);
-    if pixel.example >= clock.live {
-        return;
-    }
-    let gradient = gaussian_gradient(pixel);
-    for (var sample = 0u; sample < PLANES; sample++) {
-        let signs = fork(example_key(SIGNS, pixel.example), sample);
+fn process(example: u32, quad: u32) {
+    let pixels = pixels_of(example, quad);
+    let gradient = gaussian_gradient(pixels);
+    for (var plane = 0u; plane < PLANES; plane++) {
         var generator = mat3x4f();
-        for (var at = 0u; at < GENERATOR_COUNT; at++) { // unroll
-            generator += select(f32(at == sample), random_sign(signs, FIRST_DIRECTION + at), SIGNED) * GENERATORS[at];
+        if MIXES {
+            let signs = fork(example_key(SIGNS, example), plane);
+            for (var at = 0u; at < GENERATOR_COUNT; at++) {
+                generator += random_sign(signs, FIRST_DIRECTION + at) * GENERATORS[at];
+            }
+        } else {
+            generator = GENERATORS[plane];
         }
-        let noise = fork(example_key(NOISE, pixel.example), sample);
-        let at = address(pixel, FIRST_PLANE + sample);
-        let tangent = spatial_terms(generator, pixel, gradient) + pointwise_terms(generator, pixel, noise);
-        jets[at] = select(0.0, jets[at], ADDS) + tangent;
+        let noise = fork(example_key(NOISE, example), plane);
+        var tangent = spatial_terms(generator, pixels, gradient) + pointwise_terms(generator, pixels, noise);
+        if ADDS {
+            tangent += read_jets(example, FIRST_PLANE + plane, quad);
+        }
+        write_jets(example, FIRST_PLANE + plane, quad, tangent);
     }
 }

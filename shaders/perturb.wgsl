@@ -1,14 +1,14 @@
 // x + Σ ξ τ for generators that move no pixel, with thickening kept in range.
-// shared/image.wgsl has the buffers.
+//
+// uses: shared/block, shared/quads, parts/items, parts/image
+// constants: SOURCE, INTO, PERTURB_AMOUNTS, PERTURB_NOISE
+// settings: FIXED, SPREAD, LOW, HIGH
+// buffers: jets
 
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let pixel = pixel_of(thread);
-    if pixel.example >= clock.live {
-        return;
-    }
-    let generator = finite_move(example_key(PERTURBAMOUNTS, pixel.example), FIXED, SPREAD);
-    let began = jets[address(pixel, SOURCE)];
-    let thickened = keep_in_range(began + spatial_terms(generator, pixel, gaussian_gradient(pixel)), began, LOW, HIGH);
-    jets[address(pixel, INTO)] = thickened + pointwise_terms(generator, pixel, example_key(PERTURBNOISE, pixel.example));
+fn process(example: u32, quad: u32) {
+    let pixels = pixels_of(example, quad);
+    let generator = finite_move(example_key(PERTURB_AMOUNTS, example), FIXED, SPREAD);
+    let began = read_jets(example, SOURCE, quad);
+    let thickened = keep_in_range(began + spatial_terms(generator, pixels, gaussian_gradient(pixels)), began, LOW, HIGH);
+    write_jets(example, INTO, quad, thickened + pointwise_terms(generator, pixels, example_key(PERTURB_NOISE, example)));
 }

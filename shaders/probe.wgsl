@@ -1,44 +1,36 @@
-// The output vectors v that a backward pass turns into Jᵀv. LANES threads share each one.
+// The output vectors v that a backward pass turns into Jᵀv, one to a row, in the planes from FIRST_PLANE on.
+// `outputs` has y and ẏ, `targets` a class or WIDTH values, and `saved` has a where the last layer is activated.
+//
+// uses: shared/block, shared/quads, shared/random, shared/activation, parts/rows, parts/softmax
+// constants: FIRST_PLANE, WIDTH, LANES, UNITS, RANDOM, TANGENTS, CLASS_ERROR, ASCENT, ACTIVATED, ACTIVATION, PROBE
+// buffers: outputs, vectors, targets, saved
 
-// Read: y, and ẏ in the planes that are written.
-@group(1) @binding(0) var<storage, read> outputs: array<f32>;
-// Written: PLANES planes from FIRST_PLANE on.
-@group(1) @binding(1) var<storage, read_write> vectors: array<f32>;
-// Read: WIDTH values or a class for each example.
-@group(1) @binding(2) var<storage, read> targets: array<f32>;
-// Read: a, where the last layer is activated.
-@group(1) @binding(3) var<storage, read> memo: array<f32>;
-
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let lane = lane_of(thread, PLANES * clock.live, WIDTH);
-    let example = lane.row % clock.live;
-    let index = lane.row / clock.live;
-    let primal = example * STRIDE;
-    let own = jet_row(FIRST_PLANE + index, example) * STRIDE;
+fn process(lane: Lane) {
+    let example = lane.example;
+    let plane = FIRST_PLANE + lane.index;
     var truth = 0u;
     var softmax: Softmax;
     if CLASS_ERROR {
-        truth = u32(targets[table_row(example)]);
+        truth = u32(read_targets(example, 0u, 0u).x);
         // Without the true class, the softmax is e / (1 − p_class) for all the others.
-        softmax = softmax_of(thread, lane, primal, select(WIDTH, truth, ASCENT));
+        softmax = softmax_of(lane, select(WIDTH, truth, ASCENT));
     }
-    for (var k = lane.first; k < lane.end; k += LANES) {
-        var entry: f32;
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        var v: vec4f;
         if UNITS {
-            entry = f32(k == index);
+            v = vec4f(features_of(quad) == vec4u(lane.index));
         } else if RANDOM {
-            entry = random_sign(fork(example_key(PROBE, example), FIRST_PLANE + index), k);
+            v = random_signs(fork(example_key(PROBE, example), plane), features_of(quad));
         } else if TANGENTS {
-            entry = outputs[own + k];
+            v = read_outputs(example, plane, quad);
         } else if CLASS_ERROR {
-            entry = select(probability(softmax, k), 0.0, ASCENT && k == truth) - f32(k == truth);
+            v = probabilities(softmax, quad) - vec4f(features_of(quad) == vec4u(truth));
         } else {
-            entry = outputs[primal + k] - targets[table_row(example) * WIDTH + k];
+            v = read_outputs(example, 0u, quad) - read_targets(example, 0u, quad);
         }
-        if GATED {
-            entry *= activate(vec4f(memo[primal + k])).slope.x;
+        if ACTIVATED {
+            v *= activate(ACTIVATION, read_saved(example, 0u, quad)).first;
         }
-        vectors[own + k] = entry;
+        write_vectors(example, plane, quad, v);
     }
 }

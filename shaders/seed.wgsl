@@ -1,159 +1,154 @@
-// The adjoints at the output, and the terms of the objective. LANES threads share an example.
-// With p = softmax(y), H = diag(p) − ppᵀ, so (Hv)_k = p_k (v_k − p·v).
+// The adjoints at the output, and the terms of the objective, one example to a row:
+//
+//     δy = ∂E/∂y        δẏ = λ(ẏ − s)
+//
+// `outputs` has y and ẏ, and `adjoints` gets δy and δẏ. The penalty covers PLANES planes from FIRST_PLANE on.
+// `targets` has a class or WIDTH values, and `slopes` has s for KNOWN directions. `drift` gets the gradient of the mean
+// class shares. With p = softmax(y), H = diag(p) − ppᵀ, so that (Hv)_k = p_k (v_k − p·v).
+//
+// uses: shared/uniforms, shared/block, shared/quads, shared/random, shared/activation, parts/rows, parts/softmax
+// constants: WIDTH, LANES, SOFTMAX, BERNOULLI, HAS_FIT, HAS_ENTROPY, HAS_SHARES, WANTED_SHARES, MEAN_SHARES, CURVED_PLANE
+// constants: FIRST_PLANE, PLANES, ON_LOGITS, ON_PROBABILITIES, ON_DIVERGENCE, SAMPLED, FIRST_KNOWN, KNOWN, SIGNS
+// settings: FIT, WEIGHT, SHARE, ENTROPY, SHARES_WEIGHT
+// buffers: outputs, adjoints, targets, slopes, drift
 
-// Read: y and ẏ.
-@group(1) @binding(0) var<storage, read> outputs: array<f32>;
-// Written: δy, and δẏ in PLANES planes from FIRST_PLANE on.
-@group(1) @binding(1) var<storage, read_write> adjoints: array<f32>;
-// Read: WIDTH values or a class for each example.
-@group(1) @binding(2) var<storage, read> targets: array<f32>;
-// Read: KNOWN × WIDTH wanted slopes for each example.
-@group(1) @binding(3) var<storage, read> slopes: array<f32>;
-// Read: the class shares, at WANTED_SHARES and MEAN_SHARES.
-@group(1) @binding(4) var<storage, read> tensors: array<f32>;
-// Written: the gradient of the mean shares.
-@group(1) @binding(5) var<storage, read_write> drift: array<f32>;
-// Added to: (E, Ω, Ẽ), one entry for each example.
-@group(1) @binding(6) var<storage, read_write> terms: array<vec4f>;
-
-// p·v, for the row of outputs that starts at `start`.
-fn expected(thread: Thread, lane: Lane, softmax: Softmax, start: u32) -> f32 {
-    var sum = 0.0;
-    for (var k = lane.first; k < lane.end; k += LANES) {
-        sum += probability(softmax, k) * outputs[start + k];
-    }
-    return lane_sum(thread, sum);
-}
-
-// (e_k, this output's part of E).
-fn error(softmax: Softmax, example: u32, k: u32) -> vec2f {
-    let y = outputs[example * STRIDE + k];
+// The columns are ∂E/∂y and these outputs' parts of E.
+fn loss(softmax: Softmax, example: u32, quad: u32) -> mat2x4f {
+    let y = read_outputs(example, 0u, quad);
     if SOFTMAX {
-        let is_truth = k == u32(targets[table_row(example)]);
-        return vec2f(probability(softmax, k) - f32(is_truth), select(0.0, softmax.top - y + log(softmax.total), is_truth));
+        let is_truth = features_of(quad) == vec4u(u32(read_targets(example, 0u, 0u).x));
+        let surprise = select(vec4f(0.0), softmax.top - y + log(softmax.total), is_truth);
+        return mat2x4f(probabilities(softmax, quad) - vec4f(is_truth), surprise);
     }
-    let wanted = targets[table_row(example) * WIDTH + k];
+    let t = read_targets(example, 0u, quad);
     if BERNOULLI {
-        return vec2f(logistic(vec4f(y)).value.x - wanted, softplus(vec4f(y)).x - wanted * y);
+        return mat2x4f(logistic(y).value - t, trimmed(softplus(y) - t * y, quad, WIDTH));
     }
-    return vec2f(y - wanted, 0.5 * (y - wanted) * (y - wanted));
+    return mat2x4f(y - t, 0.5 * (y - t) * (y - t));
 }
 
-// What the penalty measures, less what is wanted of it. `mean` is p·ẏ.
-fn miss_of(softmax: Softmax, example: u32, plane: u32, k: u32, mean: f32) -> f32 {
-    var miss = outputs[jet_row(plane, example) * STRIDE + k];
+// ẏ − s, or on the probabilities Hẏ − s. `mean` is p·ẏ.
+fn slope_residual(softmax: Softmax, example: u32, plane: u32, quad: u32, mean: f32) -> vec4f {
+    var r = read_outputs(example, plane, quad);
     if !ON_LOGITS {
-        miss = probability(softmax, k) * (miss - mean);
+        r = probabilities(softmax, quad) * (r - mean);
     }
-    let wanted = table_row(example) * KNOWN * WIDTH + k;
     if SAMPLED {
         let signs = fork(example_key(SIGNS, example), plane - FIRST_PLANE);
         for (var l = 0u; l < KNOWN; l++) {
-            miss -= random_sign(signs, l) * slopes[wanted + l * WIDTH];
+            r -= random_sign(signs, l) * read_slopes(example, l, quad);
         }
     } else if plane - FIRST_KNOWN < KNOWN {
-        miss = residual(miss, slopes[wanted + (plane - FIRST_KNOWN) * WIDTH]);
+        r = residual(r, read_slopes(example, plane - FIRST_KNOWN, quad));
     }
-    return miss;
+    return r;
+}
+
+// p·v, for the v in one plane of the outputs.
+fn expected(lane: Lane, softmax: Softmax, plane: u32) -> f32 {
+    var sum = vec4f(0.0);
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        sum += probabilities(softmax, quad) * read_outputs(lane.example, plane, quad);
+    }
+    return row_sum(sum);
 }
 
 // Writes one plane's δẏ, and returns this thread's part of twice its penalty.
-fn penalize(thread: Thread, lane: Lane, softmax: Softmax, plane: u32) -> f32 {
-    let own = jet_row(plane, lane.row) * STRIDE;
-    let weight = WEIGHT * SHARE * clock.scale;
+fn penalize(lane: Lane, softmax: Softmax, plane: u32) -> vec4f {
+    let example = lane.example;
+    let lambda = WEIGHT * SHARE * uniforms.scale;
     var mean = 0.0;
     if !ON_LOGITS {
-        mean = expected(thread, lane, softmax, own);
+        mean = expected(lane, softmax, plane);
     }
-    var squares = 0.0;
-    // p·r and p·(r ⊙ (ẏ − p·ẏ)), for the miss r.
-    var means = vec2f(0.0);
-    for (var k = lane.first; k < lane.end; k += LANES) {
-        let miss = miss_of(softmax, lane.row, plane, k, mean);
-        squares += miss * select(miss, outputs[own + k], ON_DIVERGENCE);
-        adjoints[own + k] = weight * miss;
+    var squares = vec4f(0.0);
+    // The terms of p·r and of p·(r ⊙ (ẏ − p·ẏ)).
+    var moments = mat2x4f();
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        let slope = read_outputs(example, plane, quad);
+        let r = slope_residual(softmax, example, plane, quad, mean);
+        write_adjoints(example, plane, quad, lambda * r);
+        squares += r * select(r, slope, ON_DIVERGENCE);
         if ON_PROBABILITIES {
-            means += probability(softmax, k) * miss * vec2f(1.0, outputs[own + k] - mean);
+            let weighted = probabilities(softmax, quad) * r;
+            moments += mat2x4f(weighted, weighted * (slope - mean));
         }
     }
+    // There r reaches ẏ through H, and also reaches y, since H depends on p.
     if ON_PROBABILITIES {
-        means = vec2f(lane_sum(thread, means.x), lane_sum(thread, means.y));
-        for (var k = lane.first; k < lane.end; k += LANES) {
-            let centred = miss_of(softmax, lane.row, plane, k, mean) - means.x;
-            let p = probability(softmax, k);
-            adjoints[own + k] = weight * p * centred;
-            // ṗ = Hẏ also depends on y, through p.
-            adjoints[lane.row * STRIDE + k] += weight * p * (centred * (outputs[own + k] - mean) - means.y);
+        let means = vec2f(row_sum(moments[0]), row_sum(moments[1]));
+        for (var quad = lane.first; quad < lane.end; quad += LANES) {
+            let centred = slope_residual(softmax, example, plane, quad, mean) - means.x;
+            let p = probabilities(softmax, quad);
+            write_adjoints(example, plane, quad, lambda * p * centred);
+            let through_p = lambda * p * (centred * (read_outputs(example, plane, quad) - mean) - means.y);
+            write_adjoints(example, 0u, quad, read_adjoints(example, 0u, quad) + through_p);
         }
     }
     return squares;
 }
 
-fn log_share_ratio(k: u32) -> f32 {
-    return log(tensors[MEAN_SHARES + k] / tensors[WANTED_SHARES + k] + 1e-6);
+fn log_share_ratio(quad: u32) -> vec4f {
+    return trimmed(log(tensors[MEAN_SHARES + quad] / tensors[WANTED_SHARES + quad] + 1e-6), quad, WIDTH);
 }
 
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let lane = lane_of(thread, clock.live, WIDTH);
-    let primal = lane.row * STRIDE;
-    let curved = jet_row(CURVED_PLANE, lane.row) * STRIDE;
+fn process(lane: Lane) {
+    let example = lane.example;
     var softmax: Softmax;
     var mean_curved = 0.0;
     var mean_logit = 0.0;
     var mean_ratio = 0.0;
-    var others = 0.0;
+    var unlabelled_terms = 0.0;
     if SOFTMAX {
-        softmax = softmax_of(thread, lane, primal, WIDTH);
+        softmax = softmax_of(lane, WIDTH);
         if CURVED_PLANE > 0u {
-            mean_curved = expected(thread, lane, softmax, curved);
+            mean_curved = expected(lane, softmax, CURVED_PLANE);
         }
-        if ENTROPY != 0.0 {
-            mean_logit = expected(thread, lane, softmax, primal);
-            others += ENTROPY * (softmax.top + log(softmax.total) - mean_logit);
+        if HAS_ENTROPY {
+            mean_logit = expected(lane, softmax, 0u);
+            unlabelled_terms += ENTROPY * (softmax.top + log(softmax.total) - mean_logit);
         }
         if HAS_SHARES {
-            for (var k = lane.first; k < lane.end; k += LANES) {
-                mean_ratio += probability(softmax, k) * log_share_ratio(k);
+            var ratios = vec4f(0.0);
+            for (var quad = lane.first; quad < lane.end; quad += LANES) {
+                ratios += probabilities(softmax, quad) * log_share_ratio(quad);
             }
-            mean_ratio = lane_sum(thread, mean_ratio);
-            others += SHARES_WEIGHT * mean_ratio;
+            mean_ratio = row_sum(ratios);
+            unlabelled_terms += SHARES_WEIGHT * mean_ratio;
         }
     }
 
-    var misfit = 0.0;
-    for (var k = lane.first; k < lane.end; k += LANES) {
-        var adjoint = 0.0;
-        var p = 1.0;
+    var misfits = vec4f(0.0);
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        var adjoint = vec4f(0.0);
+        if HAS_FIT {
+            let both = FIT * loss(softmax, example, quad);
+            adjoint = both[0];
+            misfits += both[1];
+        }
+        var p = vec4f(1.0);
         if SOFTMAX {
-            p = probability(softmax, k);
+            p = probabilities(softmax, quad);
         }
-        if FIT != 0.0 {
-            let both = FIT * error(softmax, lane.row, k);
-            adjoint = both.x;
-            misfit += both.y;
-        }
-        if ENTROPY != 0.0 {
-            adjoint -= ENTROPY * p * (outputs[primal + k] - mean_logit);
+        if HAS_ENTROPY {
+            adjoint -= ENTROPY * p * (read_outputs(example, 0u, quad) - mean_logit);
         }
         if HAS_SHARES {
-            adjoint += SHARES_WEIGHT * p * (log_share_ratio(k) - mean_ratio);
-            drift[primal + k] = (tensors[MEAN_SHARES + k] - p) * clock.scale;
+            adjoint += SHARES_WEIGHT * p * (log_share_ratio(quad) - mean_ratio);
+            write_drift(example, 0u, quad, (tensors[MEAN_SHARES + quad] - p) * uniforms.scale);
         }
-        adjoint *= clock.scale;
+        adjoint *= uniforms.scale;
         if CURVED_PLANE > 0u {
-            adjoint += p * (outputs[curved + k] - mean_curved);
+            adjoint += p * (read_outputs(example, CURVED_PLANE, quad) - mean_curved);
         }
-        adjoints[primal + k] = adjoint;
+        write_adjoints(example, 0u, quad, adjoint);
     }
 
-    var squares = 0.0;
+    var squares = vec4f(0.0);
     for (var plane = FIRST_PLANE; plane < FIRST_PLANE + PLANES; plane++) {
-        squares += penalize(thread, lane, softmax, plane);
+        squares += penalize(lane, softmax, plane);
     }
-    misfit = lane_sum(thread, misfit);
-    let omega = 0.5 * SHARE * lane_sum(thread, squares);
-    if leads(lane) {
-        terms[lane.row] += clock.scale * vec4f(misfit, omega, misfit + WEIGHT * omega + others, 0.0);
-    }
+    let misfit = row_sum(misfits);
+    let omega = 0.5 * SHARE * row_sum(squares);
+    count_terms(lane, misfit, omega, misfit + WEIGHT * omega + unlabelled_terms);
 }

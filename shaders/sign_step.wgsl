@@ -1,21 +1,21 @@
-// One step of an attack, one feature of one example to a thread.
+// One step of an attack: x ← x + α sign(g), within RADIUS of where it began.
+// Plane 0 is moved, plane ORIGIN remembers where it began, and plane GRADIENT holds g.
+//
+// uses: shared/block, shared/quads, shared/random, parts/items
+// constants: ORIGIN, GRADIENT, BEGINS, RANDOM, ATTACK_START
+// settings: STEP, RADIUS, LOW, HIGH
+// buffers: jets
 
-// Plane 0 is moved. Plane ORIGIN remembers where it began, and plane GRADIENT is read.
-@group(1) @binding(0) var<storage, read_write> jets: array<f32>;
-
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let example = thread_index(thread) / WIDTH;
-    let feature = thread_index(thread) % WIDTH;
-    if example >= clock.live {
-        return;
-    }
-    let at = example * STRIDE + feature;
-    let plane = clock.live * STRIDE;
+fn process(example: u32, quad: u32) {
+    let x = read_jets(example, 0u, quad);
     if BEGINS {
-        jets[at + ORIGIN * plane] = jets[at];
+        write_jets(example, ORIGIN, quad, x);
     }
-    let origin = jets[at + ORIGIN * plane];
-    let along = select(sign(jets[at + GRADIENT * plane]), random_uniform(example_key(ATTACKSTART, example), feature), RANDOM);
-    jets[at] = keep_in_range(clamp(jets[at] + STEP * along, origin - RADIUS, origin + RADIUS), origin, LOW, HIGH);
+    let origin = read_jets(example, ORIGIN, quad);
+    var along = sign(read_jets(example, GRADIENT, quad));
+    if RANDOM {
+        along = random_uniforms(example_key(ATTACK_START, example), features_of(quad));
+    }
+    let moved = clamp(x + STEP * along, origin - RADIUS, origin + RADIUS);
+    write_jets(example, 0u, quad, keep_in_range(moved, origin, LOW, HIGH));
 }

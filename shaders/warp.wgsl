@@ -1,52 +1,58 @@
 // Moves pixels along the generators' flow and an elastic field, with bilinear sampling.
-// shared/image.wgsl has the buffers.
+// In each mat2x4f, the columns are the x and the y of four points.
+//
+// uses: shared/block, shared/random, parts/items, parts/image
+// constants: INTO, HEIGHT, COLUMNS, CELLS, TERMS, HAS_ELASTIC, ELASTIC, WARP_AMOUNTS
+// settings: FIXED, SPREAD, ELASTIC_SIZE
+// buffers: jets
 
 const NODES = CELLS + 2u;
 
-// Where following the generator for unit time takes a point: the exponential of its matrix, as a series.
-fn flow(generator: mat3x4f, point: vec2f) -> vec2f {
-    var moved = point;
+// Where following the generator for unit time takes each pixel: the exponential of its matrix, as a series.
+fn flow(generator: mat3x4f, pixels: Pixels) -> mat2x4f {
+    let start = mat2x4f(vec4f(pixels.x) - CENTRE.x, vec4f(pixels.y) - CENTRE.y);
+    var moved = start;
     for (var term = TERMS; term > 0u; term--) {
-        let place = vec3f(1.0, moved);
-        moved = point + vec2f(dot(generator[0].xyz, place), dot(generator[1].xyz, place)) / f32(term);
+        let along = mat2x4f(velocity(generator[0], moved[0], moved[1]), velocity(generator[1], moved[0], moved[1]));
+        moved = start + along * (1.0 / f32(term));
     }
-    return moved;
+    return mat2x4f(moved[0] + CENTRE.x, moved[1] + CENTRE.y);
+}
+
+// The weights of the three nodes around each place.
+fn spline_weights(places: vec4f) -> mat3x4f {
+    let ahead = fract(places);
+    let behind = 1.0 - ahead;
+    return mat3x4f(0.5 * behind * behind, 0.5 + ahead * behind, 0.5 * ahead * ahead);
 }
 
 // A quadratic B-spline through random nodes.
-fn elastic_shift(pixel: Pixel) -> vec2f {
-    let key = example_key(ELASTIC, pixel.example);
-    let place = (vec2f(pixel.place) + 0.5) * f32(CELLS) / vec2f(LAST + 1);
-    let cell = vec2u(place);
-    let ahead = place - vec2f(cell);
-    let behind = 1.0 - ahead;
-    let weights = mat3x2f(0.5 * behind * behind, 0.5 + ahead * behind, 0.5 * ahead * ahead);
-    var shift = vec2f(0.0);
+fn elastic_shift(pixels: Pixels) -> mat2x4f {
+    let key = example_key(ELASTIC, pixels.example);
+    let x = (vec4f(pixels.x) + 0.5) * f32(CELLS) / f32(COLUMNS);
+    let y = (vec4f(pixels.y) + 0.5) * f32(CELLS) / f32(HEIGHT);
+    var shift = mat2x4f();
     for (var down = 0u; down < 3u; down++) { // unroll
         for (var across = 0u; across < 3u; across++) { // unroll
-            let node = (cell.y + down) * NODES + cell.x + across;
-            let moves = vec2f(random_uniform(key, node), random_uniform(key, NODES * NODES + node));
-            shift += weights[down].y * weights[across].x * moves;
+            let nodes = (vec4u(y) + down) * NODES + vec4u(x) + across;
+            let weights = spline_weights(y)[down] * spline_weights(x)[across];
+            shift += mat2x4f(weights * random_uniforms(key, nodes), weights * random_uniforms(key, NODES * NODES + nodes));
         }
     }
     return ELASTIC_SIZE * shift;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(thread: Thread) {
-    let pixel = pixel_of(thread);
-    if pixel.example >= clock.live {
-        return;
+fn process(example: u32, quad: u32) {
+    let pixels = pixels_of(example, quad);
+    var origin = flow(finite_move(example_key(WARP_AMOUNTS, example), FIXED, SPREAD), pixels);
+    if HAS_ELASTIC {
+        origin += elastic_shift(pixels);
     }
-    let generator = finite_move(example_key(WARPAMOUNTS, pixel.example), FIXED, SPREAD);
-    var origin = CENTRE + flow(generator, vec2f(pixel.place) - CENTRE);
-    if ELASTIC_SIZE != 0.0 {
-        origin += elastic_shift(pixel);
-    }
-    origin = clamp(origin, vec2f(0.0), vec2f(LAST));
-    let corner = vec2i(origin);
-    let past = origin - vec2f(corner);
-    let upper = mix(value_at(pixel, corner), value_at(pixel, corner + vec2i(1, 0)), past.x);
-    let lower = mix(value_at(pixel, corner + vec2i(0, 1)), value_at(pixel, corner + 1), past.x);
-    jets[address(pixel, INTO)] = mix(upper, lower, past.y);
+    let x = clamp(origin[0], vec4f(0.0), vec4f(2.0 * CENTRE.x));
+    let y = clamp(origin[1], vec4f(0.0), vec4f(2.0 * CENTRE.y));
+    let left = vec4i(x);
+    let top = vec4i(y);
+    let upper = mix(values_at(pixels, left, top), values_at(pixels, left + 1, top), fract(x));
+    let lower = mix(values_at(pixels, left, top + 1), values_at(pixels, left + 1, top + 1), fract(x));
+    write_jets(example, INTO, quad, mix(upper, lower, fract(y)));
 }

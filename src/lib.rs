@@ -33,6 +33,7 @@
 
 mod backend;
 mod data;
+mod device;
 pub mod diagnostics;
 mod error;
 mod manifold;
@@ -48,10 +49,11 @@ mod train;
 mod transform;
 mod transformations;
 
-pub use backend::{Adapter, Device, Terms};
+pub use backend::{Adapter, Terms};
 pub use data::{Dataset, IntoDataset, Schema, Shape, Task};
 #[cfg(feature = "files")]
 pub use data::{Labels, Loaded, Part, ReadOptions, read};
+pub use device::Device;
 pub use error::{Error, Result};
 pub use manifold::{Autoencoder, LayerEpoch};
 pub use model::{Encoder, Evaluator, Model, Precision, Predictions, Scores};

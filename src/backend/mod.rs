@@ -1,12 +1,13 @@
 //! Runs passes. A back end knows the operations, and no method's name.
 
+mod cache;
+mod compare;
 pub(crate) mod cpu;
-mod device;
 pub(crate) mod gpu;
 mod layout;
 
-pub use device::Device;
-pub(crate) use device::Job;
+pub(crate) use cache::Cache;
+pub(crate) use compare::{TOLERANCE, largest_gap};
 pub use gpu::{Adapter, Tile};
 
 use crate::Result;
@@ -18,6 +19,11 @@ pub(crate) type PassId = usize;
 pub(crate) trait Engine: Send {
     /// Readies a pass for batches of up to `batch` examples like these.
     fn load(&mut self, pass: Pass, examples: &Examples, batch: usize, reuse: Reuse) -> Result<PassId>;
+
+    /// Finds the fastest way to run the loaded passes now, and not only once they have run for long.
+    fn tune(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Adds a batch's gradient and terms to those already held.
     fn run(&mut self, pass: PassId, batch: Batch) -> Result<()>;
@@ -87,12 +93,18 @@ impl<'a> Batch<'a> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Stage {
-    /// The kernel's name.
+    /// The name of its operation, or `fused` where it has several kinds.
     pub name: &'static str,
+    /// Its operations, in order.
+    pub operations: Vec<&'static str>,
+    /// How many examples a block has.
+    pub examples: usize,
     /// Its time for one block of examples, where the device can tell.
     pub seconds: Option<f64>,
     /// How many workgroups it launches on a GPU.
     pub workgroups: Option<usize>,
+    /// What it reads from and writes to a GPU's memory, if the caches spare it from fetching anything twice.
+    pub bytes: Option<u64>,
     /// Its source, as a GPU's driver gets it.
     pub wgsl: Option<String>,
 }

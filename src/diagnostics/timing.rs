@@ -83,13 +83,14 @@ impl Workload {
         let mut stepper = trainer.epochs(10_000).stepper(data)?;
         let mut tensors = Vec::new();
         stepper.parts.network.add_frozen_to(&mut tensors);
-        let flops = |pass: &Pass| (pass.flops(&tensors) * self.batch) as f64;
+        let flops = |pass: &Pass| pass.flops(&tensors) * self.batch as f64;
         let mut batches = rows.chunks_exact(self.batch).cycle();
 
         let passes = [stepper.objective.network.prediction(), stepper.objective.jets(&stepper.examples, false)];
         let [forward, tangent] = passes.map(|pass| -> Result<Timing> {
             let (flops, engine) = (flops(&pass), &mut *stepper.engine);
             let id = engine.load(pass, &stepper.examples, self.batch, Reuse::Often)?;
+            engine.tune()?;
             let mut run = |engine: &mut dyn Engine| {
                 engine.run(id, Batch::new(&stepper.examples, batches.next().expect("endless"), Key(0)))
             };
@@ -128,9 +129,10 @@ pub fn peak_speed(device: &Device, patience: Duration) -> Result<f64> {
     wiring.gather(&mut pass, crate::op::Field::Inputs, Planes::PRIMAL);
     (0..16).for_each(|_| wiring.forward(&mut pass, Planes::PRIMAL));
     let examples = Examples::of(Table::new(random(rows * width, 1).to_vec(), width));
-    let (flops, all) = ((pass.flops(&tensors) * rows) as f64, (0..rows as u32).collect::<Vec<_>>());
-    let mut engine = device.engine(tensors, 1)?;
+    let (flops, all) = (pass.flops(&tensors) * rows as f64, (0..rows as u32).collect::<Vec<_>>());
+    let mut engine = device.engine(tensors)?;
     let id = engine.load(pass, &examples, rows, Reuse::Often)?;
+    engine.tune()?;
     let seconds = median_seconds(patience, |times| {
         (0..times).try_for_each(|_| engine.run(id, Batch::new(&examples, &all, Key(0))))?;
         engine.take_terms().map(drop)

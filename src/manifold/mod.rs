@@ -1,7 +1,8 @@
 //! Stacked contractive autoencoders, trained one after the other.
 
-use crate::backend::{Batch, Job, Reuse, Store};
+use crate::backend::{Batch, Reuse, Store};
 use crate::data::Targets;
+use crate::device::Job;
 use crate::error::ensure;
 use crate::model::Parts;
 use crate::network::{Dense, Network, Stack};
@@ -91,14 +92,19 @@ impl Autoencoder {
         let steps = self.epochs(examples.len()) * examples.len().div_ceil(self.batch);
         let weights: usize = widths.windows(2).map(|pair| pair[0] * pair[1]).sum();
         let flops = 10.0 * weights as f64 * (self.epochs(examples.len()) * examples.len()) as f64;
-        let device = device.for_job(Job { flops, steps: steps * (widths.len() - 1) });
+        let job = Job { flops, steps: steps * (widths.len() - 1), numbers: examples.numbers() };
         let mut network = Network { layers: Vec::new(), activation: Activation::Sigmoid, activated_last: true };
-        for at in 0..widths.len() - 1 {
-            if let Some(below) = network.layers.last() {
-                examples = encode(below, &examples, &device)?;
+        // How many layers the examples have been through. If the CPU has to take over, it repeats one layer at most.
+        let mut encoded = 0;
+        let device = device.run(job, |device| {
+            for at in network.layers.len()..widths.len() - 1 {
+                if encoded < at {
+                    (examples, encoded) = (encode(&network.layers[encoded], &examples, device)?, at);
+                }
+                network.layers.push(self.fit_layer(&widths, at, &examples, device, &mut report)?);
             }
-            network.layers.push(self.fit_layer(&widths, at, &examples, &device, &mut report)?);
-        }
+            Ok(device.clone())
+        })?;
         Ok(Encoder { parts: Parts { network, preprocessing, schema }, device })
     }
 
@@ -138,7 +144,7 @@ impl Autoencoder {
         let (tensors, pass) =
             plan(&encoder.layers[0], inputs, loss, self.contraction[at.min(self.contraction.len() - 1)]);
         let (batch, epochs) = (self.batch.min(examples.len()), self.epochs(examples.len()));
-        let mut engine = device.engine(tensors, batch)?;
+        let mut engine = device.engine(tensors)?;
         let pass = engine.load(pass, examples, batch, Reuse::Often)?;
         let mut feed = Feed::new((0..examples.len() as u32).collect(), batch, Key::new(seed, Stream::Shuffle));
         let per_epoch = feed.steps_per_round();
@@ -184,7 +190,7 @@ fn encode(layer: &Dense, examples: &Examples, device: &Device) -> Result<Example
     let network = Network { layers: vec![layer.clone()], activation: Activation::Sigmoid, activated_last: true };
     let mut tensors = Vec::new();
     let pass = network.add_frozen_to(&mut tensors).prediction();
-    let mut engine = device.engine(tensors, 1)?;
+    let mut engine = device.engine(tensors)?;
     let (pass, rows) =
         (engine.load(pass, examples, examples.len(), Reuse::Never)?, (0..examples.len() as u32).collect::<Vec<_>>());
     let codes = engine.collect(pass, Batch::new(examples, &rows, Key(0)))?.remove(0);

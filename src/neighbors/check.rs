@@ -34,7 +34,7 @@ fn lowest_bounds(
 }
 
 /// The largest relative gap between a squared distance that the device lists and the one in f64 of the same rank,
-/// or of the same example. It is infinite for an empty list or a NaN.
+/// or of the same example. It is infinite for a short list or a NaN.
 pub(crate) fn kernel_gap(device: &Device, queries: Dataset, examples: Dataset) -> Result<f64> {
     let preprocessing = Preprocessing::fit(&examples, false, 0.0)?;
     let queries = PlaneSet::new(queries, &[], &preprocessing, 1, "query")?;
@@ -43,7 +43,11 @@ pub(crate) fn kernel_gap(device: &Device, queries: Dataset, examples: Dataset) -
     let mut frame = Frame::new(&examples, None)?;
     frame.margin = f32::MIN_POSITIVE;
     let (mut ruler, mut worst) = (Ruler::new(&queries, &examples)?, 0.0);
-    for (query, listed) in (0..).zip(lowest_bounds(device, &frame, &queries, &examples)?) {
+    let lists = lowest_bounds(device, &frame, &queries, &examples)?;
+    if lists.len() != queries.len() || lists.iter().any(|listed| listed.len() < kept_for(1)) {
+        return Ok(f64::INFINITY);
+    }
+    for (query, listed) in (0..).zip(lists) {
         let by_example: Vec<f64> = examples.rows().into_iter().map(|example| ruler.measure(query, example)).collect();
         let mut by_rank = by_example.clone();
         by_rank.sort_by(f64::total_cmp);

@@ -4,10 +4,14 @@ use super::jets::Jets;
 use super::shortlist::{LANES, Shortlist};
 use crate::Result;
 use crate::backend::gpu::context::Kind::{Read, Write};
-use crate::backend::gpu::source::{Source, wgsl};
+use crate::backend::gpu::launch::{InFlight, Launch, SUBMISSION_FLOPS};
+use crate::backend::gpu::shader::Source;
+use crate::backend::gpu::tile::{ProductShape, Tiles, Tiling};
+use crate::backend::gpu::tuning::Patience;
 use crate::backend::gpu::{Gpu, Tile};
 use crate::error::ensure;
 use std::ops::Range;
+use std::time::Instant;
 
 /// The products of two pages are at most this many numbers: enough to fill a card, and few enough for its cache.
 const PRODUCTS_LEN: usize = 8 << 20;
@@ -22,7 +26,7 @@ pub(super) const MOST_PLANES: usize = 29;
 pub(super) struct Page {
     len: usize,
     values: wgpu::Buffer,
-    /// `Page` in `shaders/shortlist.wgsl`.
+    /// `Page` in `shaders/kernels/shortlist.wgsl`.
     heights: wgpu::Buffer,
 }
 
@@ -31,7 +35,7 @@ impl Page {
     fn new(gpu: &Gpu, jets: &Jets, which: Range<usize>, first: usize) -> Result<Self> {
         let filled = |values: &[f32]| {
             let buffer = gpu.storage(values.len())?;
-            gpu.upload(&buffer, values).map(|()| buffer)
+            gpu.upload(&buffer, 0, values).map(|()| buffer)
         };
         let header = [first + which.start, which.len()].map(|number| f32::from_bits(number as u32));
         let heights = filled(&[&header, &jets.heights[which.clone()]].concat())?;
@@ -68,12 +72,23 @@ impl Sizes {
     pub fn with_query_page(mut self, gpu: &Gpu) -> Self {
         let len = PRODUCTS_LEN.min(gpu.binding_len());
         let fitting = len / (self.planes[0] * self.columns()).max(Shortlist::len(self.kept));
-        self.pages[0] = page_len(gpu, self.planes[0], self.depth, fitting.min(MOST_QUERIES));
+        let brief = (SUBMISSION_FLOPS / self.query_flops()) as usize;
+        self.pages[0] = page_len(gpu, self.planes[0], self.depth, fitting.min(brief).min(MOST_QUERIES));
         self
     }
 
     fn columns(self) -> usize {
         self.planes[1] * self.pages[1].next_multiple_of(4)
+    }
+
+    /// The arithmetic of one query's products with a page of examples.
+    fn query_flops(self) -> u64 {
+        2 * (self.planes[0] * self.columns()) as u64 * self.depth as u64
+    }
+
+    fn shape(self) -> ProductShape {
+        let results = vec![[self.pages[0] * self.planes[0], self.columns()]];
+        ProductShape { results, depth: self.depth, joined: 4, slots: 1, along_depth: [true; 2] }
     }
 
     fn solved(self) -> usize {
@@ -87,22 +102,39 @@ impl Sizes {
             .with("EXAMPLES", self.pages[1].next_multiple_of(4))
     }
 
-    fn pair_products(self, tile: Tile) -> String {
-        self.describe(tile.describe(wgsl!("product"; "pair_products"), self.depth, 1))
-            .with("THREADS", tile.threads())
+    fn pair_products(self, tiling: Tiling) -> Source {
+        self.describe(tiling.describe(Source::new("kernels/pair_products")))
             .with("QUERIES", self.pages[0])
-            .with("STRIDE", self.depth.div_ceil(4))
-            .text()
+            .with("QUADS", self.depth.div_ceil(4))
+            .with("TILES_ACROSS", tiling.tiles_across(self.columns()))
     }
 
-    fn shortlist(self) -> String {
-        let source = self
-            .describe(wgsl!(; "shortlist"))
+    /// The launch of `pair_products` for a page of this many queries.
+    fn launch<'a>(
+        self,
+        pipeline: &'a wgpu::ComputePipeline,
+        tiling: Tiling,
+        groups: [&'a wgpu::BindGroup; 3],
+        queries: usize,
+    ) -> Launch<'a> {
+        let workgroups = tiling.count([queries * self.planes[0], self.columns()]);
+        Launch {
+            pipeline,
+            groups: groups.map(Some),
+            offset: None,
+            workgroups,
+            flops: queries as u64 * self.query_flops(),
+        }
+    }
+
+    fn shortlist(self) -> Source {
+        self.describe(Source::new("kernels/shortlist"))
             .with("SOLVED", self.solved())
             .with("MARGIN", self.margin)
+            .with("THREADS", LANES)
             .with("LANES", LANES)
-            .with("KEPT", self.kept);
-        if self.planes.iter().all(|&planes| planes <= MOST_UNROLLED) { source.text() } else { source.rolled_text() }
+            .with("KEPT", self.kept)
+            .keeping_loops(self.planes.iter().any(|&planes| planes > MOST_UNROLLED))
     }
 
     /// Roughly the most loop iterations that one thread runs.
@@ -114,17 +146,26 @@ impl Sizes {
     }
 }
 
+/// A page of queries on the device.
+struct Queries {
+    len: usize,
+    lists: wgpu::Buffer,
+    bindings: wgpu::BindGroup,
+}
+
 /// Runs the kernels for some queries, over whatever pages of examples it is shown.
 pub(super) struct Screen<'a> {
     gpu: &'a Gpu,
     sizes: Sizes,
-    tile: Tile,
-    pipelines: [wgpu::ComputePipeline; 2],
+    layouts: [wgpu::BindGroupLayout; 3],
+    tiling: Tiling,
+    /// `pair_products` and `shortlist`.
+    pipelines: Vec<wgpu::ComputePipeline>,
     products: wgpu::BindGroup,
-    /// Each page's length, its lists, and its bindings.
-    queries: Vec<(usize, wgpu::Buffer, wgpu::BindGroup)>,
-    /// At most this submission and the next are in flight.
-    running: Option<wgpu::SubmissionIndex>,
+    queries: Vec<Queries>,
+    in_flight: InFlight,
+    /// Until the best tile is known.
+    patience: Option<Patience>,
 }
 
 impl<'a> Screen<'a> {
@@ -135,53 +176,68 @@ impl<'a> Screen<'a> {
             "{} cannot run loops as long as these inputs and tangents need; use the CPU",
             gpu.name
         );
-        let (rows, columns) = (sizes.pages[0] * sizes.planes[0], sizes.columns());
-        let fit = |tile: Tile| tile.fitted(rows.next_multiple_of(4), columns, 1);
-        let tile = tile.map_or_else(|| Tile::choose(fit, |tile| tile.count(rows, columns)), fit);
+        let (shape, began) = (sizes.shape(), Instant::now());
+        let best = gpu.best_tile(&shape.name());
+        let tiling = shape.tiling(gpu.capacity, tile.map_or(Tiles::Preferred(&|_| best), Tiles::Forced));
         gpu.guard(|| {
-            let (products, last) = gpu.bind(&[(&gpu.storage(rows * columns)?, Write)]);
-            let [first, second] =
-                [&[Read, Read, Write][..], &[Read, Read]].map(|kinds| gpu.layout(kinds.iter().copied()));
-            let groups = [Some(&first), Some(&second), Some(&last)];
-            let pipelines = [("pair_products", sizes.pair_products(tile)), ("shortlist", sizes.shortlist())]
-                .map(|(name, text)| gpu.pipeline(name, &text, &groups));
+            let (products, last) = gpu.bind(&[(&gpu.storage(shape.results[0].iter().product())?, Write)]);
+            let layouts = [gpu.layout([Read, Read, Write].into_iter()), gpu.layout([Read, Read].into_iter()), last];
+            let pipelines = compile(gpu, &layouts, [sizes.pair_products(tiling), sizes.shortlist()])?;
+            let patience = tile.or(best).is_none().then(|| Patience::new(began));
             let upload = |jets: &Jets| {
                 let page = Page::new(gpu, jets, 0..jets.len(), 0)?;
                 let lists = gpu.storage(page.len * Shortlist::len(sizes.kept))?;
                 let (bindings, _) = gpu.bind(&[(&page.values, Read), (&page.heights, Read), (&lists, Write)]);
-                Ok((page.len, lists, bindings))
+                Ok(Queries { len: page.len, lists, bindings })
             };
-            let queries = queries.iter().map(upload).collect::<Result<_>>()?;
-            Ok(Self { gpu, sizes, tile, pipelines, products, queries, running: None })
+            let (queries, in_flight) = (queries.iter().map(upload).collect::<Result<_>>()?, InFlight::default());
+            Ok(Self { gpu, sizes, layouts, tiling, pipelines, products, queries, in_flight, patience })
         })
     }
 
     /// Bounds every query against a page of examples.
     pub fn show(&mut self, examples: &Page) -> Result<()> {
-        let Self { gpu, sizes, tile, .. } = *self;
+        let gpu = self.gpu;
         gpu.guard(|| {
             let (examples, _) = gpu.bind(&[(&examples.values, Read), (&examples.heights, Read)]);
-            let submitted = gpu.submit(|encoder| {
-                let mut pass = encoder.begin_compute_pass(&Default::default());
-                pass.set_bind_group(1, &examples, &[]);
-                pass.set_bind_group(2, &self.products, &[]);
-                for (len, _, queries) in &self.queries {
-                    pass.set_bind_group(0, queries, &[]);
-                    pass.set_pipeline(&self.pipelines[0]);
-                    let down = (len * sizes.planes[0]).div_ceil(tile.height());
-                    pass.dispatch_workgroups(tile.tiles_across(sizes.columns()) as u32, down as u32, 1);
-                    pass.set_pipeline(&self.pipelines[1]);
-                    pass.dispatch_workgroups(*len as u32, 1, 1);
-                }
-            });
-            std::mem::replace(&mut self.running, submitted).map_or(Ok(()), |earlier| gpu.wait(Some(earlier)))
+            if self.patience.take_if(|patience| patience.is_over()).is_some() {
+                self.tune(&examples)?;
+            }
+            let mut launches = Vec::new();
+            for queries in &self.queries {
+                let groups = [&queries.bindings, &examples, &self.products];
+                let products = self.sizes.launch(&self.pipelines[0], self.tiling, groups, queries.len);
+                // The solves take about as long as products over a hundred more values would.
+                let flops = products.flops / self.sizes.depth as u64 * 100;
+                launches.extend([
+                    products,
+                    Launch { pipeline: &self.pipelines[1], workgroups: queries.len, flops, ..products },
+                ]);
+                self.patience.iter_mut().for_each(Patience::count_run);
+            }
+            self.in_flight.submit(gpu, &launches)
         })
+    }
+
+    /// Times the products with every tile, and goes on with the fastest.
+    fn tune(&mut self, examples: &wgpu::BindGroup) -> Result<()> {
+        let (gpu, shape, queries) = (self.gpu, self.sizes.shape(), &self.queries[0]);
+        let tilings = Tile::CHOICES.map(|tile| shape.tiling(gpu.capacity, Tiles::Preferred(&|_| Some(tile))));
+        let mut pipelines = compile(gpu, &self.layouts, tilings.map(|tiling| self.sizes.pair_products(tiling)))?;
+        let groups = [&queries.bindings, examples, &self.products];
+        let launches = pipelines
+            .iter()
+            .zip(tilings)
+            .map(|(pipeline, tiling)| self.sizes.launch(pipeline, tiling, groups, queries.len));
+        let best = gpu.find_best_tile(&shape.name(), &Tile::CHOICES.into_iter().zip(launches).collect::<Vec<_>>())?;
+        (self.tiling, self.pipelines[0]) = (tilings[best], pipelines.swap_remove(best));
+        Ok(())
     }
 
     /// Each query's lowest bounds.
     pub fn finish(self) -> Result<Vec<Shortlist>> {
         let (each, mut all) = (Shortlist::len(self.sizes.kept), Vec::new());
-        for (len, lists, _) in &self.queries {
+        for Queries { len, lists, .. } in &self.queries {
             let lists = self.gpu.guard(|| self.gpu.download(lists, 0..len * each))?;
             all.extend(lists.chunks_exact(each).map(|list| Shortlist::new(bytemuck::cast_slice(list))));
         }
@@ -189,17 +245,12 @@ impl<'a> Screen<'a> {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::backend::gpu::source::assert_portable;
-
-    #[test]
-    fn the_kernels_translate_for_every_api() {
-        for planes in [[1, 1], [1, 8], [8, 1], [8, 8], [3, 20]] {
-            let sizes = Sizes { planes, pages: [256, 512], depth: 126, margin: 1e-4, kept: 4 };
-            assert_portable(&sizes.pair_products(Tile::CHOICES[0]));
-            assert_portable(&sizes.shortlist());
-        }
-    }
+fn compile(
+    gpu: &Gpu,
+    layouts: &[wgpu::BindGroupLayout; 3],
+    sources: impl IntoIterator<Item = Source>,
+) -> Result<Vec<wgpu::ComputePipeline>> {
+    let (shaders, layouts) =
+        (sources.into_iter().map(|source| source.shader()).collect::<Result<Vec<_>>>()?, layouts.each_ref());
+    gpu.compile(&shaders.iter().map(|shader| (shader, &layouts[..])).collect::<Vec<_>>())
 }

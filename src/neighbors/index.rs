@@ -8,9 +8,9 @@ use super::pruned::Sketches;
 use super::ranking::Ranking;
 use super::shortlist::{OnGpu, Shortlist, kept_for};
 use super::{Search, plain};
-use crate::backend::Job;
 use crate::backend::cpu::Team;
 use crate::data::{Targets, allocate};
+use crate::device::Job;
 use crate::error::ensure;
 use crate::prepare::Preprocessing;
 use crate::{Dataset, Device, IntoDataset, Result, Schema, Transform};
@@ -134,34 +134,51 @@ impl Index {
         let (examples, team) = (&self.examples, &mut Team::new(self.search.device.threads()));
         let mut progress = Progress { queries, k, left: queries.rows(), done: Vec::new() };
         if let Some(sketches) = &self.sketches {
-            let device = self.device_for(&progress, sketches.coarse_depth)?;
-            if let Some(on_gpu) = OnGpu::new(&device, examples, &sketches.frame) {
+            self.on_device(&mut progress, sketches.coarse_depth, |device, progress| {
+                let Some(on_gpu) = OnGpu::new(device, examples, &sketches.frame) else {
+                    return sketches.search(queries, examples, k, team).map(|settled| progress.record(settled));
+                };
                 let resident = match self.resident.get() {
                     Some(pages) => pages,
                     None => on_gpu.upload(&sketches.fine, 0).map(|pages| self.resident.get_or_init(|| pages))?,
                 };
-                progress.run(&sketches.frame, |rows| on_gpu.search((queries, rows), Some(resident), k, team))?;
-            } else {
-                progress.record(sketches.search(queries, examples, k, team)?);
-            }
+                progress.run(&sketches.frame, |rows| on_gpu.search((queries, rows), Some(resident), k, team))
+            })?;
         }
-        if let Some(on_gpu) = OnGpu::new(&self.device_for(&progress, examples.width())?, examples, &self.whole) {
-            progress.run(&self.whole, |rows| on_gpu.search((queries, rows), None, k, team))?;
-        }
+        self.on_device(&mut progress, examples.width(), |device, progress| {
+            let Some(on_gpu) = OnGpu::new(device, examples, &self.whole) else { return Ok(()) };
+            progress.run(&self.whole, |rows| on_gpu.search((queries, rows), None, k, team))
+        })?;
         progress.run(&self.whole, |rows| plain::search(&self.whole, (queries, rows), examples, k, team))?;
         progress.done.sort_unstable_by_key(|ranking| ranking.query);
         Ok(progress.done)
     }
 
-    /// Settles `auto` for the queries that are left, which the CPU would bound at this depth.
-    fn device_for(&self, progress: &Progress, depth: usize) -> Result<Device> {
+    /// Settles `auto` for the queries that are left, which the CPU would bound at this depth, and searches there.
+    fn on_device(
+        &self,
+        progress: &mut Progress,
+        depth: usize,
+        mut search: impl FnMut(&Device, &mut Progress) -> Result<()>,
+    ) -> Result<()> {
         let (device, planes) = (&self.search.device, [progress.queries.planes(), self.examples.planes()]);
         if planes.iter().any(|&planes| planes > MOST_PLANES) {
-            ensure!(!device.is_gpu(), Device, "a GPU takes at most {} tangents a side; use the CPU", MOST_PLANES - 1);
-            return Ok(Device::cpu());
+            ensure!(
+                !device.insists_on_gpu(),
+                Device,
+                "a GPU takes at most {} tangents a side; use the CPU",
+                MOST_PLANES - 1
+            );
+            return search(&Device::cpu(), progress);
         }
-        let pairs = progress.left.len() as f64 * self.examples.len() as f64;
-        Ok(device.for_job(Job { flops: pairs * (2 * planes[0] * planes[1] * depth) as f64, steps: 1 }))
+        let [queries, examples] =
+            [progress.left.len() * planes[0], self.examples.len() * planes[1]].map(|rows| rows as f64);
+        let job = Job {
+            flops: 2.0 * queries * examples * depth as f64,
+            steps: 1,
+            numbers: (queries + examples) * depth as f64,
+        };
+        device.run(job, |device| search(device, progress))
     }
 }
 

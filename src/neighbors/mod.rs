@@ -26,20 +26,7 @@ pub use exact::tangent_distance;
 pub use index::{Index, Neighbors};
 pub use search::{Distance, Search};
 
-use crate::Result;
 use crate::backend::cpu::Team;
-use std::sync::OnceLock;
-
-/// Does the work for each item, on whichever thread is free, and keeps the results in order.
-fn map_on<I, T>(team: &mut Team, items: I, work: impl Fn(I::Item) -> Result<T> + Sync) -> Result<Vec<T>>
-where
-    I: ExactSizeIterator + Send,
-    T: Send + Sync,
-{
-    let results: Vec<OnceLock<Result<T>>> = (0..items.len()).map(|_| OnceLock::new()).collect();
-    team.for_each(items.zip(&results), |(item, result)| _ = result.set(work(item)));
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
-}
 
 /// The most queries that a thread takes at a time: enough to repay fetching the examples from memory.
 const QUERY_BLOCK: usize = 48;

@@ -4,8 +4,8 @@ use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
 use super::jets::Frame;
 use super::plane_set::PlaneSet;
+use super::query_blocks;
 use super::ranking::{Ranking, select};
-use super::{map_on, query_blocks};
 use crate::Result;
 use crate::backend::cpu::Team;
 use crate::backend::cpu::real::vectorized;
@@ -18,13 +18,13 @@ pub(super) fn search(
     k: usize,
     team: &mut Team,
 ) -> Result<Vec<Ranking>> {
-    let mut blocks = map_on(team, query_blocks(rows, team), |rows| {
+    let mut blocks = team.map(query_blocks(rows, team), |rows| {
         Ok((frame.jets(queries, rows)?, rows.iter().map(|&row| Ranking::new(row, k)).collect::<Vec<_>>()))
     })?;
     let page_len = frame.page_len(examples);
     for span in examples.rows().chunks(frame.span_len(examples, team.size())) {
-        let pages = map_on(team, span.chunks(page_len), |rows| Ok((rows, Panels::of(&frame.jets(examples, rows)?)?)))?;
-        map_on(team, blocks.iter_mut(), |(jets, rankings)| {
+        let pages = team.map(span.chunks(page_len), |rows| Ok((rows, Panels::of(&frame.jets(examples, rows)?)?)))?;
+        team.map(blocks.iter_mut(), |(jets, rankings)| {
             let (mut ruler, mut bounder, stride) =
                 (Ruler::new(queries, examples)?, Bounder::default(), pages[0].1.capacity());
             let (mut bounds, mut candidates) = (vec![0.0; jets.len() * stride], Vec::new());

@@ -4,8 +4,8 @@ use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
 use super::jets::{Frame, Jets};
 use super::plane_set::PlaneSet;
+use super::query_blocks;
 use super::ranking::{Candidate, Ranking, select};
-use super::{map_on, query_blocks};
 use crate::Result;
 use crate::backend::cpu::Team;
 use crate::backend::cpu::product::panel_width;
@@ -39,7 +39,7 @@ impl Sketches {
         let coarse_depth = (SPARE_DEPTH + tangents).max(LEAST_DEPTH).next_multiple_of(4).min(examples.width());
         let fine_depth = (coarse_depth + FURTHER_DEPTH).min(examples.width());
         let frame = Frame::new(examples, (coarse_depth < examples.width()).then_some(fine_depth))?;
-        let pages = map_on(team, examples.rows().chunks(frame.page_len(examples)), |rows| {
+        let pages = team.map(examples.rows().chunks(frame.page_len(examples)), |rows| {
             let fine = frame.jets(examples, rows)?;
             Ok((Panels::of(&fine.shortened(coarse_depth)?)?, fine))
         })?;
@@ -53,7 +53,7 @@ impl Sketches {
         let pairs_per_measure = (2000 / (queries.planes() * examples.planes())).clamp(16, 256);
         let allowance = examples.len() / pairs_per_measure + examples.len() / queries.len() + 4 * k;
         let rows = queries.rows();
-        let blocks = map_on(team, query_blocks(&rows, team), |rows| {
+        let blocks = team.map(query_blocks(&rows, team), |rows| {
             let block = Block {
                 sketches: self,
                 queries: self.frame.jets(queries, rows)?,

@@ -1,11 +1,11 @@
 //! The search on a GPU: it lists each query's lowest bounds, and the host measures the few pairs that could win.
 
+use super::QUERY_BLOCK;
 use super::exact::Ruler;
 use super::gpu::{Page, Screen, Sizes, page_len};
 use super::jets::{Frame, Jets};
 use super::plane_set::PlaneSet;
 use super::ranking::{Candidate, Ranking};
-use super::{QUERY_BLOCK, map_on};
 use crate::backend::cpu::Team;
 use crate::backend::gpu::{Gpu, Tile};
 use crate::{Device, Result};
@@ -28,7 +28,7 @@ impl Shortlist {
         2 * kept * LANES
     }
 
-    /// Reads `[kept][lane]` of `Entry` in `shaders/shortlist.wgsl`.
+    /// Reads `[kept][lane]` of `Entry` in `shaders/kernels/shortlist.wgsl`.
     pub fn new(entries: &[[u32; 2]]) -> Self {
         let read = |&[merit, example]: &[u32; 2]| (merit != 0).then(|| Candidate::new(f32::from_bits(!merit), example));
         let last_sure = entries[entries.len() - LANES..].iter().filter_map(read).min();
@@ -79,7 +79,7 @@ impl<'a> OnGpu<'a> {
         let Self { gpu, tile, examples, frame } = *self;
         let (planes, pages) = ([queries.planes(), examples.planes()], [1, self.page_len()]);
         let sizes = Sizes { planes, pages, depth: frame.depth(), margin: frame.margin, kept }.with_query_page(gpu);
-        let jets = map_on(team, rows.chunks(sizes.pages[0]), |rows| frame.jets(queries, rows))?;
+        let jets = team.map(rows.chunks(sizes.pages[0]), |rows| frame.jets(queries, rows))?;
         let mut screen = Screen::new(gpu, sizes, tile, &jets)?;
         drop(jets);
         if let Some(pages) = resident {
@@ -87,7 +87,7 @@ impl<'a> OnGpu<'a> {
         } else {
             let page_len = frame.page_len(examples);
             for span in examples.rows().chunks(frame.span_len(examples, team.size())) {
-                let jets = map_on(team, span.chunks(page_len), |rows| frame.jets(examples, rows))?;
+                let jets = team.map(span.chunks(page_len), |rows| frame.jets(examples, rows))?;
                 self.upload(&jets, span[0] as usize)?.iter().try_for_each(|page| screen.show(page))?;
             }
         }
@@ -103,7 +103,7 @@ impl<'a> OnGpu<'a> {
         team: &mut Team,
     ) -> Result<Vec<Ranking>> {
         let shortlists = self.shortlists((queries, rows), resident, kept_for(k), team)?;
-        let blocks = map_on(team, rows.chunks(QUERY_BLOCK).zip(shortlists.chunks(QUERY_BLOCK)), |(rows, lists)| {
+        let blocks = team.map(rows.chunks(QUERY_BLOCK).zip(shortlists.chunks(QUERY_BLOCK)), |(rows, lists)| {
             let mut ruler = Ruler::new(queries, self.examples)?;
             let settle = |(&row, list): (&u32, &Shortlist)| {
                 let mut ranking = Ranking::new(row, k);

@@ -1,4 +1,4 @@
-//! From a pair's products to a lower bound on its squared distance. `shaders/shortlist.wgsl` is its twin.
+//! From a pair's products to a lower bound on its squared distance. `shaders/kernels/shortlist.wgsl` is its twin.
 //!
 //! Take a query's foot x and basis U, and an example's foot p and basis V. One matrix product gives
 //! B = [x U]ᵀ[p V]. From B follows the Gram matrix of [p − x, V] once U is projected out of it, and eliminating V

@@ -28,10 +28,7 @@ pub(super) struct Step<'a> {
 
 impl<'a> Step<'a> {
     pub fn new(pass: &'a mut Pass, wiring: &'a Wiring, loss: Loss) -> Self {
-        let (outputs, adjoints) = (wiring.outputs(), wiring.adjoints());
-        let seed =
-            Seed { outputs, adjoints, loss, fit: None, penalty: None, curvature: None, entropy: 0.0, shares: None };
-        Self { pass, wiring, seed, pulls: Vec::new() }
+        Self { pass, wiring, seed: Seed::new(wiring.outputs(), wiring.adjoints(), loss), pulls: Vec::new() }
     }
 
     /// K.

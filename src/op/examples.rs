@@ -71,6 +71,11 @@ impl Examples {
         self[Field::Inputs].values.len() / self[Field::Inputs].width
     }
 
+    /// The numbers in all the tables.
+    pub fn numbers(&self) -> f64 {
+        self.0.iter().map(|table| table.values.len() as f64).sum()
+    }
+
     /// L, the number of given tangents.
     pub fn tangents(&self) -> usize {
         self[Field::Tangents].width / self[Field::Inputs].width

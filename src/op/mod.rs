@@ -208,6 +208,15 @@ pub(crate) enum Along {
 impl Aim {
     /// The most planes to aim along: their residuals share a workgroup's memory.
     pub const MOST_PLANES: usize = 2048;
+
+    /// The table that has the s_l, if the examples have it.
+    pub fn targets(&self) -> Option<Field> {
+        match self.along {
+            Along::Axes => None,
+            Along::ScaledAxes(_) => Some(Field::Dydx),
+            Along::Planes(_) => Some(Field::Slopes),
+        }
+    }
 }
 
 /// Gram–Schmidt on each example's planes. A plane that adds no new direction becomes zero.

@@ -100,9 +100,9 @@ impl Pass {
     }
 
     /// The arithmetic of one example's matrix products.
-    pub fn flops(&self, tensors: &[Tensor]) -> usize {
-        let size = |weights: TensorId| tensors[weights].inputs * tensors[weights].outputs;
-        self.products().map(|(layer, span)| 2 * size(layer.weights) * span.planes.count).sum()
+    pub fn flops(&self, tensors: &[Tensor]) -> f64 {
+        let size = |weights: TensorId| (tensors[weights].inputs * tensors[weights].outputs) as f64;
+        self.products().map(|(layer, span)| 2.0 * size(layer.weights) * span.planes.count as f64).sum()
     }
 
     fn products(&self) -> impl Iterator<Item = (Layer, Span)> {

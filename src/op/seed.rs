@@ -41,6 +41,13 @@ pub(crate) struct Seed {
     pub shares: Option<Shares>,
 }
 
+impl Seed {
+    /// With no terms yet.
+    pub fn new(outputs: BufferId, adjoints: BufferId, loss: Loss) -> Self {
+        Self { outputs, adjoints, loss, fit: None, penalty: None, curvature: None, entropy: 0.0, shares: None }
+    }
+}
+
 /// δy = weight × e.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fit {

@@ -1,6 +1,7 @@
 //! Running a pass once over a whole dataset, a part at a time, so that memory stays small.
 
-use crate::backend::{Batch, Job, Reuse};
+use crate::backend::{Batch, Reuse};
+use crate::device::Job;
 use crate::op::random::Key;
 use crate::op::{Examples, Pass, Tensor};
 use crate::{Dataset, Device, Result};
@@ -31,21 +32,33 @@ impl Sweep {
     ) -> Result<()> {
         let Self { tensors, pass, key } = self;
         let outputs: usize = pass.outputs.iter().map(|&output| pass.output_width(output)).sum();
-        let size = (PART_LEN / (outputs + (1 + data.tangent_count()) * data.input_count())).clamp(1, data.len());
-        let job = Job { flops: pass.flops(&tensors) as f64 * data.len() as f64, steps: data.len().div_ceil(size) };
-        let mut engine = device.for_job(job).engine(tensors, 1)?;
+        let (count, numbers) = (data.len() as f64, outputs + (1 + data.tangent_count()) * data.input_count());
+        let size = (PART_LEN / numbers).clamp(1, data.len());
+        let job = Job {
+            flops: pass.flops(&tensors) * count,
+            steps: data.len().div_ceil(size),
+            numbers: numbers as f64 * count,
+        };
         let rows: Vec<u32> = (0..size as u32).collect();
-        let mut loaded = None;
-        for first in (0..data.len()).step_by(size) {
-            let part: Vec<usize> = (first..data.len().min(first + size)).collect();
-            let examples = prepare(data.select(&part)?);
-            let id = match loaded {
-                Some(id) => id,
-                None => *loaded.insert(engine.load(pass.clone(), &examples, size, Reuse::Never)?),
-            };
-            let ids: Vec<u32> = part.iter().map(|&row| row as u32).collect();
-            take(first, engine.collect(id, Batch { examples: &examples, rows: &rows[..ids.len()], ids: &ids, key })?)?;
-        }
-        Ok(())
+        // If the CPU has to take over, it goes on from here.
+        let mut first = 0;
+        device.run(job, |device| {
+            let (mut engine, mut loaded) = (device.engine(tensors.clone())?, None);
+            while first < data.len() {
+                let part: Vec<usize> = (first..data.len().min(first + size)).collect();
+                let examples = prepare(data.select(&part)?);
+                let id = match loaded {
+                    Some(id) => id,
+                    None => *loaded.insert(engine.load(pass.clone(), &examples, size, Reuse::Never)?),
+                };
+                let ids: Vec<u32> = part.iter().map(|&row| row as u32).collect();
+                take(
+                    first,
+                    engine.collect(id, Batch { examples: &examples, rows: &rows[..ids.len()], ids: &ids, key })?,
+                )?;
+                first += size;
+            }
+            Ok(())
+        })
     }
 }

@@ -6,8 +6,9 @@ use super::feed::Feed;
 use super::shares::Shares;
 use super::stepper::UnlabelledSet;
 use super::{Stepper, Trainer};
-use crate::backend::{Job, Reuse};
+use crate::backend::Reuse;
 use crate::data::Targets;
+use crate::device::Job;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Pass};
 use crate::prepare::SlopeSizes;
@@ -51,23 +52,23 @@ impl Stepper {
         let loads = loads.into_iter().filter_map(|(pass, batch)| Some((pass?, batch)));
         let unlabelled_count = unlabelled.as_ref().map_or(0, Examples::len);
         let steps = recipe.epochs * recipe.steps_per_epoch(count, unlabelled_count);
-        let flops =
-            loads.clone().map(|(pass, batch)| (pass.flops(&tensors) * batch) as f64).sum::<f64>() * steps as f64;
-        let rows = loads.map(|(pass, batch)| pass.planes() * batch).max().unwrap_or(1);
+        let flops = loads.map(|(pass, batch)| pass.flops(&tensors) * batch as f64).sum::<f64>() * steps as f64;
+        let numbers = examples.numbers() + unlabelled.as_ref().map_or(0.0, Examples::numbers);
 
         let resident = if augmenter.is_some() { objective.clean(&examples) } else { Some(labelled_pass) };
-        let (device, (engine, resident, unlabelled_pass)) = trainer.device.set_up(Job { flops, steps }, |device| {
-            let mut engine = device.engine(tensors.clone(), rows)?;
-            let mut load = |pass: &Option<Pass>, examples: Option<&Examples>, batch| {
-                pass.clone()
-                    .zip(examples)
-                    .map(|(pass, examples)| engine.load(pass, examples, batch, Reuse::Often))
-                    .transpose()
-            };
-            let resident = load(&resident, Some(&examples), recipe.batch)?;
-            let unlabelled_pass = load(&unlabelled_pass, unlabelled.as_ref(), recipe.unlabelled_batch)?;
-            Ok((engine, resident, unlabelled_pass))
-        })?;
+        let (device, engine, resident, unlabelled_pass) =
+            trainer.device.run(Job { flops, steps, numbers }, |device| {
+                let mut engine = device.engine(tensors.clone())?;
+                let mut load = |pass: &Option<Pass>, examples: Option<&Examples>, batch| {
+                    pass.clone()
+                        .zip(examples)
+                        .map(|(pass, examples)| engine.load(pass, examples, batch, Reuse::Often))
+                        .transpose()
+                };
+                let resident = load(&resident, Some(&examples), recipe.batch)?;
+                let unlabelled_pass = load(&unlabelled_pass, unlabelled.as_ref(), recipe.unlabelled_batch)?;
+                Ok((device.clone(), engine, resident, unlabelled_pass))
+            })?;
         let unlabelled = unlabelled.zip(unlabelled_pass).map(|(examples, pass)| {
             let key = Key::new(recipe.seed, Stream::Shuffle).fork(1);
             UnlabelledSet {

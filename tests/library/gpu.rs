@@ -4,7 +4,7 @@ use crate::fixtures::*;
 use proptest::prelude::*;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use tangentprop::diagnostics::Tile;
+use tangentprop::diagnostics::Stage;
 use tangentprop::*;
 
 #[track_caller]
@@ -28,7 +28,7 @@ fn own_device(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
 fn small_limits() -> wgpu::Limits {
     wgpu::Limits {
         max_storage_buffer_binding_size: 16 << 10,
-        max_compute_workgroups_per_dimension: 7,
+        max_compute_workgroups_per_dimension: 13,
         ..Default::default()
     }
 }
@@ -45,14 +45,6 @@ proptest! {
         for device in [gpu(), Device::cpu(), Device::cpu().with_threads(5)] {
             assert_same_gradient(&device, |trainer| trainer.hidden(hidden.clone()), &data);
         }
-    }
-}
-
-#[test]
-fn every_tile_shape_agrees() {
-    let data = with_tangents(values(75, 133, 3), 2);
-    for tile in Tile::CHOICES {
-        assert_same_gradient(&gpu().with_tile(tile), |trainer| trainer.hidden([141]), &data);
     }
 }
 
@@ -108,15 +100,53 @@ fn a_network_too_large_for_the_device_and_a_lost_device_are_errors_with_a_cure()
     assert!(matches!(&lost, Error::Device(why) if why.contains("was lost") && why.contains("CPU")), "{lost}");
 }
 
-#[test]
-fn a_step_takes_three_dispatches_a_layer_and_three_more() {
-    let trainer = Trainer::new(&gpu()).hidden([9, 9]).invariant_to(Transform::IMAGE);
-    let data = Dataset::classes(random((20, 6, 7), 1).view(), (0..20).map(|at| at % 10)).unwrap();
-    assert_eq!(trainer.stepper(data).unwrap().profile().unwrap().len(), 3 * 3 + 3);
+/// The stages of an exact step with given tangents.
+fn stages(widths: &[usize], batch: usize, tangents: usize) -> Vec<Stage> {
+    let (inputs, outputs) = (widths[0], widths[widths.len() - 1]);
+    let trainer = Trainer::new(&gpu()).hidden(widths[1..widths.len() - 1].iter().copied()).batch(batch);
+    trainer.stepper(with_tangents(values(batch, inputs, outputs), tangents)).unwrap().profile().unwrap()
 }
 
 #[test]
-fn auto_keeps_a_small_job_on_the_cpu() {
-    let training = Trainer::new(&Device::auto()).start(values(50, 3, 1)).unwrap();
-    assert!(!training.device().is_gpu());
+fn steps_take_few_launches_and_move_little_memory() {
+    for (widths, batch, tangents, launches, megabytes) in [
+        (&[8, 64, 64, 1][..], 256, 8, 2, 4),
+        (&[3, 64, 64, 64, 1], 65_536, 3, 2, 40),
+        (&[256, 128, 10], 64, 7, 3, 6),
+        (&[784, 256, 256, 10], 128, 7, 6, 35),
+    ] {
+        let stages = stages(widths, batch, tangents);
+        assert_eq!((stages.len(), stages[0].examples), (launches, batch), "{widths:?}");
+        let bytes: u64 = stages.iter().map(|stage| stage.bytes.unwrap()).sum();
+        assert!(bytes <= megabytes * 1_000_000, "{widths:?} moves {bytes} bytes");
+    }
+}
+
+#[test]
+fn every_method_on_a_narrow_network_is_one_launch_and_the_update() {
+    let methods: [fn(Trainer<'static>) -> Trainer<'static>; 5] = [
+        |trainer| trainer.invariant_to(Transform::IMAGE).augment([Transform::ELASTIC]),
+        |trainer| trainer.invariant_to(Transform::IMAGE).sample_tangents(2).activation(Activation::Sine),
+        |trainer| trainer.double_backprop(0.1),
+        |trainer| trainer.jacobian_penalty(0.1),
+        |trainer| trainer.adversarial(Attack::Pgd { epsilon: 0.1, steps: 7 }),
+    ];
+    for method in methods {
+        let stages = method(Trainer::new(&gpu()).hidden([9, 9])).stepper(images(20)).unwrap().profile().unwrap();
+        assert_eq!(stages.iter().map(|stage| stage.name).collect::<Vec<_>>(), ["fused", "update"]);
+    }
+}
+
+#[test]
+fn a_larger_batch_in_the_middle_of_a_run_keeps_the_gradient_right() {
+    let (data, more) = (with_tangents(values(9, 5, 2), 2), with_tangents(values(700, 5, 2), 2));
+    let [found, wanted] = [gpu(), Device::reference()].map(|device| {
+        let optimizer = Optimizer::Sgd { momentum: 0.5 };
+        let mut stepper = Trainer::new(&device).hidden([7]).optimizer(optimizer).stepper(&data).unwrap();
+        for batch in [Batch::Rows(&[0, 1, 2]), Batch::Data(&more), Batch::Rows(&[3, 4])] {
+            stepper.step(batch, 0.01).unwrap();
+        }
+        stepper.parameters().unwrap()
+    });
+    assert_close(&found, &wanted, 1e-5);
 }

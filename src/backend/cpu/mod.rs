@@ -118,8 +118,9 @@ impl<T: Real> Engine for CpuEngine<T> {
         let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
         // Weights that no cache holds come from memory, which one thread alone cannot keep busy.
         let least_rows = if self.fits_in_cache() { LEAST_SHARE_ROWS } else { LEAST_SHARE_ROWS / 2 };
-        let least_share =
-            LEAST_SHARE_FLOPS.div_ceil(pass.flops(&self.shapes) + elementwise).max(least_rows.div_ceil(pass.planes()));
+        let least_share = LEAST_SHARE_FLOPS
+            .div_ceil(pass.flops(&self.shapes) as usize + elementwise)
+            .max(least_rows.div_ceil(pass.planes()));
         let workers = (batch / least_share).clamp(1, self.team.size());
         let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
         while self.workers.len() < workers {
@@ -201,7 +202,16 @@ impl<T: Real> Engine for CpuEngine<T> {
         let block = Block { batch: first, weights: &self.weights, scale: T::narrow(1.0 / batch.rows.len() as f64) };
         let mut stages = Vec::new();
         let mut finished = |name, start: Instant| {
-            stages.push(Stage { name, seconds: Some(start.elapsed().as_secs_f64()), workgroups: None, wgsl: None });
+            let (seconds, operations) = (Some(start.elapsed().as_secs_f64()), vec![name]);
+            stages.push(Stage {
+                name,
+                operations,
+                examples: first.rows.len(),
+                seconds,
+                workgroups: None,
+                bytes: None,
+                wgsl: None,
+            });
         };
         for op in loaded.pass.ops.chunks(1) {
             let start = Instant::now();

@@ -1,8 +1,9 @@
 //! Threads that meet within a microsecond. A narrow network's whole step is shorter than a sleeping thread's waking.
 
+use crate::Result;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -67,6 +68,17 @@ impl Team {
         if let Some(panic) = failure.into_inner().unwrap_or_else(PoisonError::into_inner) {
             resume_unwind(panic);
         }
+    }
+
+    /// The same, with the results in order.
+    pub fn map<I, T>(&mut self, items: I, work: impl Fn(I::Item) -> Result<T> + Sync) -> Result<Vec<T>>
+    where
+        I: ExactSizeIterator + Send,
+        T: Send + Sync,
+    {
+        let results: Vec<OnceLock<Result<T>>> = (0..items.len()).map(|_| OnceLock::new()).collect();
+        self.for_each(items.zip(&results), |(item, result)| _ = result.set(work(item)));
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 }
 

@@ -33,6 +33,10 @@ impl Adapter {
         self.0.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
+    pub(crate) fn identity(&self) -> String {
+        identify(&self.0.get_info())
+    }
+
     /// Whether a word such as `gpu`, `vulkan`, `software` or a part of its name picks it.
     pub(crate) fn answers_to(&self, word: &str) -> bool {
         let info = self.0.get_info();
@@ -48,6 +52,46 @@ impl Adapter {
 pub(super) fn describe(info: &wgpu::AdapterInfo) -> String {
     let software = if info.device_type == wgpu::DeviceType::Cpu { ", software" } else { "" };
     format!("{} ({}{software})", info.name, info.backend.to_str())
+}
+
+/// Tells one adapter and driver from any other.
+pub(super) fn identify(info: &wgpu::AdapterInfo) -> String {
+    format!("{} {:x}:{:x} {} {}", describe(info), info.vendor, info.device, info.driver, info.driver_info)
+}
+
+/// What launches are sized for. It sets the order of sums, so it follows from the adapter and never from a timing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capacity {
+    /// About how many multiprocessors it has. No API says.
+    pub cores: usize,
+    /// How many quads a thread can keep in registers, besides those that it is working on.
+    pub register_quads: usize,
+    pub workgroup_bytes: usize,
+}
+
+impl Capacity {
+    /// More workgroup memory than this would leave a core with too few workgroups.
+    pub const LARGE_CARD: Self = Self { cores: 128, register_quads: 46, workgroup_bytes: 32 << 10 };
+
+    /// A software adapter counts as a large card, since it is there to test the kernels that a card runs.
+    pub(super) fn of(info: &wgpu::AdapterInfo, limits: &wgpu::Limits) -> Self {
+        const INTEL: u32 = 0x8086;
+        let large = Self::LARGE_CARD;
+        let is_integrated = info.device_type == wgpu::DeviceType::IntegratedGpu;
+        let is_portable = ["Laptop", "Mobile", "Max-Q"].iter().any(|word| info.name.contains(word));
+        Self {
+            cores: if is_integrated {
+                16
+            } else if is_portable {
+                32
+            } else {
+                large.cores
+            },
+            // Intel's, Apple's and Arm's threads have half the registers of NVIDIA's and AMD's.
+            register_quads: if is_integrated || info.vendor == INTEL { 22 } else { large.register_quads },
+            workgroup_bytes: large.workgroup_bytes.min(limits.max_compute_workgroup_storage_size as usize),
+        }
+    }
 }
 
 impl fmt::Display for Adapter {

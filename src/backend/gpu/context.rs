@@ -1,11 +1,13 @@
-//! An open wgpu device: its limits, pipelines and transfers, with every failure turned into an error.
+//! An open wgpu device: its limits, buffers and transfers, with every failure turned into an error.
 
-use super::adapter::{Adapter, OPENING, describe};
+use super::adapter::{Adapter, Capacity, OPENING, describe, identify};
+use super::pipelines::Pipelines;
+use super::shader::Shader;
+use crate::backend::Cache;
 use crate::error::ensure;
 use crate::{Error, Result};
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 use wgpu::BufferUsages as Usage;
 
@@ -20,19 +22,27 @@ const MOST_SOFTWARE_ITERATIONS: usize = 60_000;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     /// A uniform of this many bytes, at an offset given with each dispatch.
-    Uniform(u64),
+    MovingUniform(u64),
+    Uniform,
     Read,
     Write,
 }
 
+#[derive(Clone)]
 pub(crate) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub name: String,
     pub is_software: bool,
     pub limits: wgpu::Limits,
+    pub capacity: Capacity,
+    /// Where to list the kernels that are asked for.
+    pub(super) log: Option<Arc<Mutex<Vec<Shader>>>>,
+    /// Names the adapter and its driver in the cache.
+    pub(super) identity: String,
+    pub(super) cache: Arc<Cache>,
+    pub(super) pipelines: Arc<Pipelines>,
     lost: Arc<OnceLock<String>>,
-    pipelines: Mutex<HashMap<String, wgpu::ComputePipeline>>,
 }
 
 impl Gpu {
@@ -40,7 +50,7 @@ impl Gpu {
         let _alone = OPENING.lock();
         let settings = wgpu::DeviceDescriptor {
             required_limits: adapter.limits(),
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::PIPELINE_CACHE),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&settings)).map_err(|cause| {
@@ -62,10 +72,24 @@ impl Gpu {
             queue,
             name: describe(&info),
             is_software,
+            capacity: Capacity::of(&info, &limits),
             limits,
+            log: None,
+            identity: identify(&info),
+            cache: Arc::new(Cache::of_user()),
+            pipelines: Arc::default(),
             lost: Arc::default(),
-            pipelines: Mutex::default(),
         }
+    }
+
+    /// The same device, with even a small launch cut into several rows of workgroups.
+    pub fn with_short_rows(&self) -> Self {
+        Self { limits: wgpu::Limits { max_compute_workgroups_per_dimension: 3, ..self.limits.clone() }, ..self.clone() }
+    }
+
+    /// The same device, listing there each kernel that it is asked for.
+    pub fn logging_to(&self, log: &Arc<Mutex<Vec<Shader>>>) -> Self {
+        Self { log: Some(Arc::clone(log)), ..self.clone() }
     }
 
     /// The most f32 that one binding holds.
@@ -129,12 +153,20 @@ impl Gpu {
         })
     }
 
-    pub fn upload(&self, buffer: &wgpu::Buffer, values: &[f32]) -> Result<()> {
+    /// A uniform buffer that holds these words.
+    pub fn uniform(&self, words: &[u32]) -> wgpu::Buffer {
+        let buffer = self.buffer(4 * words.len().max(4), Usage::UNIFORM | Usage::COPY_DST);
+        self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(words));
+        buffer
+    }
+
+    /// Writes numbers from number `start` of the buffer on.
+    pub fn upload(&self, buffer: &wgpu::Buffer, start: usize, values: &[f32]) -> Result<()> {
         for (at, piece) in bytemuck::cast_slice::<_, u8>(values).chunks(PIECE_BYTES).enumerate() {
             if at > 0 {
                 self.wait(self.queue.submit([]))?;
             }
-            self.queue.write_buffer(buffer, (at * PIECE_BYTES) as u64, piece);
+            self.queue.write_buffer(buffer, (4 * start + at * PIECE_BYTES) as u64, piece);
         }
         Ok(())
     }
@@ -180,10 +212,10 @@ impl Gpu {
             visibility: wgpu::ShaderStages::COMPUTE,
             ty: wgpu::BindingType::Buffer {
                 ty: match kind {
-                    Kind::Uniform(_) => wgpu::BufferBindingType::Uniform,
+                    Kind::MovingUniform(_) | Kind::Uniform => wgpu::BufferBindingType::Uniform,
                     _ => wgpu::BufferBindingType::Storage { read_only: kind == Kind::Read },
                 },
-                has_dynamic_offset: matches!(kind, Kind::Uniform(_)),
+                has_dynamic_offset: matches!(kind, Kind::MovingUniform(_)),
                 min_binding_size: None,
             },
             count: None,
@@ -197,7 +229,7 @@ impl Gpu {
         let layout = self.layout(buffers.iter().map(|&(_, kind)| kind));
         let entries: Vec<_> = (buffers.iter().zip(0..))
             .map(|(&(buffer, kind), binding)| {
-                let size = if let Kind::Uniform(bytes) = kind { wgpu::BufferSize::new(bytes) } else { None };
+                let size = if let Kind::MovingUniform(bytes) = kind { wgpu::BufferSize::new(bytes) } else { None };
                 let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size });
                 wgpu::BindGroupEntry { binding, resource }
             })
@@ -210,43 +242,5 @@ impl Gpu {
             }),
             layout,
         )
-    }
-
-    /// Compiles a kernel, unless the same text has been compiled before.
-    pub fn pipeline(&self, name: &str, text: &str, groups: &[Option<&wgpu::BindGroupLayout>]) -> wgpu::ComputePipeline {
-        let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
-        let compile = || {
-            let source =
-                wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
-            let checks =
-                wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-            // SAFETY: every loop in these kernels counts to a finite bound. Bounds checks stay on.
-            let module = unsafe { self.device.create_shader_module_trusted(source, checks) };
-            let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: groups, immediate_size: 0 };
-            self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(name),
-                layout: Some(&self.device.create_pipeline_layout(&layout)),
-                module: &module,
-                entry_point: None,
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
-                    ..Default::default()
-                },
-                cache: None,
-            })
-        };
-        pipelines.entry(text.into()).or_insert_with(compile).clone()
-    }
-
-    /// The text of every kernel compiled so far.
-    #[cfg(test)]
-    pub fn compiled(&self) -> Vec<String> {
-        self.pipelines.lock().unwrap().keys().cloned().collect()
-    }
-
-    /// Launches at least this many workgroups, in rows where one dimension cannot hold them.
-    pub fn dispatch(&self, pass: &mut wgpu::ComputePass, workgroups: usize) {
-        let rows = workgroups.div_ceil(self.limits.max_compute_workgroups_per_dimension as usize);
-        pass.dispatch_workgroups(workgroups.div_ceil(rows) as u32, rows as u32, 1);
     }
 }

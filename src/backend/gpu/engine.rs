@@ -1,73 +1,77 @@
 //! Passes and tensors on a GPU.
 
 use super::context::{Gpu, Kind};
-use super::kernel::{Access, Kernel, Resource};
-use super::lower::{self, Lowering};
-use super::queue::{Clock, Dispatch, Queue, SUBMISSION_FLOPS};
-use super::slots::Slots;
-use super::tables::{Tables, widest_row};
-use super::tile::Tile;
+use super::launch::{InFlight, SUBMISSION_FLOPS, time_each};
+use super::plan::{Kernel, Plan, Problem};
+use super::queue::{Dispatch, Queue, Uniforms};
+use super::tables::{TableLayout, Tables};
+use super::tensors::TensorLayout;
+use super::tile::{Tile, Tiles};
+use super::tuning::Patience;
 use crate::Result;
 use crate::backend::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
 use crate::error::ensure;
 use crate::op::{Examples, Pass, Tensor, Update};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// The most numbers in all of a block's buffers.
 const MOST_BLOCK_LEN: usize = 192 << 20;
 /// The same for a pass that is read back, whose batch is a whole data set and not the user's choice.
 const MOST_READ_BLOCK_LEN: usize = 32 << 20;
+/// The update's memory traffic takes about as long as this much arithmetic for each parameter would.
+const UPDATE_FLOPS: u64 = 200;
 
 struct Loaded {
     pass: Pass,
     block: usize,
-    flops: usize,
-    jets: Vec<wgpu::Buffer>,
+    plan: Plan,
     tables: Tables,
+    jets: wgpu::Buffer,
     terms: wgpu::Buffer,
-    dispatches: Vec<Dispatch>,
-    texts: Vec<String>,
+    dispatches: Arc<[Dispatch]>,
+    /// Until every product's best tile is known.
+    patience: Option<Patience>,
 }
 
 pub(crate) struct GpuEngine {
     gpu: Arc<Gpu>,
     tile: Option<Tile>,
-    shapes: Vec<Tensor>,
-    slots: Slots,
+    tensors: TensorLayout,
     /// In the order of [`Store`].
     stores: [wgpu::Buffer; 3],
+    transposes: wgpu::Buffer,
     gradient: wgpu::Buffer,
-    /// Stand-ins for unused bindings, one to read and one to write.
-    nothing: [wgpu::Buffer; 2],
+    /// How many slots the gradient has, and how many of each tensor's hold a part of its sum.
+    slots: usize,
+    filled: Vec<usize>,
     passes: Vec<Loaded>,
-    update: Vec<Dispatch>,
+    update: Arc<[Dispatch]>,
     queue: Queue,
+    in_flight: InFlight,
 }
 
 impl GpuEngine {
-    /// For gradients that are summed over about `rows` rows at a time.
-    pub fn new(gpu: &Arc<Gpu>, mut tensors: Vec<Tensor>, rows: usize, tile: Option<Tile>) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, tensors: Vec<Tensor>, tile: Option<Tile>) -> Result<Self> {
         gpu.guard(|| {
-            let slots = Slots::new(&tensors, rows, gpu.binding_len(), tile);
-            let values: Vec<f64> =
-                tensors.iter_mut().flat_map(|tensor| std::mem::take(&mut tensor.values)).map(f64::from).collect();
+            let layout = TensorLayout::new(&tensors, gpu.binding_len());
+            let (len, gradient) = (layout.layout.len, gpu.storage(0)?);
             let mut engine = Self {
                 gpu: Arc::clone(gpu),
                 tile,
-                shapes: tensors,
-                stores: [
-                    gpu.storage(slots.layout.len)?,
-                    gpu.storage(slots.layout.len)?,
-                    gpu.storage(slots.layout.len)?,
-                ],
-                gradient: gpu.storage(slots.gradient_len)?,
-                nothing: [gpu.storage(4)?, gpu.storage(4)?],
-                slots,
+                stores: [gpu.storage(len)?, gpu.storage(len)?, gpu.storage(len)?],
+                transposes: gpu.storage(layout.transposes_len)?,
+                tensors: layout,
+                queue: Queue::new(gpu, &gradient)?,
+                gradient,
+                slots: 0,
+                filled: vec![0; tensors.len()],
                 passes: Vec::new(),
-                update: Vec::new(),
-                queue: Queue::new(gpu)?,
+                update: [].into(),
+                in_flight: InFlight::default(),
             };
-            engine.write(Store::Values, &values)?;
+            engine.upload(Store::Values, tensors.into_iter().flat_map(|tensor| tensor.values))?;
             Ok(engine)
         })
     }
@@ -77,124 +81,238 @@ impl GpuEngine {
         gpu.guard(|| work(self, &gpu))
     }
 
-    fn compile(&self, kernel: &Kernel, loaded: Option<&Loaded>) -> Dispatch {
-        let own = || loaded.expect("only a pass has buffers of its own");
-        let find = |access: &Access| {
-            let (resource, kind) = match *access {
-                Access::Read(resource) => (resource, Kind::Read),
-                Access::Write(resource) => (resource, Kind::Write),
-            };
-            let buffer = match resource {
-                Resource::Jets(id) => &own().jets[id],
-                Resource::Table(field) => &own().tables.buffers[field as usize],
-                Resource::Terms => &own().terms,
-                Resource::Tensors => &self.stores[0],
-                Resource::FirstMoments => &self.stores[1],
-                Resource::SecondMoments => &self.stores[2],
-                Resource::Gradient => &self.gradient,
-                Resource::Nothing => &self.nothing[usize::from(kind == Kind::Write)],
-            };
-            (buffer, kind)
-        };
-        let (buffers, layout) = self.gpu.bind(&kernel.bindings.iter().map(find).collect::<Vec<_>>());
-        let pipeline = self.gpu.pipeline(kernel.name, &kernel.text, &[Some(&self.queue.layout), Some(&layout)]);
-        Dispatch { name: kernel.name, pipeline, buffers, grid: kernel.grid }
+    /// With this tile wherever it can serve, or else with the best that are known.
+    fn plan(&self, pass: &Pass, tables: &TableLayout, block: usize, tile: Option<Tile>) -> Plan {
+        let preferred = |shape: &str| tile.or_else(|| self.gpu.best_tile(shape));
+        let tiles = self.tile.map_or(Tiles::Preferred(&preferred), Tiles::Forced);
+        Problem::new(pass, (&self.tensors, tables), block, self.gpu.capacity, tiles).plan()
     }
 
-    /// The largest block that fits the limits, and its kernels.
-    fn lower(&self, pass: &Pass, examples: &Examples, batch: usize) -> Result<(usize, Vec<Kernel>)> {
-        let lens = pass.buffers.iter().map(|buffer| buffer.planes * buffer.width.next_multiple_of(4));
-        let longest = lens.clone().max().unwrap_or(0).max(widest_row(examples));
-        let most = (self.gpu.binding_len() / longest)
-            .min(if pass.outputs.is_empty() { MOST_BLOCK_LEN } else { MOST_READ_BLOCK_LEN } / lens.sum::<usize>())
-            .min(SUBMISSION_FLOPS / pass.flops(&self.shapes).max(1))
-            .clamp(1, self.queue.most_places);
-        let mut block = batch.div_ceil(batch.div_ceil(most));
+    /// The largest block, of those that divide the batch evenly, that fits the device's limits.
+    fn block_size(&self, pass: &Pass, tables: &TableLayout, batch: usize) -> Result<usize> {
+        let binding_len = self.gpu.binding_len();
+        let most_len = binding_len.min(if pass.outputs.is_empty() { MOST_BLOCK_LEN } else { MOST_READ_BLOCK_LEN });
+        let mut most = self.queue.most_listed.saturating_sub(self.filled.len()).max(1);
         loop {
-            let kernels = Lowering { pass, slots: &self.slots, examples, block, tile: self.tile }.kernels();
-            if kernels.iter().all(|kernel| self.gpu.can_loop(kernel.iterations)) {
-                return Ok((block, kernels));
+            let block = batch.div_ceil(batch.div_ceil(most));
+            let plan = self.plan(pass, tables, block, None);
+            let can_loop = plan.kernels.iter().all(|kernel| self.gpu.can_loop(kernel.iterations));
+            let longest = plan.kernels.iter().map(|kernel| kernel.flops).max().unwrap_or(0);
+            let excesses = [
+                4.0 * plan.jets_len as f64 / most_len as f64,
+                tables.len(block) as f64 / most_len as f64,
+                longest as f64 * block as f64 / SUBMISSION_FLOPS as f64,
+                if can_loop { 1.0 } else { 2.0 },
+            ];
+            let excess = excesses.into_iter().fold(1.0, f64::max);
+            if excess == 1.0 || block == 1 {
+                ensure!(can_loop, Device, "this network is too wide for a software adapter; use the CPU");
+                return Ok(block);
             }
-            ensure!(block > 1, Device, "this network is too wide for a software adapter; use the CPU");
-            block = block.div_ceil(2);
+            most = ((block as f64 / excess) as usize).clamp(1, block - 1);
         }
     }
 
-    fn flush(&mut self, stamps: Option<&wgpu::QuerySet>) -> Result<()> {
-        self.guard(|engine, gpu| {
-            engine.passes.iter_mut().try_for_each(|loaded| loaded.tables.send(gpu))?;
-            let dispatches = |pass: Option<PassId>| pass.map_or(&engine.update[..], |id| &engine.passes[id].dispatches);
-            engine.queue.submit(gpu, dispatches, stamps)
-        })
+    /// Compiles kernels, and binds each to its settings and to these buffers.
+    fn dispatches(&self, kernels: &[(&Kernel, &[(&wgpu::Buffer, Kind)])]) -> Result<Vec<Dispatch>> {
+        let mut bound = Vec::new();
+        for (kernel, buffers) in kernels {
+            let shader = kernel.source.shader()?;
+            let settings = self.gpu.uniform(&shader.settings);
+            bound.push((shader, self.gpu.bind(&[&[(&settings, Kind::Uniform)], *buffers].concat())));
+        }
+        let layouts: Vec<_> = bound.iter().map(|(_, (_, layout))| [&self.queue.layout, layout]).collect();
+        let shaders: Vec<_> = bound.iter().zip(&layouts).map(|((shader, _), layouts)| (shader, &layouts[..])).collect();
+        let pipelines = self.gpu.compile(&shaders)?;
+        let dispatch = |((pipeline, (_, (buffers, _))), (kernel, _)): ((_, (_, (_, _))), &(&Kernel, _))| Dispatch {
+            pipeline,
+            buffers,
+            grid: kernel.grid,
+            flops: kernel.flops,
+        };
+        Ok(pipelines.into_iter().zip(bound).zip(kernels).map(dispatch).collect())
     }
 
-    fn push(&mut self, id: PassId, block: Batch, batch: usize) -> Result<()> {
-        let live = block.rows.len();
-        if !(self.queue.has_room(live, live * self.passes[id].flops) && self.passes[id].tables.has_room(live)) {
-            self.flush(None)?;
-        }
-        let loaded = &mut self.passes[id];
-        let clock = Clock { key: block.key.0, live: live as u32, scale: 1.0 / batch as f32, ..Clock::default() };
-        self.queue.push(Some(id), clock, loaded.tables.place(block), live * loaded.flops);
+    /// Group 1 of `shaders/shared/block.wgsl` and `terms.wgsl`.
+    fn pass_buffers<'a>(&'a self, loaded: &'a Loaded) -> [(&'a wgpu::Buffer, Kind); 5] {
+        let [tensors, transposes, tables] =
+            [&self.stores[0], &self.transposes, &loaded.tables.buffer].map(|one| (one, Kind::Read));
+        [tensors, transposes, tables, (&loaded.jets, Kind::Write), (&loaded.terms, Kind::Write)]
+    }
+
+    fn update_kernel(&self) -> Kernel {
+        Kernel { flops: UPDATE_FLOPS * self.tensors.layout.len as u64, ..self.tensors.update(self.slots) }
+    }
+
+    /// Compiles a pass's kernels, and beside them the update.
+    fn compile(&mut self, id: PassId) -> Result<()> {
+        let (loaded, [values, first, second]) = (&self.passes[id], &self.stores);
+        let buffers = self.pass_buffers(loaded);
+        let updated = [values, &self.transposes, first, second].map(|buffer| (buffer, Kind::Write));
+        let update = (self.slots > 0).then(|| self.update_kernel());
+        let mut kernels: Vec<_> = loaded.plan.kernels.iter().map(|kernel| (kernel, &buffers[..])).collect();
+        kernels.extend(update.iter().map(|kernel| (kernel, &updated[..])));
+        let mut dispatches = self.dispatches(&kernels)?;
+        self.update = dispatches.split_off(loaded.plan.kernels.len()).into();
+        self.passes[id].dispatches = dispatches.into();
         Ok(())
     }
 
-    fn take(&mut self, buffer: wgpu::Buffer) -> Result<Vec<f32>> {
-        self.flush(None)?;
-        self.guard(|_, gpu| {
-            let values = gpu.download(&buffer, 0..buffer.size() as usize / 4)?;
-            gpu.submit(|encoder| encoder.clear_buffer(&buffer, 0, None));
-            Ok(values)
+    /// Makes room for this many slots, and keeps what those so far hold.
+    fn grow_gradient(&mut self, gpu: &Gpu, slots: usize) -> Result<()> {
+        if slots > self.slots {
+            self.flush()?;
+            let grown = gpu.storage(slots * self.tensors.layout.len)?;
+            gpu.submit(|encoder| encoder.copy_buffer_to_buffer(&self.gradient, 0, &grown, 0, None));
+            (self.queue, self.gradient, self.slots) = (Queue::new(gpu, &grown)?, grown, slots);
+        }
+        Ok(())
+    }
+
+    /// The shapes of a pass's products whose best tile is not known.
+    fn untuned<'a>(&self, plan: &'a Plan) -> BTreeMap<&'a str, usize> {
+        let shapes = plan.kernels.iter().zip(0..).filter_map(|(kernel, at)| Some((kernel.tiled.as_deref()?, at)));
+        shapes.filter(|(shape, _)| self.tile.is_none() && self.gpu.best_tile(shape).is_none()).collect()
+    }
+
+    /// Times a pass's products with every tile, and goes on with the fastest. The gradient must be empty, since the
+    /// trials overwrite it.
+    fn tune_pass(&mut self, gpu: &Gpu, id: PassId) -> Result<()> {
+        self.flush()?;
+        let loaded = &self.passes[id];
+        let (pass, tables, block) = (&loaded.pass, &loaded.tables.layout, loaded.block);
+        let (plans, buffers) =
+            (Tile::CHOICES.map(|tile| self.plan(pass, tables, block, Some(tile))), self.pass_buffers(loaded));
+        let mut trials = Vec::new();
+        for (shape, at) in self.untuned(&loaded.plan) {
+            let mut candidates: Vec<_> =
+                Tile::CHOICES.into_iter().zip(plans.iter().map(|plan| &plan.kernels[at])).collect();
+            // Several tiles may shrink to the same one.
+            candidates.dedup_by(|one, other| one.1.source == other.1.source);
+            let kernels: Vec<_> = candidates.iter().map(|&(_, kernel)| (kernel, &buffers[..])).collect();
+            let tiles: Vec<Tile> = candidates.iter().map(|&(tile, _)| tile).collect();
+            trials.push((shape.to_string(), tiles, Arc::from(self.dispatches(&kernels)?)));
+        }
+        for (shape, tiles, dispatches) in trials {
+            let rows = (0..block).map(|at| [(at % self.passes[id].tables.rows) as u32, 0]);
+            self.queue.push(&dispatches, Uniforms::default(), rows, &self.filled);
+            self.queue.drain(gpu, |launches| {
+                gpu.find_best_tile(&shape, &tiles.into_iter().zip(launches.iter().copied()).collect::<Vec<_>>())
+            })?;
+        }
+        let loaded = &self.passes[id];
+        let plan = self.plan(&loaded.pass, &loaded.tables.layout, block, None);
+        (self.passes[id].plan, self.passes[id].patience) = (plan, None);
+        self.compile(id)
+    }
+
+    fn tune_where(&mut self, is_due: impl Fn(&Patience) -> bool) -> Result<()> {
+        for id in 0..self.passes.len() {
+            if self.passes[id].patience.as_ref().is_some_and(&is_due) && self.filled.iter().all(|&slots| slots == 0) {
+                self.guard(|engine, gpu| engine.tune_pass(gpu, id))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.guard(|engine, gpu| {
+            engine.passes.iter_mut().try_for_each(|loaded| loaded.tables.send(gpu))?;
+            engine.queue.drain(gpu, |launches| engine.in_flight.submit(gpu, launches))
+        })
+    }
+
+    fn push_block(&mut self, id: PassId, block: Batch, batch: usize) -> Result<()> {
+        self.tune_where(Patience::is_over)?;
+        let count = block.rows.len();
+        if !(self.queue.has_room(count + self.filled.len()) && self.passes[id].tables.has_room(count)) {
+            self.flush()?;
+        }
+        let loaded = &mut self.passes[id];
+        let uniforms = Uniforms { key: block.key.0, scale: 1.0 / batch as f32, ..Uniforms::default() };
+        self.queue.push(&loaded.dispatches, uniforms, loaded.tables.place(block), &self.filled);
+        self.filled.iter_mut().zip(&loaded.plan.filled).for_each(|(filled, &slots)| *filled = slots.max(*filled));
+        loaded.patience.iter_mut().for_each(Patience::count_run);
+        Ok(())
+    }
+
+    fn download(&mut self, buffer: &wgpu::Buffer, range: std::ops::Range<usize>) -> Result<Vec<f32>> {
+        self.flush()?;
+        self.gpu.guard(|| self.gpu.download(buffer, range))
+    }
+
+    fn upload(&mut self, store: Store, values: impl Iterator<Item = f32>) -> Result<()> {
+        self.flush()?;
+        let mut flat = vec![0.0; self.tensors.layout.len];
+        self.tensors.layout.scatter(values, &mut flat);
+        self.guard(|engine, gpu| {
+            if let Store::Values = store {
+                gpu.upload(&engine.transposes, 0, &engine.tensors.transpose(&flat))?;
+            }
+            gpu.upload(&engine.stores[store as usize], 0, &flat)
+        })
+    }
+
+    /// Runs what has been pushed, and times each launch.
+    fn time_pushed(&mut self) -> Result<Vec<Option<f64>>> {
+        self.guard(|engine, gpu| {
+            engine.passes.iter_mut().try_for_each(|loaded| loaded.tables.send(gpu))?;
+            engine.queue.drain(gpu, |launches| time_each(gpu, launches))
         })
     }
 }
 
 impl Engine for GpuEngine {
     fn load(&mut self, pass: Pass, examples: &Examples, batch: usize, reuse: Reuse) -> Result<PassId> {
-        let (block, kernels) = self.lower(&pass, examples, batch)?;
+        let layout = TableLayout::new(&pass, examples);
+        let block = self.block_size(&pass, &layout, batch)?;
         self.guard(|engine, gpu| {
-            let jets =
-                pass.buffers.iter().map(|buffer| gpu.storage(block * buffer.planes * buffer.width.next_multiple_of(4)));
-            let mut loaded = Loaded {
-                block,
-                flops: pass.flops(&engine.shapes),
-                jets: jets.collect::<Result<_>>()?,
-                terms: gpu.storage(4 * kernels.iter().map(|kernel| kernel.terms).max().unwrap_or(0))?,
-                tables: Tables::new(gpu, examples, block, reuse)?,
-                dispatches: Vec::new(),
-                texts: Vec::new(),
+            let tables = Tables::new(gpu, layout, examples, block, reuse)?;
+            let plan = engine.plan(&pass, &tables.layout, block, None);
+            let with_terms = plan.kernels.iter().filter(|kernel| kernel.has_terms);
+            let terms = gpu.storage(4 * with_terms.map(|kernel| kernel.grid.workgroups(block)).max().unwrap_or(0))?;
+            let jets = gpu.storage(plan.jets_len.saturating_mul(4))?;
+            engine.grow_gradient(gpu, plan.filled.iter().copied().max().unwrap_or(0))?;
+            let (id, began, is_tuned) = (engine.passes.len(), Instant::now(), engine.untuned(&plan).is_empty());
+            engine.passes.push(Loaded {
                 pass,
-            };
-            loaded.dispatches = kernels.iter().map(|kernel| engine.compile(kernel, Some(&loaded))).collect();
-            let learns = |kernel: &Kernel| {
-                kernel.bindings.iter().any(|access| matches!(access, Access::Write(Resource::Gradient)))
-            };
-            if engine.update.is_empty() && kernels.iter().any(learns) {
-                engine.update.push(engine.compile(&lower::update(&engine.slots), None));
-            }
-            loaded.texts = kernels.into_iter().map(|kernel| kernel.text).collect();
-            engine.passes.push(loaded);
-            Ok(engine.passes.len() - 1)
+                block,
+                plan,
+                tables,
+                jets,
+                terms,
+                dispatches: [].into(),
+                patience: None,
+            });
+            engine.compile(id)?;
+            engine.passes[id].patience = (!is_tuned).then(|| Patience::new(began));
+            Ok(id)
         })
     }
 
+    fn tune(&mut self) -> Result<()> {
+        self.tune_where(|_| true)
+    }
+
     fn run(&mut self, id: PassId, batch: Batch) -> Result<()> {
-        batch.chunks(self.passes[id].block).try_for_each(|block| self.push(id, block, batch.rows.len()))
+        batch.chunks(self.passes[id].block).try_for_each(|block| self.push_block(id, block, batch.rows.len()))
     }
 
     fn collect(&mut self, id: PassId, batch: Batch) -> Result<Vec<Vec<f32>>> {
         let mut results = vec![Vec::new(); self.passes[id].pass.outputs.len()];
         for block in batch.chunks(self.passes[id].block) {
-            self.push(id, block, batch.rows.len())?;
-            self.flush(None)?;
-            let (loaded, live) = (&self.passes[id], block.rows.len());
-            for (output, result) in loaded.pass.outputs.iter().zip(&mut results) {
-                let width = loaded.pass.buffers[output.buffer].width;
-                let (stride, planes) = (width.next_multiple_of(4), output.planes);
-                let range = planes.start * live * stride..planes.end() * live * stride;
-                let values = self.gpu.guard(|| self.gpu.download(&loaded.jets[output.buffer], range))?;
-                for row in (0..live).flat_map(|example| (0..planes.count).map(move |plane| plane * live + example)) {
-                    result.extend_from_slice(&values[row * stride..][..width]);
+            self.push_block(id, block, batch.rows.len())?;
+            for (at, result) in results.iter_mut().enumerate() {
+                let Loaded { pass, plan, jets, .. } = &self.passes[id];
+                let (output, start) = (pass.outputs[at], 4 * plan.starts[pass.outputs[at].buffer]);
+                let (buffer, jets) = (pass.buffers[output.buffer], jets.clone());
+                let stride = buffer.width.next_multiple_of(4);
+                let values = self.download(&jets, start..start + block.rows.len() * buffer.planes * stride)?;
+                for jet in values.chunks_exact(buffer.planes * stride) {
+                    output
+                        .planes
+                        .range()
+                        .for_each(|plane| result.extend_from_slice(&jet[plane * stride..][..buffer.width]));
                 }
             }
         }
@@ -202,77 +320,61 @@ impl Engine for GpuEngine {
     }
 
     fn update(&mut self, update: Update) -> Result<()> {
-        // Its memory traffic takes about as long as this much arithmetic would.
-        let flops = 200 * self.slots.layout.len;
-        if !self.queue.has_room(0, flops) {
-            self.flush(None)?;
+        if !self.queue.has_room(self.filled.len()) {
+            self.flush()?;
         }
-        self.queue.push(None, update.into(), std::iter::empty(), flops);
+        self.queue.push(&self.update, update.into(), std::iter::empty(), &self.filled);
+        self.filled.fill(0);
         Ok(())
     }
 
     fn profile(&mut self, id: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>> {
-        self.flush(None)?;
+        self.flush()?;
         let block = batch.chunks(self.passes[id].block).next().expect("a batch is never empty");
-        self.push(id, block, batch.rows.len())?;
-        self.queue.push(None, update.into(), std::iter::empty(), 0);
-        let loaded = &self.passes[id];
-        let texts = loaded.texts.iter().cloned().chain([lower::update(&self.slots).text]);
-        let stage = |(dispatch, text): (&Dispatch, String)| Stage {
-            name: dispatch.name,
-            seconds: None,
-            workgroups: Some(dispatch.grid.workgroups(block.rows.len())),
-            wgsl: Some(text),
+        self.push_block(id, block, batch.rows.len())?;
+        let mut times = self.time_pushed()?;
+        self.update(update)?;
+        times.extend(self.time_pushed()?);
+        let describe = |(kernel, seconds): (&Kernel, _)| {
+            let (shader, operations) = (kernel.source.shader()?, kernel.operations.clone());
+            Ok(Stage {
+                name: if operations.iter().all(|&name| name == operations[0]) { operations[0] } else { shader.name },
+                operations,
+                examples: block.rows.len(),
+                seconds,
+                workgroups: Some(kernel.grid.workgroups(block.rows.len())),
+                bytes: Some(kernel.bytes),
+                wgsl: Some(shader.text),
+            })
         };
-        let mut stages: Vec<Stage> = loaded.dispatches.iter().chain(&self.update).zip(texts).map(stage).collect();
-        if !self.gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
-            return Ok(stages);
-        }
-        self.guard(|engine, gpu| {
-            let count = 2 * stages.len();
-            let settings =
-                wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: count as u32 };
-            let stamps = gpu.device.create_query_set(&settings);
-            engine.flush(Some(&stamps))?;
-            let ticks = gpu.buffer(8 * count, wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC);
-            gpu.submit(|encoder| encoder.resolve_query_set(&stamps, 0..count as u32, &ticks, 0));
-            let ticks: Vec<[u64; 2]> = bytemuck::pod_collect_to_vec(&gpu.download(&ticks, 0..2 * count)?);
-            for (stage, [start, end]) in stages.iter_mut().zip(ticks) {
-                stage.seconds =
-                    Some(end.saturating_sub(start) as f64 * f64::from(gpu.queue.get_timestamp_period()) * 1e-9);
-            }
-            Ok(stages)
-        })
+        self.passes[id].plan.kernels.iter().chain([&self.update_kernel()]).zip(times).map(describe).collect()
     }
 
     fn take_terms(&mut self) -> Result<Terms> {
         let mut sum = Terms::default();
-        for id in 0..self.passes.len() {
-            for entry in self.take(self.passes[id].terms.clone())?.chunks_exact(4) {
+        for terms in self.passes.iter().map(|loaded| loaded.terms.clone()).collect::<Vec<_>>() {
+            for entry in self.download(&terms, 0..terms.size() as usize / 4)?.chunks_exact(4) {
                 sum =
                     sum.plus(1.0, Terms { fit: entry[0].into(), penalty: entry[1].into(), objective: entry[2].into() });
             }
+            self.gpu.guard(|| Ok(self.gpu.submit(|encoder| encoder.clear_buffer(&terms, 0, None))))?;
         }
         Ok(sum)
     }
 
     fn take_gradient(&mut self) -> Result<Vec<f64>> {
-        let copies = self.take(self.gradient.clone())?;
-        let sum = self.slots.sum_gradient(&copies);
-        Ok(self.slots.layout.gather(|at| sum[at]))
+        let slots = self.download(&self.gradient.clone(), 0..self.slots * self.tensors.layout.len)?;
+        let sum = self.tensors.sum_gradient(&slots, &self.filled);
+        self.filled.fill(0);
+        Ok(self.tensors.layout.gather(|at| sum[at]))
     }
 
     fn read(&mut self, store: Store) -> Result<Vec<f64>> {
-        self.flush(None)?;
-        let flat =
-            self.guard(|engine, gpu| gpu.download(&engine.stores[store as usize], 0..engine.slots.layout.len))?;
-        Ok(self.slots.layout.gather(|at| flat[at].into()))
+        let flat = self.download(&self.stores[store as usize].clone(), 0..self.tensors.layout.len)?;
+        Ok(self.tensors.layout.gather(|at| flat[at].into()))
     }
 
     fn write(&mut self, store: Store, values: &[f64]) -> Result<()> {
-        self.flush(None)?;
-        let mut flat = vec![0.0; self.slots.layout.len];
-        self.slots.layout.scatter(values.iter().map(|&value| value as f32), &mut flat);
-        self.guard(|engine, gpu| gpu.upload(&engine.stores[store as usize], &flat))
+        self.upload(store, values.iter().map(|&value| value as f32))
     }
 }

@@ -1,62 +1,142 @@
 //! A pass's examples on the device: all of them where they fit, or else a window that is refilled.
 
 use super::context::Gpu;
+use super::plan::direction_widths;
 use crate::Result;
 use crate::backend::{Batch, Reuse};
-use crate::op::{Examples, Field};
+use crate::op::{Examples, Field, Pass};
 
-/// The size of a window, in numbers of its widest table.
+/// The size of a window in numbers, and of each piece of an upload.
 const WINDOW_LEN: usize = 4 << 20;
 
+/// How one table lies on the device, where each direction is padded to whole quads.
+#[derive(Clone, Copy, Default)]
+pub(super) struct TableShape {
+    /// The width of a direction.
+    pub width: usize,
+    /// How many directions a row has: none in a table that the pass does not read.
+    pub directions: usize,
+    pub shared: bool,
+    /// Its first quad.
+    pub start: usize,
+}
+
+impl TableShape {
+    pub fn row_quads(self) -> usize {
+        self.directions * self.width.div_ceil(4)
+    }
+
+    fn append_padded(self, rows: &[f32], into: &mut Vec<f32>) {
+        for direction in rows.chunks_exact(self.width) {
+            into.extend_from_slice(direction);
+            into.resize(into.len().next_multiple_of(4), 0.0);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TableLayout([TableShape; Field::ALL.len()]);
+
+impl TableLayout {
+    pub fn new(pass: &Pass, examples: &Examples) -> Self {
+        let widths = direction_widths(pass, examples);
+        Self(Field::ALL.map(|field| {
+            let (width, table) = (widths[field as usize], &examples[field]);
+            TableShape {
+                width,
+                directions: table.width.checked_div(width).unwrap_or(0),
+                shared: table.shared,
+                start: 0,
+            }
+        }))
+    }
+
+    /// The numbers in all the tables, for this many examples.
+    pub fn len(mut self, rows: usize) -> usize {
+        self.allot(rows)
+    }
+
+    /// Puts the tables one after another, each on a cache line, and gives their numbers.
+    fn allot(&mut self, rows: usize) -> usize {
+        self.0.iter_mut().fold(0, |len, table| {
+            table.start = len / 4;
+            let quads = table.row_quads().saturating_mul(if table.shared { 1 } else { rows });
+            len.saturating_add(quads.div_ceil(8).saturating_mul(32))
+        })
+    }
+
+    fn in_use(self) -> impl Iterator<Item = (Field, TableShape)> {
+        Field::ALL.into_iter().zip(self.0).filter(|(_, table)| table.directions > 0)
+    }
+}
+
+impl std::ops::Index<Field> for TableLayout {
+    type Output = TableShape;
+
+    fn index(&self, field: Field) -> &TableShape {
+        &self.0[field as usize]
+    }
+}
+
 pub(super) struct Tables {
-    pub buffers: Vec<wgpu::Buffer>,
+    pub layout: TableLayout,
+    pub buffer: wgpu::Buffer,
+    /// How many examples it has room for.
+    pub rows: usize,
     window: Option<Window>,
 }
 
+#[derive(Default)]
 struct Window {
     /// The rows gathered for the next submission, field by field.
-    waiting: Vec<Vec<f32>>,
+    waiting: [Vec<f32>; Field::ALL.len()],
     rows: usize,
-    most_rows: usize,
-}
-
-/// The numbers in an example's widest row.
-pub(super) fn widest_row(examples: &Examples) -> usize {
-    Field::ALL.iter().map(|&field| examples[field].width).max().unwrap_or(0).max(1)
 }
 
 impl Tables {
-    pub fn new(gpu: &Gpu, examples: &Examples, block: usize, reuse: Reuse) -> Result<Self> {
-        let resident = || {
-            let copy = |field: Field| {
-                let buffer = gpu.storage(examples[field].values.len())?;
-                gpu.upload(&buffer, &examples[field].values).map(|()| buffer)
-            };
-            Field::ALL.into_iter().map(copy).collect()
-        };
+    pub fn new(gpu: &Gpu, mut layout: TableLayout, examples: &Examples, block: usize, reuse: Reuse) -> Result<Self> {
         if reuse == Reuse::Often
-            && Field::ALL.iter().all(|&field| examples[field].values.len() <= gpu.binding_len())
-            && let Ok(buffers) = gpu.guard(resident)
+            && let Ok(tables) = gpu.guard(|| Self::resident(gpu, layout, examples))
         {
-            return Ok(Self { buffers, window: None });
+            return Ok(tables);
         }
-        let most_rows = (WINDOW_LEN.min(gpu.binding_len()) / widest_row(examples)).max(block);
-        let lens = Field::ALL.map(|field| examples[field].width * if examples[field].shared { 1 } else { most_rows });
-        let buffers = lens.iter().map(|&len| gpu.storage(len)).collect::<Result<_>>()?;
-        Ok(Self { buffers, window: Some(Window { waiting: lens.map(Vec::with_capacity).into(), rows: 0, most_rows }) })
+        let row_len: usize =
+            layout.in_use().filter(|(_, table)| !table.shared).map(|(_, table)| 4 * table.row_quads()).sum();
+        let most_rows = (WINDOW_LEN.min(gpu.binding_len().saturating_sub(layout.len(1))) / row_len.max(1)).max(block);
+        let buffer = gpu.storage(layout.allot(most_rows))?;
+        Ok(Self { layout, buffer, rows: most_rows, window: Some(Window::default()) })
+    }
+
+    fn resident(gpu: &Gpu, mut layout: TableLayout, examples: &Examples) -> Result<Self> {
+        let (buffer, mut padded) = (gpu.storage(layout.allot(examples.len()))?, Vec::new());
+        for (field, table) in layout.in_use() {
+            let mut start = 4 * table.start;
+            for piece in examples[field].values.chunks(WINDOW_LEN.next_multiple_of(table.width)) {
+                padded.clear();
+                table.append_padded(piece, &mut padded);
+                gpu.upload(&buffer, start, &padded)?;
+                // Waiting frees the piece's staging memory.
+                gpu.wait(gpu.queue.submit([]))?;
+                start += padded.len();
+            }
+        }
+        Ok(Self { layout, buffer, rows: examples.len(), window: None })
     }
 
     pub fn has_room(&self, examples: usize) -> bool {
-        self.window.as_ref().is_none_or(|window| window.rows + examples <= window.most_rows)
+        self.window.as_ref().is_none_or(|window| window.rows + examples <= self.rows)
     }
 
     /// Makes a block's rows available to the next submission, and gives each one's row there and its id.
     pub fn place(&mut self, block: Batch) -> impl Iterator<Item = [u32; 2]> {
+        let layout = self.layout;
         let first = self.window.as_mut().map(|window| {
-            for (waiting, field) in window.waiting.iter_mut().zip(Field::ALL) {
-                let table = &block.examples[field];
+            for (field, table) in layout.in_use() {
+                let waiting = &mut window.waiting[field as usize];
                 let wanted = if table.shared { usize::from(waiting.is_empty()) } else { block.rows.len() };
-                block.rows[..wanted].iter().for_each(|&row| waiting.extend_from_slice(table.row(row)));
+                block.rows[..wanted]
+                    .iter()
+                    .for_each(|&row| table.append_padded(block.examples[field].row(row), waiting));
             }
             window.rows += block.rows.len();
             (window.rows - block.rows.len()) as u32
@@ -67,8 +147,8 @@ impl Tables {
 
     pub fn send(&mut self, gpu: &Gpu) -> Result<()> {
         let Some(window) = &mut self.window else { return Ok(()) };
-        for (buffer, waiting) in self.buffers.iter().zip(&mut window.waiting) {
-            gpu.upload(buffer, waiting)?;
+        for (table, waiting) in self.layout.0.iter().zip(&mut window.waiting) {
+            gpu.upload(&self.buffer, 4 * table.start, waiting)?;
             waiting.clear();
         }
         window.rows = 0;

@@ -1,17 +1,19 @@
-//! The shapes of the product kernels' tiles, and the choice among them.
+//! The shapes of the tiled products' tiles.
 
-use super::source::Source;
+use super::shader::Source;
+use super::{Capacity, MOST_THREADS, QUAD_BYTES};
 use crate::Error;
 
-/// Enough workgroups to give each multiprocessor of a large card one.
-pub(crate) const FULL_CARD: usize = 132;
-/// The most planes of one example that a thread keeps in registers.
-pub(super) const MOST_JOINED: usize = 12;
-/// What every adapter offers a workgroup.
-const WORKGROUP_BYTES: usize = 16 << 10;
+/// The most threads that share one sum's depth, and the least depth that is worth a thread.
+const MOST_PARTS: usize = 4;
+const LEAST_PART_DEPTH: usize = 32;
+/// A smaller workgroup would leave some of a warp idle.
+const WARP: usize = 32;
+/// The most quads of the next slice that wait in a thread's registers.
+const MOST_FETCHES: usize = 8;
 
-/// The shape of the GPU products' tiles, written `ACROSSxDOWNxROWSxCOLUMNS`: a workgroup of `ACROSS` × `DOWN`
-/// threads, each of which sums about `ROWS` × `COLUMNS` results.
+/// The shape of the GPU products' tiles, written `ACROSSxDOWNxROWSxCOLUMNS`: `ACROSS` × `DOWN` threads, each of which
+/// sums about `ROWS` × `COLUMNS` results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tile {
     across: usize,
@@ -22,10 +24,11 @@ pub struct Tile {
 
 impl Tile {
     /// The shapes that are chosen from, largest first.
-    pub const CHOICES: [Self; 6] = [
+    pub const CHOICES: [Self; 7] = [
         Self::new(16, 16, 8, 2),
         Self::new(8, 16, 8, 2),
         Self::new(8, 8, 8, 2),
+        Self::new(8, 4, 8, 2),
         Self::new(8, 8, 8, 1),
         Self::new(8, 4, 8, 1),
         Self::new(8, 4, 4, 1),
@@ -35,63 +38,188 @@ impl Tile {
         Self { across, down, rows, vectors }
     }
 
-    /// The largest tile whose `workgroups` fill a card, or else the smallest.
-    pub(crate) fn choose(fit: impl Fn(Self) -> Self, workgroups: impl Fn(Self) -> usize) -> Self {
-        let fitted = Self::CHOICES.map(fit);
-        fitted.into_iter().find(|&tile| workgroups(tile) >= FULL_CARD).unwrap_or(fitted[fitted.len() - 1])
-    }
-
-    /// Shrinks to a small result, and gives each thread whole groups of `joined` rows.
-    pub(crate) fn fitted(mut self, rows: usize, columns: usize, joined: usize) -> Self {
-        self.rows = (self.rows.min(rows) / joined).max(1) * joined;
-        self.vectors = self.vectors.min(columns.div_ceil(32));
-        self.across = self.across.min(columns.div_ceil(4 * self.vectors).next_power_of_two());
-        self.down = self.down.max(32 / self.across).min(rows.div_ceil(self.rows).next_power_of_two().max(4));
-        while self.bytes(8) > WORKGROUP_BYTES {
-            self.down /= 2;
-        }
-        self
-    }
-
-    pub(crate) fn height(self) -> usize {
-        self.down * self.rows
-    }
-
-    pub(crate) fn tiles_across(self, columns: usize) -> usize {
-        columns.div_ceil(4 * self.vectors * self.across)
-    }
-
-    pub(crate) fn count(self, rows: usize, columns: usize) -> usize {
-        rows.div_ceil(self.height()).max(1) * self.tiles_across(columns)
-    }
-
-    pub(crate) fn threads(self) -> usize {
+    fn threads(self) -> usize {
         self.across * self.down
     }
+}
 
-    fn bytes(self, slice: usize) -> usize {
-        4 * slice * (self.height() + 4 * self.vectors * self.across)
+/// How the tiles are picked.
+#[derive(Clone, Copy)]
+pub(crate) enum Tiles<'a> {
+    /// The user's, for every product. No product is then fused.
+    Forced(Tile),
+    /// By a product's [name](ProductShape::name), or where this gives none, by its size.
+    Preferred(&'a dyn Fn(&str) -> Option<Tile>),
+}
+
+/// One or more products that share a kernel.
+pub(crate) struct ProductShape {
+    /// The rows and columns of each result.
+    pub results: Vec<[usize; 2]>,
+    pub depth: usize,
+    /// A thread's rows must be a multiple of this.
+    pub joined: usize,
+    /// How many workgroups share each tile's depth.
+    pub slots: usize,
+    /// Whether the rows of the left and of the right matrix run along the depth.
+    pub along_depth: [bool; 2],
+}
+
+impl ProductShape {
+    /// What its best tile is remembered under.
+    pub fn name(&self) -> String {
+        let Self { results, depth, joined, slots, along_depth } = self;
+        format!("{results:?} depth {depth} joined {joined} slots {slots} along {along_depth:?}")
     }
 
-    /// Adds the constants that `shaders/shared/product.wgsl` needs.
-    pub(crate) fn describe(self, source: Source, depth: usize, joined: usize) -> Source {
-        let fetches = |slice: usize, quads: usize| (slice / 4 * quads).div_ceil(self.threads());
-        let quads = [self.height() / 4, self.vectors * self.across];
-        // A fetched quad waits in sixteen registers. A thread with fewer sums has room for more, and since its tile
-        // serves a launch of few threads, it needs more in flight to hide the wait for memory.
-        let room = if self.rows * self.vectors <= MOST_JOINED { 2 } else { 1 };
-        let suits =
-            |slice| self.bytes(slice) <= WORKGROUP_BYTES && quads.iter().all(|&quads| fetches(slice, quads) <= room);
-        let slice = [32, 16].into_iter().find(|&slice| suits(slice)).unwrap_or(8).min(depth.next_multiple_of(4));
+    /// How many times too few its threads would be to fill the device, with 8×8 results each.
+    fn shortfall(&self, capacity: Capacity) -> f64 {
+        let results: f64 = self.results.iter().map(|&[rows, columns]| rows as f64 * columns as f64).sum();
+        (capacity.cores * MOST_THREADS * 64) as f64 / results.max(1.0)
+    }
+
+    /// How many threads of a workgroup share each sum. It sets the order of the sum, so it cannot depend on the tile.
+    fn parts(&self, capacity: Capacity) -> usize {
+        1 << (self.shortfall(capacity) as usize).min(self.depth / LEAST_PART_DEPTH).clamp(1, MOST_PARTS).ilog2()
+    }
+
+    /// The fewest slots that fill the device.
+    pub fn wanted_slots(&self, capacity: Capacity) -> usize {
+        let parts = self.parts(capacity);
+        let wanted = (self.shortfall(capacity) / parts as f64).round() as usize;
+        wanted.min(self.depth / (parts * LEAST_PART_DEPTH)).max(1)
+    }
+
+    /// Unless told otherwise, the largest tile that gives each core a workgroup, or else the smallest.
+    pub fn tiling(&self, capacity: Capacity, tiles: Tiles) -> Tiling {
+        let parts = self.parts(capacity);
+        let fit = |tile, parts| Tiling::fitted(tile, parts, self, capacity.workgroup_bytes);
+        let preferred = match tiles {
+            Tiles::Forced(tile) => return fit(tile, parts.min(MOST_THREADS / tile.threads())),
+            Tiles::Preferred(find) => find(&self.name()),
+        };
+        let fills = |tile: &Tile| {
+            let tiling = fit(*tile, parts);
+            self.results.iter().map(|&result| tiling.count(result)).sum::<usize>() * self.slots >= capacity.cores
+        };
+        let [.., smallest] = Tile::CHOICES;
+        fit(preferred.or_else(|| Tile::CHOICES.into_iter().find(fills)).unwrap_or(smallest), parts)
+    }
+}
+
+/// A tile, fitted to a product and to a device's memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Tiling {
+    tile: Tile,
+    parts: usize,
+    /// The depth that is in workgroup memory at a time, in quads.
+    slice: usize,
+    /// How many of a thread's sums pass between the parts at a time.
+    exchanged: usize,
+    along_depth: [bool; 2],
+}
+
+impl Tiling {
+    fn fitted(mut tile: Tile, parts: usize, shape: &ProductShape, most_bytes: usize) -> Self {
+        let [rows, columns] = [0, 1].map(|axis| shape.results.iter().map(|result| result[axis]).max().unwrap_or(1));
+        tile.rows = (tile.rows.min(rows) / shape.joined).max(1) * shape.joined;
+        tile.vectors = tile.vectors.min(columns.div_ceil(32));
+        tile.across = tile.across.min(columns.div_ceil(4 * tile.vectors).next_power_of_two().max(4));
+        tile.down = tile.down.min(rows.div_ceil(tile.rows).next_power_of_two()).max(WARP / tile.across).max(4);
+        let mut tiling = Self { tile, parts, slice: parts.max(2), exchanged: 1, along_depth: shape.along_depth };
+        while (tiling.threads() > MOST_THREADS || tiling.bytes() > most_bytes) && tiling.tile.threads() > WARP {
+            let Tile { across, down, .. } = &mut tiling.tile;
+            *(if down >= across { down } else { across }) /= 2;
+        }
+        let suits = |deeper: &Self| {
+            deeper.bytes() <= most_bytes
+                && deeper.groups().iter().map(|&groups| deeper.fetches(groups)).sum::<usize>() <= MOST_FETCHES
+                && 2 * deeper.slice < shape.depth.div_ceil(shape.slots)
+        };
+        let slices = [8, 4].into_iter().filter(|&slice| slice > tiling.slice);
+        let tiling = slices.map(|slice| Self { slice, ..tiling }).find(suits).unwrap_or(tiling);
+        let wider = [4, 2].map(|exchanged| Self { exchanged, ..tiling });
+        wider.into_iter().find(|wider| wider.bytes() <= most_bytes.min(20 << 10)).unwrap_or(tiling)
+    }
+
+    pub fn threads(self) -> usize {
+        self.tile.threads() * self.parts
+    }
+
+    /// The rows of one thread's sums.
+    pub fn thread_rows(self) -> usize {
+        self.tile.rows
+    }
+
+    pub fn height(self) -> usize {
+        self.tile.down * self.tile.rows
+    }
+
+    pub fn tiles_across(self, columns: usize) -> usize {
+        columns.div_ceil(4 * self.tile.vectors * self.tile.across)
+    }
+
+    pub fn count(self, [rows, columns]: [usize; 2]) -> usize {
+        rows.div_ceil(self.height()) * self.tiles_across(columns)
+    }
+
+    /// The runs of four rows or columns in the left and in the right operand.
+    fn groups(self) -> [usize; 2] {
+        [self.tile.down * self.tile.rows.div_ceil(4), self.tile.across * self.tile.vectors]
+    }
+
+    fn fetches(self, groups: usize) -> usize {
+        (4 * self.slice * groups).div_ceil(self.threads())
+    }
+
+    /// Eight quads cover all the banks. Eight threads that store along the depth reach `slice` rows of the tile, so
+    /// those rows must start an odd multiple of 8 / `slice` quads apart.
+    fn padding(self, side: usize) -> usize {
+        let (run, groups) = (8 / self.slice, self.groups()[side]);
+        if self.along_depth[side] { (groups.div_ceil(run) | 1) * run - groups } else { 0 }
+    }
+
+    fn bytes(self) -> usize {
+        let operands: usize = (0..2).map(|side| 4 * self.slice * (self.groups()[side] + self.padding(side))).sum();
+        QUAD_BYTES * (operands + if self.parts > 1 { self.exchanged * self.threads() } else { 0 })
+    }
+
+    /// Adds what `shaders/parts/product.wgsl` needs.
+    pub fn describe(self, source: Source) -> Source {
+        let Self { tile, parts, slice, exchanged, along_depth } = self;
+        let operand = |side: usize, name| {
+            Source::new("parts/operand")
+                .with("GROUPS", self.groups()[side])
+                .with("PADDING", self.padding(side))
+                .with("FETCHES", self.fetches(self.groups()[side]))
+                .with("ALONG_DEPTH", along_depth[side])
+                .buffer_functions("matrix", name)
+                .named(name)
+        };
         source
-            .with("ACROSS", self.across)
-            .with("DOWN", self.down)
-            .with("ROWS", self.rows)
-            .with("ITEMS", self.rows / joined)
-            .with("VECTORS", self.vectors)
-            .with("SLICE", slice)
-            .with("LEFT_FETCHES", fetches(slice, quads[0]))
-            .with("RIGHT_FETCHES", fetches(slice, quads[1]))
+            .including(operand(0, "left"))
+            .including(operand(1, "right"))
+            .with_partial_sums(tile.rows * tile.vectors, [parts, tile.threads()], exchanged)
+            .with("THREADS", self.threads())
+            .with("EXCHANGED", exchanged)
+            .with("ACROSS", tile.across)
+            .with("DOWN", tile.down)
+            .with("ROWS", tile.rows)
+            .with("ROW_GROUPS", tile.rows.div_ceil(4))
+            .with("VECTORS", tile.vectors)
+            .with("SLICE_QUADS", slice)
+            .with("STEPS", slice / parts)
+            .with("LEFT_ALONG_DEPTH", along_depth[0])
+            .with("RIGHT_ALONG_DEPTH", along_depth[1])
+    }
+}
+
+impl Source {
+    /// Adds what `shaders/parts/partial_sums.wgsl` needs, where `exchanged` sums of each thread fit in memory.
+    pub(super) fn with_partial_sums(self, sums: usize, [parts, apart]: [usize; 2], exchanged: usize) -> Self {
+        let batch = (1..=exchanged).rfind(|&batch| sums.is_multiple_of(batch)).unwrap_or(1);
+        let source = self.with("SUMS", sums).with("PARTS", parts).with("APART", apart);
+        source.with("BATCH", batch).with("BATCHES", if parts > 1 { sums / batch } else { 0 })
     }
 }
 
@@ -109,5 +237,38 @@ impl std::str::FromStr for Tile {
             let choices = Self::CHOICES.map(|tile| tile.to_string()).join(", ");
             Error::Setting(format!("`{text}` is not one of the tile shapes {choices}"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn every_tiling_has_whole_warps_fits_the_least_memory_and_stores_to_different_banks(
+            (rows, columns, depth, joined) in (1..3000usize, 1..3000usize, 1..3000usize, 1..13usize),
+            (shrink, along_depth) in (0..9usize, any::<[bool; 2]>()),
+        ) {
+            let results = vec![[rows.div_ceil(1 << shrink) * joined, columns.div_ceil(1 << shrink)]];
+            let shape = ProductShape { results, depth, joined, slots: 1, along_depth };
+            let capacity = Capacity { workgroup_bytes: 16 << 10, ..Capacity::LARGE_CARD };
+            for tile in Tile::CHOICES {
+                let tiling = shape.tiling(capacity, Tiles::Preferred(&|_| Some(tile)));
+                prop_assert_eq!(tiling.parts, shape.parts(capacity));
+                prop_assert!(tiling.tile.threads().is_multiple_of(WARP) && tiling.threads() <= MOST_THREADS);
+                prop_assert!(tiling.bytes() <= capacity.workgroup_bytes, "{tiling:?}");
+                for side in (0..2).filter(|&side| along_depth[side]) {
+                    let stride = tiling.groups()[side] + tiling.padding(side);
+                    let banks = (0..8).map(|thread| (thread % tiling.slice * stride + thread / tiling.slice) % 8);
+                    let distinct = banks.collect::<std::collections::BTreeSet<_>>().len();
+                    prop_assert_eq!(distinct, 8, "{:?}", tiling);
+                }
+            }
+        }
     }
 }

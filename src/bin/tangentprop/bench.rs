@@ -3,10 +3,10 @@
 use crate::console::{Console, Report, figure};
 use crate::options::Common;
 use crate::train_options::widths;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tangentprop::diagnostics::{Stage, Tile, Workload, peak_speed};
 use tangentprop::{Activation, write_whole};
@@ -33,7 +33,7 @@ pub struct Bench {
     /// List the step's kernels, with their times where the device can tell
     #[arg(long)]
     profile: bool,
-    /// Use one tile shape for every product on a GPU, such as 16x16x8x8
+    /// Use one tile shape for every product on a GPU, such as 16x16x8x8, and fuse none of them
     #[arg(long)]
     tile: Option<Tile>,
     /// Write each kernel's WGSL, as the driver gets it, into this folder
@@ -63,28 +63,42 @@ impl Bench {
             let fields = json!({"seconds": timing.seconds, "examples_per_second": rate, "flops": speed, "share_of_peak": speed / peak});
             report.field(name, fields);
         }
-        let fields =
-            |stage: &Stage| json!({"name": stage.name, "seconds": stage.seconds, "workgroups": stage.workgroups});
+        let fields = |Stage { name, operations, examples, seconds, workgroups, bytes, .. }: &Stage| json!({"name": name, "operations": operations, "examples": examples, "seconds": seconds, "workgroups": workgroups, "bytes": bytes});
         report.field("stages", timings.stages.iter().map(fields).collect::<Vec<_>>());
         if self.profile {
-            report.line(format!("\n{:<16} {:>10} {:>11}", "kernel", "µs a block", "workgroups"));
-            for Stage { name, seconds, workgroups, .. } in &timings.stages {
-                let time = seconds.map_or("-".into(), |seconds| figure(seconds * 1e6));
-                report.line(format!(
-                    "{name:<16} {time:>10} {:>11}",
-                    workgroups.map_or("-".into(), |count| count.to_string())
-                ));
-            }
+            list_stages(&timings.stages, &mut report);
         }
         if let Some(folder) = &self.save_kernels {
-            std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-            for (at, stage) in timings.stages.iter().enumerate() {
-                let text = stage.wgsl.as_ref().context("the CPU runs no WGSL; add --device gpu")?;
-                write_whole(&folder.join(format!("{at:02}-{}.wgsl", stage.name)), |file| {
-                    file.write_all(text.as_bytes())
-                })?;
-            }
+            save_kernels(folder, timings.stages.iter().filter_map(|stage| Some((stage.name, stage.wgsl.as_deref()?))))?;
         }
         Ok(report)
     }
+}
+
+fn list_stages(stages: &[Stage], report: &mut Report) {
+    report.line(format!("\nfor a block of {} examples:", stages[0].examples));
+    report.line(format!("{:<16} {:>10} {:>11} {:>9}", "kernel", "µs", "workgroups", "MB moved"));
+    for Stage { name, operations, seconds, workgroups, bytes, .. } in stages {
+        let [time, workgroups, megabytes] = [
+            seconds.map(|seconds| figure(seconds * 1e6)),
+            workgroups.map(|count| count.to_string()),
+            bytes.map(|bytes| figure(bytes as f64 / 1e6)),
+        ]
+        .map(|known| known.unwrap_or("-".into()));
+        let counted = |run: &[&str]| if run.len() > 1 { format!("{} ×{}", run[0], run.len()) } else { run[0].into() };
+        let runs: Vec<String> = operations.chunk_by(PartialEq::eq).map(counted).collect();
+        let contents = if operations.len() > 1 { format!("  {}", runs.join(", ")) } else { String::new() };
+        report.line(format!("{name:<16} {time:>10} {workgroups:>11} {megabytes:>9}{contents}"));
+    }
+}
+
+/// Writes each name's WGSL to a numbered file.
+pub fn save_kernels<'a>(folder: &Path, kernels: impl Iterator<Item = (&'a str, &'a str)>) -> Result<()> {
+    let kernels: Vec<_> = kernels.collect();
+    ensure!(!kernels.is_empty(), "the CPU runs no WGSL; add --device gpu");
+    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    for (at, (name, text)) in kernels.into_iter().enumerate() {
+        write_whole(&folder.join(format!("{at:02}-{name}.wgsl")), |file| file.write_all(text.as_bytes()))?;
+    }
+    Ok(())
 }

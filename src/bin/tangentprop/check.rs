@@ -1,9 +1,12 @@
 //! `devices` and `check`.
 
+use crate::bench::save_kernels;
 use crate::console::{Console, Report};
 use crate::options::Common;
 use anyhow::Result;
 use serde_json::json;
+use std::collections::BTreeSet;
+use std::path::Path;
 use tangentprop::{Adapter, diagnostics};
 
 pub fn devices(common: &Common) -> Result<Report> {
@@ -20,27 +23,34 @@ pub fn devices(common: &Common) -> Result<Report> {
     Ok(report)
 }
 
-pub fn check(common: &Common, console: &Console) -> Result<Report> {
+pub fn check(common: &Common, console: &Console, kernels_folder: Option<&Path>) -> Result<Report> {
     let device = common.device_named(if common.device == "auto" { "gpu" } else { &common.device })?;
     console.note(format!("checking {device}"));
     let mut report = Report::on(&device);
     let (version, system, processor) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH);
     report.line(format!("tangentprop {version} on {system} {processor}\nchecked: {device}"));
     Adapter::all().iter().for_each(|adapter| report.line(format!("adapter: {adapter}")));
-    report.line(format!("\n{:<16} {:<34} {:>8}", "kernel", "case", "gap"));
+    report.line(format!("\n{:<18} {:<40} {:>8}", "kernel", "case", "gap"));
 
     let checks: Vec<_> = diagnostics::check(&device).collect();
     for check in &checks {
         let gap = check.gap.as_ref().map_or_else(ToString::to_string, |gap| format!("{gap:8.1e}"));
         report.line(format!(
-            "{:<16} {:<34} {gap}  {}",
+            "{:<18} {:<40} {gap}  {}",
             check.kernel,
             check.case,
             if check.passed() { "ok" } else { "FAILED" }
         ));
     }
+    let kernels: BTreeSet<_> = checks.iter().flat_map(diagnostics::Check::kernels).collect();
+    if let Some(folder) = kernels_folder {
+        save_kernels(folder, kernels.iter().copied())?;
+    }
     let passed = checks.iter().filter(|check| check.passed()).count();
     report.line(format!("\n{passed} of {} agree with the f64 reference", checks.len()));
+    if device.is_gpu() {
+        report.line(format!("they ran {} different kernels", kernels.len()));
+    }
     let row = |check: &diagnostics::Check| json!({"kernel": check.kernel, "case": check.case, "gap": check.gap.as_ref().ok(), "passed": check.passed()});
     report.field("checks", checks.iter().map(row).collect::<Vec<_>>());
     if passed < checks.len() {

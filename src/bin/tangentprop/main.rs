@@ -46,9 +46,13 @@ enum Command {
     /// List the devices that --device can name
     #[command(after_help = "Example: tangentprop devices")]
     Devices,
-    /// Hold every kernel on your GPU against the f64 reference
+    /// Compare every kernel on your GPU with the f64 reference
     #[command(after_help = "Example: tangentprop check --device vulkan")]
-    Check,
+    Check {
+        /// Write each kernel's WGSL, as the driver gets it, into this folder
+        #[arg(long, value_name = "FOLDER")]
+        save_kernels: Option<std::path::PathBuf>,
+    },
     Bench(bench::Bench),
 }
 
@@ -64,7 +68,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Tangents(options) => options.run(&common, &console),
         Command::Export(options) => options.run(&console),
         Command::Devices => check::devices(&common),
-        Command::Check => check::check(&common, &console),
+        Command::Check { save_kernels } => check::check(&common, &console, save_kernels.as_deref()),
         Command::Bench(options) => options.run(&common, &console),
     }?;
     console.print(report)

@@ -1,0 +1,17 @@
+// A buffer that would only be a copy of the inputs and their tangents, read straight from the tables.
+// See device.wgsl for the functions.
+//
+// uses: shared/block
+// buffers: inputs, tangents
+
+fn row(example: u32, plane: u32) -> u32 {
+    return select(row_tangents(example, plane - 1u), row_inputs(example, 0u), plane == 0u);
+}
+
+fn load(start: u32, quad: u32) -> vec4f {
+    return tables[start + quad];
+}
+
+fn read(example: u32, plane: u32, quad: u32) -> vec4f {
+    return load(row(example, plane), quad);
+}

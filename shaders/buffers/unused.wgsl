@@ -1,0 +1,19 @@
+// Stands in for a buffer that is absent, or that nothing reads. See device.wgsl for the functions.
+
+fn row(example: u32, plane: u32) -> u32 {
+    return 0u;
+}
+
+fn load(start: u32, quad: u32) -> vec4f {
+    return vec4f(0.0);
+}
+
+fn value(start: u32, feature: u32) -> f32 {
+    return 0.0;
+}
+
+fn read(example: u32, plane: u32, quad: u32) -> vec4f {
+    return vec4f(0.0);
+}
+
+fn write(example: u32, plane: u32, quad: u32, values: vec4f) {}

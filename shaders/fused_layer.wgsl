@@ -1,0 +1,78 @@
+// Jets times a small layer's weights, inside the fused kernel. forward.wgsl or backward.wgsl finishes each result.
+//
+// A thread sums one quad of JOINED planes for each of its team's examples, and the weights come through the cache.
+// A `source` in registers is STAGED: copied first to `staged`, in workgroup memory. `operand` is whichever of the two
+// is then read.
+//
+// uses: shared/block, shared/team, shared/quads, parts/partial_sums
+// constants: HELD, TEAM, FIRST_PLANE, JOINED, SUMS, DEPTH, QUADS, PARTS, APART, UNROLLED, STAGED, WEIGHTS, TRANSPOSED
+// settings: TURNS
+// buffers: source, staged, operand
+// calls: finish
+
+const DEPTH_QUADS = (DEPTH + 3u) / 4u;
+
+// Past the last depth the operand is zero, so the last row of weights can be repeated.
+fn weights_at(depth: u32, column: u32) -> vec4f {
+    let at = WEIGHTS + select(min(depth, DEPTH - 1u), depth, DEPTH % 4u == 0u) * QUADS + column;
+    if TRANSPOSED {
+        return transposes[at];
+    }
+    return tensors[at];
+}
+
+fn multiply(part: u32, column: u32) {
+    var rows: array<u32, SUMS>;
+    for (var own = 0u; own < HELD; own++) { // unroll
+        for (var plane = 0u; plane < JOINED; plane++) { // unroll
+            rows[own * JOINED + plane] = row_operand(turn_to(own), select(FIRST_PLANE, 0u, STAGED) + plane);
+        }
+    }
+    // TURNS is hidden from the compiler. It would write the loop out, and then hold a layer's weights in registers from
+    // one of their uses to the next.
+    for (var turn = 0u; turn < TURNS; turn++) {
+        for (var next = 0u; next < UNROLLED; next++) { // unroll
+            let quad = (turn * UNROLLED + next) * PARTS + part % PARTS;
+            if DEPTH_QUADS % (UNROLLED * PARTS) == 0u || quad < DEPTH_QUADS {
+                var weights: mat4x4f;
+                for (var depth = 0u; depth < 4u; depth++) { // unroll
+                    weights[depth] = weights_at(4u * quad + depth, column);
+                }
+                for (var at = 0u; at < SUMS; at++) { // unroll
+                    sums[at] = add_product(sums[at], load_operand(rows[at], quad), weights);
+                }
+            }
+        }
+    }
+}
+
+fn run() {
+    if STAGED {
+        for (var own = 0u; own < HELD; own++) { // unroll
+            let example = turn_to(own);
+            for (var plane = 0u; plane < JOINED; plane++) { // unroll
+                write_staged(example, plane, team_lane(), read_source(example, FIRST_PLANE + plane, team_lane()));
+            }
+        }
+        workgroupBarrier();
+    }
+    let part = team_lane() / APART;
+    for (var first = 0u; first < QUADS; first += APART) {
+        let column = first + team_lane() % APART;
+        sums = array<vec4f, SUMS>();
+        if PARTS * APART == TEAM || part < PARTS {
+            multiply(part, column);
+        }
+        add_parts(part == 0u);
+        // Every thread finishes, since a register that is written only sometimes stays in use throughout. A thread with
+        // no result aims past the end of the row, where writes to memory are ignored.
+        let quad = select(QUADS, column, part == 0u);
+        for (var own = 0u; own < HELD; own++) { // unroll
+            var jet: array<vec4f, JOINED>;
+            for (var plane = 0u; plane < JOINED; plane++) { // unroll
+                jet[plane] = sums[own * JOINED + plane];
+            }
+            finish(turn_to(own), FIRST_PLANE, quad, jet);
+        }
+    }
+}

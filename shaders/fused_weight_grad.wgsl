@@ -1,0 +1,83 @@
+// A small layer's gradient inside the fused kernel: δW = Σ z δᵀ over the rows of all planes, and δb = Σ δa.
+//
+// The sums stay in registers until the workgroup has been through all its examples. A thread keeps BLOCKS blocks of
+// δW, each of HEIGHT inputs by one quad. Plane 0 of `staged` takes δ, and plane 1 an `input` that is STAGED because it
+// is in registers; `operand` is wherever z can then be read.
+//
+// uses: shared/entry, shared/uniforms, shared/team, shared/gradient, parts/partial_sums
+// constants: THREADS, EXAMPLES, HELD, TEAM, INPUTS, QUADS, ACROSS, BLOCKS, HEIGHT, UNROLLED, STAGED, HELD_PLANES
+// constants: WEIGHT_TENSOR, BIAS_TENSOR
+// buffers: input, adjoints, staged, operand
+
+var<private> weight_sums: array<array<vec4f, HEIGHT>, max(BLOCKS, 1u)>;
+
+fn first_input(block: u32) -> u32 {
+    return (block * (THREADS / ACROSS) + thread / ACROSS) * HEIGHT;
+}
+
+fn add_row(example: u32, plane: u32) {
+    let delta = read_staged(example, 0u, thread % ACROSS);
+    let row = row_operand(example, select(plane, 1u, STAGED));
+    for (var block = 0u; block < BLOCKS; block++) { // unroll
+        var z = vec4f(value_operand(row, first_input(block)));
+        if HEIGHT == 4u {
+            z = load_operand(row, first_input(block) / 4u);
+        }
+        for (var at = 0u; at < HEIGHT; at++) { // unroll
+            weight_sums[block][at] = fma(vec4f(z[at]), delta, weight_sums[block][at]);
+        }
+    }
+}
+
+fn stage(plane: u32) {
+    for (var own = 0u; own < HELD; own++) { // unroll
+        let example = turn_to(own);
+        let delta = select(vec4f(0.0), read_adjoints(example, plane, team_lane()), example < uniforms.count);
+        if plane == 0u {
+            sums[0] += delta;
+        }
+        write_staged(example, 0u, team_lane(), delta);
+        if STAGED {
+            write_staged(example, 1u, team_lane(), read_input(example, plane, team_lane()));
+        }
+    }
+}
+
+fn add_planes(planes: u32) {
+    for (var plane = 0u; plane < planes; plane++) {
+        // Registers can be named only by constants, so where there are any, each of their planes gets a case.
+        for (var named = 0u; named < HELD_PLANES; named++) { // unroll
+            if plane == named {
+                stage(named);
+            }
+        }
+        if HELD_PLANES == 0u {
+            stage(plane);
+        }
+        workgroupBarrier();
+        if THREADS / ACROSS * HEIGHT <= INPUTS || first_input(0u) < INPUTS {
+            for (var turn = 0u; turn < EXAMPLES / UNROLLED; turn++) {
+                for (var next = 0u; next < UNROLLED; next++) { // unroll
+                    add_row(first_example + (turn * UNROLLED + next), plane);
+                }
+            }
+        }
+        workgroupBarrier();
+    }
+}
+
+fn store(slot: u32) {
+    let quad = thread % ACROSS;
+    for (var block = 0u; block < BLOCKS; block++) { // unroll
+        for (var at = 0u; at < HEIGHT; at++) { // unroll
+            if first_input(block) + at < INPUTS && quad < QUADS {
+                store_gradient(WEIGHT_TENSOR, slot, (first_input(block) + at) * QUADS + quad, weight_sums[block][at]);
+            }
+        }
+    }
+    // Each team holds a part of δb.
+    add_parts(thread < TEAM);
+    if thread < QUADS {
+        store_gradient(BIAS_TENSOR, slot, thread, sums[0]);
+    }
+}

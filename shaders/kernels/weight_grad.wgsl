@@ -1,0 +1,121 @@
+// The gradients of several layers at once: δW = Σ z δᵀ over the rows of all PLANES planes, and δb = Σ δa.
+//
+// The rows are cut into SLOTS runs, each with workgroups and a slot of its own. Of a run's workgroups the first
+// BIAS_GROUPS sum the biases, and each of the TILES others a tile of some layer's weights.
+//
+// Each entry of LEFTS, RIGHTS and ADJOINTS is a buffer's first quad, its planes and its width. Each entry of
+// WEIGHT_TENSORS and BIAS_TENSORS is what `store_gradient` takes, and then the first tile or thread of that tensor.
+//
+// uses: shared/entry, shared/uniforms, shared/block, shared/gradient, parts/product, parts/partial_sums
+// constants: THREADS, PLANES, SLOTS, TILES, BIAS_GROUPS, ROWS, VECTORS, ACROSS, DENSE, HAS_GATHERED, GATHERED_TENSOR
+// constants: LAYERS, LEFTS, RIGHTS, WEIGHT_TENSORS, BIASES, ADJOINTS, BIAS_TENSORS
+// buffers: gathered
+
+// The buffers of this workgroup's layer: z and δ, or the other way round where the weights are tied.
+var<private> left: vec3u;
+var<private> right: vec3u;
+var<private> left_is_gathered: bool;
+
+fn quads_in(buffer: vec3u) -> u32 {
+    return (buffer.z + 3u) / 4u;
+}
+
+fn start_of(buffer: vec3u, example: u32, plane: u32) -> u32 {
+    return buffer.x + (example * buffer.y + plane) * quads_in(buffer);
+}
+
+// Where every buffer has just the PLANES planes, it is DENSE, and its rows simply follow one another.
+fn row_start(buffer: vec3u, index: u32) -> u32 {
+    return select(start_of(buffer, index / PLANES, index % PLANES), buffer.x + index * quads_in(buffer), DENSE);
+}
+
+fn row_left(index: u32) -> u32 {
+    if left_is_gathered {
+        return row_gathered(index / PLANES, index % PLANES);
+    }
+    return row_start(left, index);
+}
+
+fn load_left(start: u32, quad: u32) -> vec4f {
+    if left_is_gathered {
+        return load_gathered(start, quad);
+    }
+    return jets[start + quad];
+}
+
+fn row_right(index: u32) -> u32 {
+    return row_start(right, index);
+}
+
+fn load_right(start: u32, quad: u32) -> vec4f {
+    return jets[start + quad];
+}
+
+// The start and end of a slot's run of `count` rows.
+fn run_of(slot: u32, count: u32) -> vec2u {
+    return min(vec2u(slot, slot + 1u) * ((count + SLOTS - 1u) / SLOTS), vec2u(count));
+}
+
+fn sum_weights(slot: u32, index: u32) {
+    var tensor = vec4u(0u);
+    for (var layer = 0u; layer < LAYERS; layer++) { // unroll
+        if index >= WEIGHT_TENSORS[layer].w {
+            tensor = WEIGHT_TENSORS[layer];
+            left = LEFTS[layer];
+            right = RIGHTS[layer];
+        }
+    }
+    let across = (quads_in(right) + VECTORS * ACROSS - 1u) / (VECTORS * ACROSS);
+    let tile = vec2u((index - tensor.w) % across, (index - tensor.w) / across);
+    let rows = run_of(slot, PLANES * uniforms.count);
+    // A copy of the loop for each case keeps the choice out of it.
+    if HAS_GATHERED && tensor.x == GATHERED_TENSOR {
+        left_is_gathered = true;
+        multiply(tile, rows.x, rows.y);
+    } else {
+        multiply(tile, rows.x, rows.y);
+    }
+    add_parts(has_results());
+    for (var own = 0u; own < ROWS; own++) { // unroll
+        let input = thread_row(tile) * ROWS + own;
+        for (var vector = 0u; vector < VECTORS; vector++) { // unroll
+            let quad = result_quad(tile, vector);
+            if has_results() && input < left.z && quad < quads_in(right) {
+                store_gradient(tensor.xyz, slot, input * quads_in(right) + quad, sums[own * VECTORS + vector]);
+            }
+        }
+    }
+}
+
+fn sum_bias(slot: u32, index: u32) {
+    var tensor = vec4u(0u);
+    var adjoints = vec3u(0u);
+    for (var bias = 0u; bias < BIASES; bias++) { // unroll
+        if index >= BIAS_TENSORS[bias].w {
+            tensor = BIAS_TENSORS[bias];
+            adjoints = ADJOINTS[bias];
+        }
+    }
+    let quad = index - tensor.w;
+    let examples = run_of(slot, uniforms.count);
+    if quad < quads_in(adjoints) {
+        var sum = vec4f(0.0);
+        // Several loads at a time, so that their waits overlap.
+        for (var first = examples.x; first < examples.y; first += 8u) {
+            for (var next = 0u; next < 8u; next++) { // unroll
+                sum += select(vec4f(0.0), jets[start_of(adjoints, first + next, 0u) + quad], first + next < examples.y);
+            }
+        }
+        store_gradient(tensor.xyz, slot, quad, sum);
+    }
+}
+
+fn run(group: u32) {
+    let slot = group / (BIAS_GROUPS + TILES);
+    let index = group % (BIAS_GROUPS + TILES);
+    if slot < SLOTS && index >= BIAS_GROUPS {
+        sum_weights(slot, index - BIAS_GROUPS);
+    } else if slot < SLOTS {
+        sum_bias(slot, index * THREADS + thread);
+    }
+}

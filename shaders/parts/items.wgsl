@@ -1,0 +1,14 @@
+// Runs an operation that gives each example ITEMS independent pieces of work, one to a thread.
+//
+// uses: shared/entry, shared/team
+// constants: THREADS, EXAMPLES, ITEMS, ROUNDS
+// calls: process
+
+fn run() {
+    for (var turn = 0u; turn < ROUNDS; turn++) {
+        let item = (shard * ROUNDS + turn) * THREADS + thread;
+        if item < EXAMPLES * ITEMS {
+            process(first_example + item / ITEMS, item % ITEMS);
+        }
+    }
+}

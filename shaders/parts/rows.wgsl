@@ -1,0 +1,49 @@
+// Runs an operation that sums along rows. Each example has ROWS of them, and LANES threads share each one.
+// Every thread of the workgroup must make each sum, so spare threads loop over nothing and do not return early.
+//
+// uses: shared/entry, shared/uniforms, shared/team, shared/exchange, shared/terms
+// constants: THREADS, EXAMPLES, ROWS, QUADS, LANES, ROUNDS, UNKNOWN
+// calls: process
+
+// A thread's part of a row: every LANES-th quad from `first` up to `end`.
+struct Lane {
+    example: u32,
+    // Which of the example's rows.
+    index: u32,
+    first: u32,
+    end: u32,
+}
+
+fn run() {
+    for (var turn = 0u; turn < ROUNDS; turn++) {
+        let wanted = (shard * ROUNDS + turn) * (THREADS / LANES) + thread / LANES;
+        let row = min(wanted, EXAMPLES * ROWS - 1u);
+        process(Lane(first_example + row / ROWS, row % ROWS, thread % LANES, select(0u, QUADS, wanted == row)));
+    }
+}
+
+// The sum of all four values of every lane.
+fn row_sum(values: vec4f) -> f32 {
+    return fold_lanes(vec4f(dot(values, vec4f(1.0))), LANES, false).x;
+}
+
+fn row_max(values: vec4f) -> f32 {
+    return fold_lanes(vec4f(max(max(values.x, values.y), max(values.z, values.w))), LANES, true).x;
+}
+
+// True for one thread of each row.
+fn leads(lane: Lane) -> bool {
+    return lane.first == 0u && lane.end > 0u;
+}
+
+// slope − target, or zero where the target is unknown.
+fn residual(slopes: vec4f, targets: vec4f) -> vec4f {
+    return select(slopes - targets, vec4f(0.0), targets >= vec4f(UNKNOWN));
+}
+
+// Counts a row's E, Ω and Ẽ towards the batch's means.
+fn count_terms(lane: Lane, fit: f32, penalty: f32, objective: f32) {
+    if leads(lane) && lane.example < uniforms.count {
+        own_terms += uniforms.scale * vec4f(fit, penalty, objective, 0.0);
+    }
+}

@@ -1,0 +1,26 @@
+// The workgroup memory through which threads combine their values.
+//
+// uses: shared/entry
+// constants: THREADS, EXCHANGED
+
+var<workgroup> exchange: array<array<vec4f, THREADS>, EXCHANGED>;
+
+// The sum, or the largest, over each run of `lanes` threads. Every thread of the workgroup must make the call.
+fn fold_lanes(values: vec4f, lanes: u32, largest: bool) -> vec4f {
+    var folded = values;
+    if lanes > 1u {
+        workgroupBarrier();
+        exchange[0][thread] = values;
+        for (var apart = lanes / 2u; apart > 0u; apart /= 2u) {
+            workgroupBarrier();
+            if thread % lanes < apart {
+                let other = exchange[0][thread + apart];
+                folded = select(folded + other, max(folded, other), largest);
+                exchange[0][thread] = folded;
+            }
+        }
+        workgroupBarrier();
+        folded = exchange[0][thread / lanes * lanes];
+    }
+    return folded;
+}

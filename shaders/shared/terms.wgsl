@@ -1,0 +1,16 @@
+// The terms of the objective, as (E, Ω, Ẽ, 0).
+//
+// uses: shared/entry, shared/exchange
+// constants: THREADS
+
+// Added to: one entry for each workgroup. The host sums them.
+@group(1) @binding(5) var<storage, read_write> terms: array<vec4f>;
+
+var<private> own_terms: vec4f;
+
+fn store_terms(group: u32) {
+    let sum = fold_lanes(own_terms, THREADS, false);
+    if thread == 0u {
+        terms[group] += sum;
+    }
+}

@@ -1,0 +1,104 @@
+//! Groups a pass's operations into as few launches as it can.
+
+use super::Problem;
+use super::access::Access;
+use super::placement::Placement;
+use super::product::Product;
+use crate::backend::gpu::MOST_FUSED_WEIGHTS;
+use crate::backend::gpu::shader::SHORT_LOOP;
+use crate::op::{Along, BufferId, Contract, Op, Planes, TensorId, WeightGrad};
+
+/// Keeps a fused kernel quick to compile, and a thread's loops short.
+const MOST_FUSED_OPS: usize = 160;
+/// A layer this narrow on one side gains nothing from tiles.
+const NARROW: usize = 64;
+/// A wider layer is fused only where it has fewer multiplications than this, which take about as long as a launch.
+const MOST_FUSED_MULTIPLIES: usize = 1 << 25;
+/// An operation on more quads of each example than these gets a launch of its own: in a small block, and in any.
+const MOST_FUSED_QUADS: [usize; 2] = [512, 16_384];
+const MOST_FUSED_DIRECTIONS: usize = 64;
+
+/// The work of one launch.
+pub(super) enum Group<'a> {
+    /// Operations that a workgroup takes a few examples through.
+    Fused(Vec<&'a Op>),
+    /// One operation, with several workgroups for each example.
+    Sharded(&'a Op),
+    Layer(Product),
+    WeightGrads(Vec<&'a WeightGrad>),
+    Contract(&'a Contract),
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn schedule(&self) -> Vec<Group<'a>> {
+        let all: Vec<&Op> = self.pass.ops.iter().collect();
+        let learns = all.iter().any(|op| matches!(op, Op::WeightGrad(_)));
+        if learns
+            && all.len() <= MOST_FUSED_OPS
+            && all.iter().all(|op| self.can_fuse(op))
+            && Placement::can_learn(self, &all)
+        {
+            return vec![Group::Fused(all)];
+        }
+
+        let mut groups = Vec::new();
+        // Nothing in a pass reads a gradient, so these wait until one launch can serve as many as possible.
+        let mut waiting: Vec<&WeightGrad> = Vec::new();
+        for op in all {
+            if waiting.iter().any(|earlier| self.must_precede(earlier, op)) {
+                groups.push(Group::WeightGrads(std::mem::take(&mut waiting)));
+            }
+            match (op, Product::of(op), groups.last_mut()) {
+                (Op::WeightGrad(op), ..) => waiting.push(op),
+                (Op::Contract(op), ..) => groups.push(Group::Contract(op)),
+                (Op::Gather(op), ..) if self.gathered == Some(op.into.buffer) => {}
+                (_, _, Some(Group::Fused(ops))) if self.can_fuse(op) && ops.len() < MOST_FUSED_OPS => ops.push(op),
+                _ if self.can_fuse(op) => groups.push(Group::Fused(vec![op])),
+                (_, Some(product), _) => groups.extend(product.pieces(usize::MAX).into_iter().map(Group::Layer)),
+                _ => groups.push(Group::Sharded(op)),
+            }
+        }
+        groups.extend((!waiting.is_empty()).then_some(Group::WeightGrads(waiting)));
+        groups
+    }
+
+    /// Whether a weight gradient cannot wait until after an operation, or share its launch.
+    fn must_precede(&self, earlier: &WeightGrad, op: &Op) -> bool {
+        match op {
+            Op::WeightGrad(later) => {
+                let both_multiply = earlier.input.is_some() && later.input.is_some();
+                later.layer.weights == earlier.layer.weights
+                    || both_multiply && later.adjoints.planes != earlier.adjoints.planes
+            }
+            Op::Contract(op) if op.weights == earlier.layer.weights => true,
+            _ => {
+                let is_read = |buffer: BufferId| buffer == earlier.adjoints.buffer || Some(buffer) == earlier.input;
+                Access::of(op, self.pass).writes.iter().any(|span| is_read(span.buffer))
+            }
+        }
+    }
+
+    fn can_fuse(&self, op: &Op) -> bool {
+        match (op, Product::of(op)) {
+            (_, Some(product)) => self.is_small(product.layer.weights, product.into.planes),
+            (Op::WeightGrad(op), _) => !op.layer.tied && self.is_small(op.layer.weights, op.adjoints.planes),
+            (Op::Contract(_), _) => false,
+            (Op::Aim(op), _) if matches!(op.along, Along::Planes(planes) if planes.count > MOST_FUSED_DIRECTIONS) => {
+                false
+            }
+            _ => {
+                let work = self.work_of(op);
+                work.rows * work.quads <= MOST_FUSED_QUADS[usize::from(self.block >= self.capacity.cores)]
+            }
+        }
+    }
+
+    fn is_small(&self, weights: TensorId, planes: Planes) -> bool {
+        let slot = self.tensors.layout.slots[weights];
+        let is_quick = slot.len().saturating_mul(planes.count).saturating_mul(self.block) <= MOST_FUSED_MULTIPLIES;
+        self.fuses_products
+            && slot.len() <= MOST_FUSED_WEIGHTS
+            && planes.end() <= SHORT_LOOP
+            && (slot.inputs.min(slot.outputs) <= NARROW || is_quick)
+    }
+}

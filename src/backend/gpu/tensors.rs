@@ -1,0 +1,94 @@
+//! Where the tensors, their transposes and their gradient lie on the device, and the kernel that updates them.
+
+use super::plan::{Grid, Kernel};
+use super::shader::Source;
+use super::{MOST_FUSED_WEIGHTS, MOST_THREADS};
+use crate::backend::layout::{Layout, Slot};
+use crate::op::{Learning, Rule, Tensor};
+
+/// The most numbers in all the gradient's slots, unless one slot has more.
+const MOST_GRADIENT_LEN: usize = 32 << 20;
+const NO_TRANSPOSE: usize = u32::MAX as usize;
+
+pub(super) struct TensorLayout {
+    /// Each tensor has a row of outputs for each input.
+    pub layout: Layout,
+    /// The first quad of each small tensor's transpose, which a fused backward product can read in order.
+    pub transposes: Vec<Option<usize>>,
+    /// The numbers in all the transposes.
+    pub transposes_len: usize,
+    /// The most slots of the gradient that there is room for.
+    pub most_slots: usize,
+}
+
+impl TensorLayout {
+    /// For a device whose buffers hold at most `binding_len` numbers.
+    pub fn new(tensors: &[Tensor], binding_len: usize) -> Self {
+        let layout = Layout::new(tensors, |outputs| outputs.next_multiple_of(4));
+        let mut transposes_len = 0;
+        let place = |slot: &Slot| {
+            let start = (slot.len() <= MOST_FUSED_WEIGHTS).then_some(transposes_len / 4)?;
+            transposes_len += slot.panel * slot.inputs.next_multiple_of(4);
+            Some(start)
+        };
+        let transposes = layout.slots.iter().map(place).collect();
+        let most_slots = (MOST_GRADIENT_LEN.min(binding_len) / layout.len.max(1)).max(1);
+        Self { layout, transposes, transposes_len, most_slots }
+    }
+
+    /// The transposes of these tensors.
+    pub fn transpose(&self, values: &[f32]) -> Vec<f32> {
+        let mut transposes = vec![0.0; self.transposes_len];
+        for (slot, start) in self.layout.slots.iter().zip(&self.transposes) {
+            let Some(start) = start else { continue };
+            for (at, &value) in values[slot.range()].iter().enumerate() {
+                transposes[4 * start + at % slot.panel * slot.inputs.next_multiple_of(4) + at / slot.panel] = value;
+            }
+        }
+        transposes
+    }
+
+    /// Adds up as many of each tensor's slots as are `filled`.
+    pub fn sum_gradient(&self, slots: &[f32], filled: &[usize]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.layout.len];
+        for (tensor, &filled) in self.layout.slots.iter().zip(filled) {
+            for slot in slots.chunks(self.layout.len).take(filled) {
+                let parts = sum[tensor.range()].iter_mut().zip(&slot[tensor.range()]);
+                parts.for_each(|(sum, &part)| *sum += f64::from(part));
+            }
+        }
+        sum
+    }
+
+    /// The optimiser's step, for a gradient of up to this many slots.
+    pub fn update(&self, slots: usize) -> Kernel {
+        let tensors = &self.layout.slots;
+        let place = |(slot, transpose): (&Slot, &Option<usize>)| {
+            [slot.offset / 4, slot.inputs, slot.panel / 4, transpose.unwrap_or(NO_TRANSPOSE)]
+        };
+        let rates = |slot: &Slot| match slot.learning {
+            Learning::Frozen => [0.0; 4],
+            Learning::Optimised(multiple) => [multiple, 0.0, 0.0, 0.0],
+            Learning::Averaged(rate) => [0.0, rate, 0.0, 0.0],
+        };
+        // A thread's loads follow one another, so each gets only a few.
+        let parts = (slots / 8).clamp(1, 16).next_power_of_two();
+        let source = Source::new("kernels/update")
+            .with_partial_sums(1, [parts, MOST_THREADS / parts], 1)
+            .with("THREADS", MOST_THREADS)
+            .with("EXCHANGED", 1)
+            .with("SLOT_QUADS", self.layout.len / 4)
+            .with("TENSORS", tensors.len())
+            .with("PLACES", tensors.iter().zip(&self.transposes).map(place).collect::<Vec<_>>())
+            .with("NO_TRANSPOSE", NO_TRANSPOSE)
+            .with("FRESH_FIRST", (1.0 - Rule::BETAS[0]) as f32)
+            .with("FRESH_SECOND", (1.0 - Rule::BETAS[1]) as f32)
+            .with("EPSILON", Rule::EPSILON as f32)
+            .setting("RATES", tensors.iter().map(rates).collect::<Vec<_>>());
+        let learned: usize = tensors.iter().filter(|slot| slot.learning != Learning::Frozen).map(Slot::len).sum();
+        // It reads the slots, and both reads and writes the values and their two moments.
+        let bytes = 4 * ((slots as u64 + 6) * learned as u64 + self.transposes_len as u64);
+        let grid = Grid::fixed((self.layout.len / 4).div_ceil(MOST_THREADS / parts));
+        Kernel { bytes, ..Kernel::new(source, grid, vec!["update"]) }
+    }
+}

@@ -1,0 +1,153 @@
+//! Tests and times this computer's devices, on the same training steps.
+
+use super::auto::{Costs, Machine, Verdict};
+use super::{Backend, Device};
+use crate::Result;
+use crate::backend::gpu::tuning::seconds_each;
+use crate::backend::gpu::{Adapter, Gpu};
+use crate::backend::{Batch, Engine, PassId, Reuse, TOLERANCE, largest_gap};
+use crate::network::Network;
+use crate::op::random::Key;
+use crate::op::*;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+/// A network that is fused whole, and one that needs tiles, each with a batch that suits it on a GPU.
+const NARROW: (&[usize], usize) = (&[5, 24, 3], 256);
+const WIDE: (&[usize], usize) = (&[250, 300, 200, 10], 4096);
+const TESTED_EXAMPLES: usize = 37;
+
+/// The hardware adapters, which are listed and opened when they are first needed.
+#[derive(Default)]
+pub(super) struct Computer {
+    adapters: OnceLock<Vec<(Adapter, Mutex<Option<Arc<Gpu>>>)>>,
+}
+
+impl Computer {
+    fn listed(&self) -> &[(Adapter, Mutex<Option<Arc<Gpu>>>)] {
+        let hardware = || Adapter::all().into_iter().filter(|adapter| !adapter.is_software());
+        self.adapters.get_or_init(|| hardware().map(|adapter| (adapter, Mutex::default())).collect())
+    }
+
+    pub fn open(&self, at: usize) -> Result<Arc<Gpu>> {
+        let (adapter, opened) = &self.listed()[at];
+        match &mut *opened.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(gpu) => Ok(Arc::clone(gpu)),
+            unopened => Ok(Arc::clone(unopened.insert(Arc::new(Gpu::open(adapter)?)))),
+        }
+    }
+}
+
+impl Machine for Computer {
+    fn time_cpu(&self, threads: usize) -> Result<f64> {
+        let mut step = Step::new(&Device::cpu().with_threads(threads), (WIDE.0, 64 * threads))?;
+        Ok(step.seconds()? / step.flops)
+    }
+
+    fn adapters(&self) -> Vec<String> {
+        self.listed().iter().map(|(adapter, _)| adapter.identity()).collect()
+    }
+
+    fn try_adapter(&self, at: usize) -> Result<Verdict> {
+        let began = Instant::now();
+        try_gpu(&self.open(at)?, began, WIDE.1)
+    }
+}
+
+/// `began` is when it was asked to open.
+fn try_gpu(gpu: &Arc<Gpu>, began: Instant, wide_batch: usize) -> Result<Verdict> {
+    let device = Device::new(Backend::Gpu(Arc::clone(gpu)));
+    let mut wide = Step::new(&device, (WIDE.0, wide_batch))?;
+    let start = began.elapsed().as_secs_f64();
+    let mut narrow = Step::new(&device, NARROW)?;
+    // Short rows of workgroups, as a very large launch would need.
+    let mut in_rows = Step::new(&device.with_gpu(Gpu::with_short_rows), NARROW)?;
+    for (step, widths) in [(&mut wide, WIDE.0), (&mut in_rows, NARROW.0)] {
+        let wanted = Step::new(&Device::reference(), (widths, TESTED_EXAMPLES))?.results()?;
+        if largest_gap(&step.results()?, &wanted) > TOLERANCE {
+            return Ok(Verdict::Wrong);
+        }
+    }
+    let numbers = vec![0.0; gpu.binding_len().min(1 << 20)];
+    let there_and_back = gpu.guard(|| {
+        let buffer = gpu.storage(numbers.len())?;
+        seconds_each(|times| {
+            let began = Instant::now();
+            for _ in 0..times {
+                gpu.upload(&buffer, 0, &numbers)?;
+                gpu.download(&buffer, 0..numbers.len())?;
+            }
+            Ok(began.elapsed())
+        })
+    })?;
+    let number = there_and_back / (2 * numbers.len()) as f64;
+    Ok(Verdict::Right(Costs { start, step: narrow.seconds()?, flop: wide.seconds()? / wide.flops, number }))
+}
+
+/// A step of tangent propagation with one tangent, on random numbers.
+struct Step {
+    engine: Box<dyn Engine>,
+    pass: PassId,
+    examples: Examples,
+    rows: Vec<u32>,
+    flops: f64,
+}
+
+impl Step {
+    fn new(device: &Device, (widths, batch): (&[usize], usize)) -> Result<Self> {
+        let table =
+            |width: usize, seed| Table::new((0..batch * width).map(|at| Key(seed).uniform(at)).collect(), width);
+        let examples = Examples::of(table(widths[0], 1))
+            .with(Field::Tangents, table(widths[0], 2))
+            .with(Field::Targets, table(widths[widths.len() - 1], 3));
+        let (mut tensors, mut pass) = (Vec::new(), Pass::default());
+        let network = Network::random(widths, Activation::Silu, 0)?.add_to(&mut tensors, |_| Learning::Optimised(1.0));
+        let (wiring, tangent, jets) = (network.wire_alone(&mut pass), Planes::one(1), Planes::between(0, 2));
+        wiring.gather(&mut pass, Field::Inputs, Planes::PRIMAL);
+        wiring.gather(&mut pass, Field::Tangents, tangent);
+        wiring.forward(&mut pass, jets);
+        pass.push(Seed {
+            fit: Some(Fit { targets: Field::Targets, weight: 1.0 }),
+            penalty: Some(Penalty { planes: tangent, on: Penalize::Logits, weight: 0.5, sampled: false, slopes: None }),
+            ..Seed::new(wiring.outputs(), wiring.adjoints(), Loss::Squared)
+        });
+        wiring.backward(&mut pass, jets, Planes::NONE);
+        let flops = pass.flops(&tensors) * batch as f64;
+        let mut engine = device.engine(tensors)?;
+        let pass = engine.load(pass, &examples, batch, Reuse::Often)?;
+        Ok(Self { engine, pass, examples, rows: (0..batch as u32).collect(), flops })
+    }
+
+    fn take(&mut self, examples: usize) -> Result<()> {
+        self.engine.run(self.pass, Batch::new(&self.examples, &self.rows[..examples], Key(0)))?;
+        self.engine.update(Update { rate: 0.01, decay: 0.0, rule: Rule::Sgd { momentum: 0.9 } })
+    }
+
+    /// The gradient on the first examples, after one step on them.
+    fn results(&mut self) -> Result<Vec<Vec<f64>>> {
+        self.take(TESTED_EXAMPLES)?;
+        self.engine.run(self.pass, Batch::new(&self.examples, &self.rows[..TESTED_EXAMPLES], Key(0)))?;
+        Ok(vec![self.engine.take_gradient()?, vec![self.engine.take_terms()?.objective]])
+    }
+
+    fn seconds(&mut self) -> Result<f64> {
+        seconds_each(|times| {
+            let began = Instant::now();
+            (0..times).try_for_each(|_| self.take(self.rows.len()))?;
+            self.engine.take_terms().map(|_| began.elapsed())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sound_adapter_passes_its_trial() {
+        let verdict = try_gpu(Device::for_tests().as_gpu().unwrap(), Instant::now(), 64).unwrap();
+        let Verdict::Right(Costs { start, step, flop, number }) = verdict else { panic!("it was found wrong") };
+        assert!([start, step, flop, number].iter().all(|&cost| cost > 0.0 && cost.is_finite()));
+        assert!(Computer::default().time_cpu(2).unwrap() > 0.0);
+    }
+}
