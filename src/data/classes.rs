@@ -106,6 +106,12 @@ fn canonical(text: &str) -> String {
     }
 }
 
+/// The place of each of the `names` among the `known` classes, where it has one.
+pub(super) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>> {
+    let places: HashMap<&String, u32> = known.iter().zip(0..).collect();
+    names.iter().map(|name| places.get(name).copied()).collect()
+}
+
 /// The rows of the first `count` examples of each class, ascending.
 pub(super) fn first_of_each(targets: &Targets, count: usize) -> Result<Vec<usize>> {
     ensure!(count > 0, Setting, "the number of examples per class must be at least 1");

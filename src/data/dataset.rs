@@ -40,6 +40,8 @@ pub struct Dataset {
     pub(crate) target_names: Vec<String>,
     /// As in [`Schema`](super::Schema).
     pub(crate) target_positions: Vec<usize>,
+    /// Whether the user vouches for the numbers' scale.
+    pub(crate) any_scale: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -100,6 +102,7 @@ impl Dataset {
             input_names,
             target_names,
             target_positions: Vec::new(),
+            any_scale: false,
         }
     }
 
@@ -126,6 +129,12 @@ impl Dataset {
         let (needed, held) = (shape.inputs(), self.input_count());
         ensure!(needed == held, Data, "the shape {shape} has {needed} values, but each example has {held}");
         Ok(Self { shape: Some(shape), ..self })
+    }
+
+    /// Has the numbers taken as they are. Otherwise a set on another scale than the one it meets (0–1 against 0–255) is
+    /// refused, and so is a lone value such as −9999 far from all the others.
+    pub fn with_any_scale(self) -> Self {
+        Self { any_scale: true, ..self }
     }
 
     /// Names the input and target columns. Either list may be empty; classes take one name.
@@ -171,6 +180,7 @@ impl Dataset {
             input_names: self.input_names.clone(),
             target_names: self.target_names.clone(),
             target_positions: self.target_positions.clone(),
+            any_scale: self.any_scale,
         })
     }
 

@@ -4,7 +4,6 @@ use super::{Dataset, Shape, Targets};
 use crate::error::ensure;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 use std::fmt;
 
 /// What the targets are.
@@ -65,8 +64,7 @@ impl Schema {
 
     /// The output for each of a dataset's classes, where there is one.
     pub(crate) fn outputs_for(&self, data: &Dataset) -> Vec<Option<u32>> {
-        let outputs: HashMap<&String, u32> = self.classes.iter().zip(0..).collect();
-        data.class_names().unwrap_or_default().iter().map(|name| outputs.get(name).copied()).collect()
+        super::classes::find_among(&self.classes, data.class_names().unwrap_or_default())
     }
 
     /// Numbers a dataset's classes as these outputs. `unknown` gives the number of a class that has none.

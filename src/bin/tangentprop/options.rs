@@ -62,6 +62,9 @@ pub struct Layout {
     /// Leave out a table's rows that have missing cells
     #[arg(long)]
     pub drop_incomplete: bool,
+    /// Take the numbers as they are, even on another scale than the model's or with a value far from all the others
+    #[arg(long)]
+    pub any_scale: bool,
 }
 
 impl Layout {
@@ -72,6 +75,7 @@ impl Layout {
             dydx_columns: self.dydx_columns.clone(),
             ignore: self.ignore.clone(),
             drop_incomplete: self.drop_incomplete,
+            any_scale: self.any_scale,
             labels,
             ..ReadOptions::default()
         }

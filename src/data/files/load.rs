@@ -1,6 +1,7 @@
 //! Putting a dataset together from its files.
 
 use super::array::Array;
+use super::geometry::shape_of;
 use super::images::Pictures;
 use super::npz::Archive;
 use super::side::{add_derivatives, check_rows, read_targets};
@@ -10,7 +11,7 @@ use super::text::Table;
 use super::{Labels, Loaded, Log, ReadOptions, Rows, idx, refuse};
 use crate::data::Targets;
 use crate::data::classes::first_of_each;
-use crate::data::matrix::{Content, axes_text};
+use crate::data::matrix::Content;
 use crate::error::ensure;
 use crate::{Dataset, Result, Shape, Task};
 use std::path::{Path, PathBuf};
@@ -42,12 +43,14 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
         task: task.or(slopes_given.then_some(Task::Regress)),
         target_file: options.targets.clone(),
         has_test_part: false,
+        pictures: Vec::new(),
         log: Log::default(),
     };
     let (data, rows) = loader.load(path).map_err(crate::Error::in_file(path))?;
-    let Loader { has_test_part, log: Log { notes, mut files }, .. } = loader;
+    let Loader { has_test_part, pictures, log: Log { notes, mut files }, .. } = loader;
     files.dedup();
-    Ok(Loaded { data, notes, has_test_part, rows: rows.kept, files })
+    let data = Dataset { any_scale: options.any_scale, ..data };
+    Ok(Loaded { data, notes, has_test_part, rows: rows.kept, pictures, files })
 }
 
 struct Loader<'a> {
@@ -56,6 +59,7 @@ struct Loader<'a> {
     task: Option<Task>,
     target_file: Option<PathBuf>,
     has_test_part: bool,
+    pictures: Vec<PathBuf>,
     log: Log,
 }
 
@@ -108,7 +112,7 @@ impl Loader<'_> {
     /// The targets come first, so that only the examples that are kept need be converted.
     fn load_array(&mut self, x: Array, (targets, names): NamedTargets) -> Result<(Dataset, Rows)> {
         self.note_table_options();
-        let shape = self.shape(&x.axes()[1..])?;
+        let shape = shape_of(&x.axes()[1..], self.options, &mut self.log)?;
         let (targets, rows) = self.choose_rows(targets, x.axes()[0])?;
         let data = Dataset::new(x.into_matrix(Content::Positions, &rows)?, None);
         Ok((self.complete(data, shape, Vec::new(), (targets, names))?, rows))
@@ -127,14 +131,15 @@ impl Loader<'_> {
         let (targets, names) = self.targets(pictures.paths.len(), own)?;
         let (targets, rows) = self.choose_rows(targets, pictures.paths.len())?;
         let (inputs, shape) = pictures.read(&rows, self.options.expected_shape(), &mut self.log)?;
-        self.shape(&[shape.height, shape.width, shape.channels])?;
+        shape_of(&[shape.height, shape.width, shape.channels], self.options, &mut self.log)?;
+        self.pictures = rows.iter().map(|row| pictures.paths[row].clone()).collect();
         let data = self.complete(Dataset::new(inputs, None), Some(shape), Vec::new(), (targets, names))?;
         self.with_derivatives(data, rows, None)
     }
 
     fn load_table(&mut self, table: Table) -> Result<(Dataset, Rows)> {
         let table = table.into_examples(self.options, &mut self.log.notes)?;
-        let shape = self.shape(&[table.inputs.width()])?;
+        let shape = shape_of(&[table.inputs.width()], self.options, &mut self.log)?;
         let own = table.targets.map(|targets| (targets, table.target_names));
         let (mut targets, names) = self.targets(table.rows.total, own)?;
         if let (Some(kept), Some(_)) = (&table.rows.kept, &self.target_file) {
@@ -187,38 +192,6 @@ impl Loader<'_> {
         let kept = first_of_each(&targets, count)?;
         self.log.notes.push(format!("kept the first {count} of each class: {} of {total} examples", kept.len()));
         Ok((targets.select(&kept)?, Rows { total, kept: Some(kept) }))
-    }
-
-    /// The geometry of examples that the file stores with these axes, checked against what is expected.
-    fn shape(&mut self, axes: &[usize]) -> Result<Option<Shape>> {
-        let inputs: usize = axes.iter().product();
-        if let Some(like) = &self.options.like {
-            ensure!(inputs == like.inputs, Data, "each example has {inputs} inputs, but {} are expected", like.inputs);
-        }
-        let own = Shape::from_axes(axes);
-        let Some(expected) = self.options.expected_shape() else {
-            if own.is_none() && axes.len() > 1 {
-                let axes = axes_text(axes);
-                self.log.notes.push(format!("examples of {axes} are read as plain columns; images must be H×W×C"));
-            }
-            return Ok(own);
-        };
-        ensure!(
-            expected.inputs() == inputs,
-            Data,
-            "--shape {expected} has {} values, but each example has {inputs}",
-            expected.inputs()
-        );
-        let long = |axes: &[usize]| axes.iter().copied().filter(|&length| length > 1).collect::<Vec<_>>();
-        let (stored, wanted) = (long(axes), long(&[expected.height, expected.width, expected.channels]));
-        let channels_first = stored.split_first().is_some_and(|(first, rest)| [rest, &[*first]].concat() == wanted);
-        ensure!(
-            stored == wanted || expected.channels == 1 || !channels_first,
-            Data,
-            "each example is {}, but the shape {expected} has its channels last; use numpy.moveaxis(x, 1, -1)",
-            axes_text(axes)
-        );
-        Ok(if self.options.shape.is_some() || stored == wanted { Some(expected) } else { own.or(Some(expected)) })
     }
 
     fn complete(

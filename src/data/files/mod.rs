@@ -5,6 +5,7 @@
 //! These report `Error::Data`, and `Error::in_file` adds the path.
 
 mod array;
+mod geometry;
 mod idx;
 mod images;
 mod load;

@@ -30,6 +30,8 @@ pub struct ReadOptions {
     pub ignore: Vec<String>,
     /// Leave out a table's rows that have missing cells, where they would be refused.
     pub drop_incomplete: bool,
+    /// Take the numbers as they are, even where their scale looks like a mistake.
+    pub any_scale: bool,
     /// Keep only the first so many examples of each class.
     pub per_class: Option<usize>,
     /// The model or training set that this file must fit. Columns are matched to it by name where both have names,
@@ -81,6 +83,8 @@ pub struct Loaded {
     pub has_test_part: bool,
     /// Each example's row in the file, from 0, where some may have been left out.
     pub rows: Option<Vec<usize>>,
+    /// Each example's file, where the examples are pictures; otherwise empty.
+    pub pictures: Vec<PathBuf>,
     /// Every file that was opened.
     pub files: Vec<PathBuf>,
 }
