@@ -1,4 +1,4 @@
-//! Class names: one spelling for each, in ascending order.
+//! Class names: as they were typed, in ascending order.
 
 use super::Targets;
 use super::matrix::reserve;
@@ -41,19 +41,25 @@ impl ClassCollector {
     }
 
     pub fn finish(self) -> Targets {
-        let mut spellings: Vec<_> =
-            self.ids.into_iter().map(|(text, id)| (number(text.trim()), canonical(&text), id)).collect();
-        let numeric = spellings.iter().all(|(number, ..)| number.is_some());
-        spellings.sort_by(|(a, a_name, _), (b, b_name, _)| {
-            let by_value = if numeric { a.partial_cmp(b) } else { None };
-            by_value.unwrap_or(std::cmp::Ordering::Equal).then_with(|| a_name.cmp(b_name))
+        let keyed = |(text, id): (String, u32)| {
+            let text = text.trim().to_owned();
+            (whole_number(&text).unwrap_or_else(|| text.clone()), text, id)
+        };
+        let mut spellings: Vec<(String, String, u32)> = self.ids.into_iter().map(keyed).collect();
+        let numeric = spellings.iter().all(|(key, ..)| number(key).is_some());
+        // A file that has `6.0000` for every label has only written whole numbers as fractions.
+        let all_whole = spellings.iter().all(|(_, text, _)| whole_number(text).is_some());
+        spellings.sort_by(|(a, a_text, _), (b, b_text, _)| {
+            let by_value = if numeric { number(a).partial_cmp(&number(b)) } else { None };
+            by_value
+                .unwrap_or(std::cmp::Ordering::Equal)
+                .then_with(|| (a, a_text.len(), a_text).cmp(&(b, b_text.len(), b_text)))
         });
         let (mut names, mut ranks) = (Vec::new(), vec![0; spellings.len()]);
-        for (_, name, id) in spellings {
-            if names.last() != Some(&name) {
-                names.push(name);
-            }
-            ranks[id as usize] = names.len() as u32 - 1;
+        for class in spellings.chunk_by(|one, other| one.0 == other.0) {
+            class.iter().for_each(|&(.., id)| ranks[id as usize] = names.len() as u32);
+            let (key, shortest, _) = &class[0];
+            names.push(if all_whole && shortest.contains('.') { key.clone() } else { shortest.clone() });
         }
         Targets::Classes { labels: self.labels.into_iter().map(|id| ranks[id as usize]).collect(), names }
     }
@@ -61,8 +67,18 @@ impl ClassCollector {
 
 #[cfg(feature = "files")]
 impl ClassCollector {
-    pub fn len(&self) -> usize {
-        self.labels.len()
+    /// How many different spellings there are.
+    pub fn distinct(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// These rows, without the labels that none of them has.
+    pub fn select(self, rows: &[usize]) -> Result<Self> {
+        let mut texts = vec![""; self.ids.len()];
+        self.ids.iter().for_each(|(text, &id)| texts[id as usize] = text);
+        let mut selected = Self::default();
+        rows.iter().try_for_each(|&row| selected.push(texts[self.labels[row] as usize]))?;
+        Ok(selected)
     }
 
     /// Removes and returns the first label, if no other is like it.
@@ -82,7 +98,8 @@ impl ClassCollector {
         let (mut distinct, mut ids) = (Vec::new(), std::collections::BTreeMap::new());
         let id = |&label: &f64| {
             *ids.entry(label.to_bits()).or_insert_with(|| {
-                distinct.push(label);
+                // Adding zero turns −0 into 0.
+                distinct.push(label + 0.0);
                 distinct.len() - 1
             })
         };
@@ -95,21 +112,35 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
-fn canonical(text: &str) -> String {
-    let text = text.trim();
-    match (text.parse::<i128>(), number(text)) {
-        // Long identifiers would merge in f64.
-        (Ok(whole), _) => whole.to_string(),
-        // Adding zero turns −0 into 0.
-        (_, Some(value)) => (value + 0.0).to_string(),
-        _ => text.into(),
+/// The plain spelling of a whole number that is written as `6`, `+6`, `6.0000` or `6.0e+00`. A code such as `006` or
+/// `6E3` is not one.
+fn whole_number(text: &str) -> Option<String> {
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]) {
+        return None;
     }
+    let exact = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+    // Long identifiers would merge in f64.
+    let exact = exact.map_or(text, |(whole, _)| whole).parse::<i128>().ok();
+    let rounded = || number(text).filter(|value| text.contains('.') && value.fract() == 0.0 && value.abs() < 1e15);
+    exact.or_else(|| rounded().map(|value| value as i128)).map(|whole| whole.to_string())
 }
 
-/// The place of each of the `names` among the `known` classes, where it has one.
+/// The place of each of the `names` among the `known` classes, where it has one. A name that is not there may stand for
+/// a class of the same value that no other name has, as when one file has `0.50` and another `0.5`.
 pub(super) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>> {
-    let places: HashMap<&String, u32> = known.iter().zip(0..).collect();
-    names.iter().map(|name| places.get(name).copied()).collect()
+    let spelling = |name: &String| whole_number(name).unwrap_or_else(|| name.clone());
+    let value = |name: &String| {
+        name.parse::<i128>().map(|whole| whole.to_string()).ok().or_else(|| Some(number(name)?.to_string()))
+    };
+    let mut unclaimed: HashMap<String, u32> = known.iter().map(spelling).zip(0..).collect();
+    let places: Vec<Option<u32>> = names.iter().map(|name| unclaimed.remove(&spelling(name))).collect();
+    let mut by_value = HashMap::new();
+    for (name, &place) in &unclaimed {
+        by_value.entry(value(name)).and_modify(|shared| *shared = None).or_insert(Some(place));
+    }
+    let same_value = |name| *by_value.get(&Some(value(name)?))?;
+    places.into_iter().zip(names).map(|(place, name)| place.or_else(|| same_value(name))).collect()
 }
 
 /// The rows of the first `count` examples of each class, ascending.

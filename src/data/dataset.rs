@@ -73,7 +73,7 @@ impl Dataset {
         Ok(Self::new(Matrix::from_view(x, "x")?, shape))
     }
 
-    /// Examples with a class each. Labels are trimmed, and equal numbers (`6`, `6.0`) are one class.
+    /// Examples with a class each. Labels are trimmed, and equal whole numbers (`6`, `6.0`) are one class.
     pub fn classes<T: Copy + Into<f64>, D: Dimension>(
         x: ArrayView<T, D>,
         labels: impl IntoIterator<Item: Display>,

@@ -108,7 +108,9 @@ fn the_task_follows_from_the_targets() {
     let (classify, regress) = (Some(Task::Classify), Some(Task::Regress));
     let counting = |step: u32| (1..=30).map(|at| f64::from(at * step)).collect::<Vec<_>>();
     assert_eq!(task(1, &[3.0, 8.0, 3.0], None).unwrap(), (classify, 2));
-    assert_eq!(task(1, &counting(1), None).unwrap(), (classify, 30));
+    assert_eq!(task(1, &counting(1).repeat(2), None).unwrap(), (classify, 30));
+    assert_eq!(task(1, &counting(1)[..10], None).unwrap(), (classify, 10));
+    refused(task(1, &counting(1), None), &["only 30 rows", "--task"]);
     assert_eq!(task(1, &[3.0, 8.5], None).unwrap(), (regress, 1));
     assert_eq!(task(3, &[0.0, 1.0, 0.0, 1.0, 0.0, 0.0], None).unwrap(), (classify, 3));
     assert_eq!(task(2, &[0.0, 1.0, 1.0, 1.0], None).unwrap(), (regress, 2));
@@ -162,4 +164,23 @@ fn a_given_shape_must_fit() {
     assert_eq!(with_shape(&[1, 20, 6], Shape::signal(20, 6)).unwrap(), Some(Shape::signal(20, 6)));
     refused(with_shape(&[1, 20], Shape::image(4, 4, 1)), &["--shape 4x4", "20"]);
     refused(with_shape(&[1, 3, 8, 8], Shape::image(8, 8, 3)), &["channels last"]);
+}
+
+#[test]
+fn archives_from_other_writers_are_read() {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in [
+        ("x_train", npy_of("<float32", false, &[2], &[1.5f32, 2.0].map(f32::to_le_bytes).concat())),
+        ("y_train", npy_of("B", false, &[2], &[3, 4])),
+        ("x_test", npy_of("<d", false, &[1], &7f64.to_le_bytes())),
+        ("README", b"notes".to_vec()),
+    ] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, &bytes).unwrap();
+    }
+    let archive = archive.finish().unwrap().into_inner();
+    let training = load(&archive, &plain()).unwrap();
+    assert_eq!((training.data.inputs(), classes(&training.data)), (array![[1.5], [2.0]], vec!["3", "4"]));
+    assert!(!training.has_test_part);
+    assert_eq!(data(&archive, &ReadOptions { part: Part::Test, ..unlabelled() }).inputs(), array![[7.0]]);
 }

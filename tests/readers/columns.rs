@@ -72,7 +72,7 @@ fn matched_columns_take_the_schemas_names() {
     assert_eq!(data("a,b c,y,truth\n1,2,9,0.5\n", &renamed).target_values(), training.target_values());
     assert_eq!(data("a,b c,truth\n1,2,0.5\n", &renamed).target_names(), ["y"]);
     let last = ReadOptions { target_columns: words("last"), ..renamed };
-    refused(load("id,a,b c\n7,1,2\n", &last), &["`last` cannot be a target"]);
+    refused(load("id,a,b c\n7,1,2\n", &last), &["`b c` cannot be a target"]);
 }
 
 #[test]

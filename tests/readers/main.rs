@@ -2,6 +2,7 @@
 #![cfg(feature = "files")]
 
 mod arrays;
+mod by_name;
 mod columns;
 #[cfg(feature = "cli")]
 mod command;

@@ -8,7 +8,7 @@ pub fn encoded(picture: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8>
     bytes.into_inner()
 }
 
-fn grey(width: u32, value: u8, format: ImageFormat) -> Vec<u8> {
+pub fn grey(width: u32, value: u8, format: ImageFormat) -> Vec<u8> {
     encoded(GrayImage::from_pixel(width, 6, Luma([value])), format)
 }
 
@@ -40,4 +40,23 @@ fn a_clear_ground_is_white() {
     let drawing = RgbaImage::from_fn(2, 1, |x, _| Rgba([9, 0, 0, 255 * x as u8]));
     let read = data(encoded(drawing, ImageFormat::Png), &unlabelled());
     assert_eq!(read.inputs().row(0).to_vec(), [255.0, 255.0, 255.0, 9.0, 0.0, 0.0]);
+}
+
+#[test]
+fn white_ink_on_a_clear_ground_reads_as_black_ink_does() {
+    let drawn = |ink| {
+        data(
+            encoded(RgbaImage::from_fn(3, 1, |x, _| Rgba([ink, ink, ink, 127 * x as u8])), ImageFormat::Png),
+            &unlabelled(),
+        )
+    };
+    assert_eq!(drawn(255).inputs(), drawn(0).inputs());
+    assert_eq!(drawn(255).inputs()[[0, 8]], 1.0);
+}
+
+#[test]
+fn a_jpeg_that_is_cut_off_anywhere_is_refused() {
+    let whole = encoded(GrayImage::from_fn(32, 32, |x, y| Luma([(x * y * 7) as u8])), ImageFormat::Jpeg);
+    (3..whole.len()).step_by(11).for_each(|length| refused(load(&whole[..length], &unlabelled()), &["cut off"]));
+    assert_eq!(data([&whole[..], b"trailer"].concat(), &unlabelled()).inputs(), data(whole, &unlabelled()).inputs());
 }

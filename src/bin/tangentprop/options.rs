@@ -50,11 +50,11 @@ pub struct Layout {
     /// The examples' geometry: 28x28 or 32x32x3, or for signals 150 or 1x150x6
     #[arg(long)]
     pub shape: Option<Shape>,
-    /// A table's target columns: names, numbers from 1, first, last or none [default: last]
+    /// A table's target columns: names, numbers from 1, first, last, ranges such as 3-7, or none [default: last]
     #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
     pub target_column: Vec<String>,
-    /// How a table's derivative columns are named, such as 'd{y}_d{x}'
-    #[arg(long, value_name = "PATTERN")]
+    /// How a table's derivative columns are named, such as 'd{y}_d{x}'; or the columns themselves, target by target
+    #[arg(long, value_name = "PATTERN|COLUMN,…")]
     pub dydx_columns: Option<String>,
     /// A table's columns to leave out
     #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
@@ -62,6 +62,9 @@ pub struct Layout {
     /// Leave out a table's rows that have missing cells
     #[arg(long)]
     pub drop_incomplete: bool,
+    /// The encoding of text that is not in UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
     /// Take the numbers as they are, even on another scale than the model's or with a value far from all the others
     #[arg(long)]
     pub any_scale: bool,
@@ -75,6 +78,7 @@ impl Layout {
             dydx_columns: self.dydx_columns.clone(),
             ignore: self.ignore.clone(),
             drop_incomplete: self.drop_incomplete,
+            encoding: self.encoding.clone(),
             any_scale: self.any_scale,
             labels,
             ..ReadOptions::default()

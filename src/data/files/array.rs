@@ -1,5 +1,6 @@
 //! Streaming the elements of a NumPy or IDX array.
 
+use super::labels::LabelColumn;
 use super::source::{Format, Source, damaged};
 use super::targets::RawTargets;
 use super::{Rows, idx, npy, refuse};
@@ -7,6 +8,7 @@ use crate::Result;
 use crate::data::Matrix;
 use crate::data::matrix::{Content, MatrixBuilder, allocate, axes_text, rows_and_width, unusable};
 use crate::error::ensure;
+use std::collections::HashMap;
 use std::io::{self, Read};
 
 /// Turns little-endian elements into numbers, which it appends.
@@ -165,24 +167,47 @@ impl<'a> Array<'a> {
         if self.width > 1 {
             return Ok(RawTargets::Columns(self.into_matrix(Content::Positions, &Rows::all(rows))?));
         }
-        let targets = if self.header.element.is_text() {
-            let mut classes = RawTargets::Numbers(Vec::new());
+        let Element { kind, size, .. } = self.header.element;
+        let mut column = LabelColumn::typed(false);
+        if self.header.element.is_text() {
             for _ in 0..rows {
-                classes.push_text(&self.read_text()?, || format!("{} holds text", self.name))?;
+                let text = self.read_text()?;
+                column
+                    .push_text(&text, || format!("{} holds the text `{}`", self.name, text.trim_end_matches('\0')))?;
             }
-            classes
         } else {
-            let (decode, mut values) = (self.decoder()?, allocate(rows)?);
+            let (decode, mut values, mut long) = (self.decoder()?, allocate(rows)?, Vec::new());
             while values.len() < rows {
-                decode(self.read(CHUNK.min(rows - values.len()))?, &mut values);
+                let (first, bytes) = (values.len(), self.read(CHUNK.min(rows - values.len()))?);
+                decode(bytes, &mut values);
+                // An id of 19 digits is more than f64 holds.
+                if size == 8 && kind != 'f' {
+                    let exact = |&bytes| {
+                        if kind == 'u' {
+                            u64::from_le_bytes(bytes).into()
+                        } else {
+                            i128::from(i64::from_le_bytes(bytes))
+                        }
+                    };
+                    long.extend(
+                        (first..).zip(bytes.as_chunks().0.iter().map(exact)).filter(|(_, id)| id.abs() > 1 << 53),
+                    );
+                }
             }
             if let Some(row) = values.iter().position(|value| !value.is_finite()) {
                 return Err(unusable(&self.name, row, 0, values[row]));
             }
-            RawTargets::Numbers(values)
-        };
+            if long.is_empty() {
+                column = LabelColumn::of_numbers(values);
+            } else {
+                let long: HashMap<usize, i128> = long.into_iter().collect();
+                for (row, value) in values.into_iter().enumerate() {
+                    column.push_number(value, &long.get(&row).map_or(value as i128, |&id| id).to_string(), None)?;
+                }
+            }
+        }
         self.finish()?;
-        Ok(targets)
+        Ok(RawTargets::One(column))
     }
 
     /// Reads an array that is stored column by column, and writes it row by row.

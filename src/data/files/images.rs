@@ -10,6 +10,8 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, imageops};
 use std::path::{Path, PathBuf};
 
+const NEARLY_WHITE: u16 = 0xf000;
+
 pub(super) struct Pictures {
     pub paths: Vec<PathBuf>,
     /// The name of each picture's subfolder; empty where there are no subfolders.
@@ -21,7 +23,7 @@ impl Pictures {
         Self { paths: vec![path.into()], classes: Vec::new() }
     }
 
-    /// Lists a folder's pictures in the order of their names.
+    /// Lists a folder's pictures in the natural order of their names.
     pub fn list(folder: &Path, log: &mut Log) -> Result<Self> {
         let mut skipped = Vec::new();
         let (subfolders, loose) = contents(folder, &mut skipped)?;
@@ -33,7 +35,9 @@ impl Pictures {
         }
         for subfolder in subfolders {
             let (deeper, paths) = contents(&subfolder, &mut skipped)?;
-            let class = subfolder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let Some(class) = subfolder.file_name().and_then(|name| name.to_str()).map(String::from) else {
+                refuse!("the name of the subfolder {subfolder:?} is not in UTF-8, so it cannot name a class; rename it")
+            };
             ensure!(!paths.is_empty(), Data, "`{class}` holds no PNG or JPEG files; each subfolder must be one class");
             skipped.extend(deeper);
             pictures.classes.extend(std::iter::repeat_n(class, paths.len()));
@@ -61,6 +65,7 @@ impl Pictures {
         let mut resized = 0;
         for row in rows.iter() {
             let path = &self.paths[row];
+            refuse_cut_jpeg(path)?;
             let (decoder, orientation) = open(path)?;
             let mut picture = DynamicImage::from_decoder(decoder).map_err(undecodable(path))?;
             picture.apply_orientation(orientation);
@@ -108,7 +113,7 @@ fn contents(folder: &Path, skipped: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, 
         folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(Error::io(folder))?;
     let visible = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let mut paths: Vec<PathBuf> = visible.map(std::fs::DirEntry::path).collect();
-    paths.sort();
+    paths.sort_by_cached_key(|path| (natural_key(path), path.clone()));
     let (mut subfolders, mut pictures) = (Vec::new(), Vec::new());
     for path in paths {
         match ImageFormat::from_path(&path) {
@@ -118,6 +123,29 @@ fn contents(folder: &Path, skipped: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, 
         }
     }
     Ok((subfolders, pictures))
+}
+
+/// Puts `2.png` before `10.png`.
+fn natural_key(path: &Path) -> Vec<(usize, Vec<u8>)> {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let key = |run: &[u8]| match run.iter().position(|&byte| byte != b'0') {
+        _ if !run[0].is_ascii_digit() => (usize::MAX, run.to_vec()),
+        Some(first) => (run.len() - first, run[first..].to_vec()),
+        None => (0, Vec::new()),
+    };
+    name.chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit()).map(key).collect()
+}
+
+/// The decoder would fill in what is missing with grey.
+fn refuse_cut_jpeg(path: &Path) -> Result<()> {
+    let bytes = std::fs::read(path).map_err(Error::io(path))?;
+    let Some(mut rest) = bytes.strip_prefix(b"\xff\xd8") else { return Ok(()) };
+    // The segments before the first scan are skipped, since one may hold a thumbnail with an end of its own.
+    while let &[0xff, 0xc0..=0xd9 | 0xdb..=0xfe, high, low, ..] = rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    let is_whole = rest.windows(2).rev().any(|marker| marker == b"\xff\xd9");
+    if is_whole { Ok(()) } else { Err(Error::file(path, "the picture is cut off; replace it or remove it")) }
 }
 
 fn open(path: &Path) -> Result<(impl ImageDecoder, Orientation)> {
@@ -137,9 +165,16 @@ fn shape_of(path: &Path) -> Result<Shape> {
     Ok(Shape::image(height as usize, width as usize, if decoder.color_type().has_color() { 3 } else { 1 }))
 }
 
-/// Dropping transparency instead would leave a black drawing on a clear ground all black.
+/// Dropping transparency instead would leave a black drawing on a clear ground all black. A drawing that is all in white
+/// would vanish, so it is taken as if it were in black.
 fn over_white(picture: DynamicImage) -> image::ImageBuffer<image::Rgb<u16>, Vec<u16>> {
-    let pixels = picture.into_rgba16();
+    let mut pixels = picture.into_rgba16();
+    let is_clear = |pixel: &image::Rgba<u16>| pixel[3] == 0;
+    if pixels.pixels().any(is_clear)
+        && pixels.pixels().all(|pixel| is_clear(pixel) || pixel.0[..3].iter().all(|&value| value >= NEARLY_WHITE))
+    {
+        pixels.pixels_mut().for_each(|pixel| pixel.0[..3].fill(0));
+    }
     image::ImageBuffer::from_fn(pixels.width(), pixels.height(), |x, y| {
         let [red, green, blue, alpha] = pixels[(x, y)].0.map(u32::from);
         image::Rgb([red, green, blue].map(|value| (value * alpha / 0xffff + 0xffff - alpha) as u16))

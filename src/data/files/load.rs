@@ -3,17 +3,20 @@
 use super::array::Array;
 use super::geometry::shape_of;
 use super::images::Pictures;
+use super::keys::Keys;
+use super::labels::LabelColumn;
 use super::npz::Archive;
 use super::side::{add_derivatives, check_rows, read_targets};
 use super::source::{Format, Source};
 use super::targets::{RawTargets, note_lone_classes};
-use super::text::Table;
+use super::text::{Expected, Table};
 use super::{Labels, Loaded, Log, ReadOptions, Rows, idx, refuse};
 use crate::data::Targets;
 use crate::data::classes::first_of_each;
 use crate::data::matrix::Content;
 use crate::error::ensure;
 use crate::{Dataset, Result, Shape, Task};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// Reads a `.npz`, `.npy`, IDX or delimited text file, gzipped or not, or a folder of PNG or JPEG pictures.
@@ -36,21 +39,21 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
         Setting,
         "give --dydx or --dydx-columns, not both"
     );
-    let slopes_given = options.slopes.is_some() || options.dydx.is_some() || options.dydx_columns.is_some();
-    let task = options.task.or(options.like.as_ref().and_then(|like| like.task));
     let mut loader = Loader {
         options,
-        task: task.or(slopes_given.then_some(Task::Regress)),
+        task: options.expected_task(),
+        keys: None,
         target_file: options.targets.clone(),
         has_test_part: false,
         pictures: Vec::new(),
         log: Log::default(),
     };
     let (data, rows) = loader.load(path).map_err(crate::Error::in_file(path))?;
-    let Loader { has_test_part, pictures, log: Log { notes, mut files }, .. } = loader;
+    let Loader { has_test_part, pictures, log: Log { notes, mut files, used }, .. } = loader;
     files.dedup();
+    let unused_options = options.table_options().filter(|name| !used.contains(name)).collect();
     let data = Dataset { any_scale: options.any_scale, ..data };
-    Ok(Loaded { data, notes, has_test_part, rows: rows.kept, pictures, files })
+    Ok(Loaded { data, notes, has_test_part, rows: rows.kept, pictures, unused_options, files })
 }
 
 struct Loader<'a> {
@@ -58,6 +61,8 @@ struct Loader<'a> {
     /// As far as it is known before the targets are seen.
     task: Option<Task>,
     target_file: Option<PathBuf>,
+    /// What the rows of other tables can call the examples.
+    keys: Option<Keys>,
     has_test_part: bool,
     pictures: Vec<PathBuf>,
     log: Log,
@@ -78,7 +83,11 @@ impl Loader<'_> {
             self.log.notes.extend(self.target_file.iter().map(|found| format!("labels: {}", found.display())));
         }
         match source.format {
-            Format::Text => self.load_table(Table::open(&source)?),
+            Format::Text => {
+                let names = self.options.like.as_ref().map_or(&[][..], |like| &like.input_names);
+                let table = Table::open(&source, Expected { names, keys: None }, self.options, &mut self.log)?;
+                self.load_table(table)
+            }
             Format::Picture => self.load_pictures(&Pictures::one(path)),
             Format::Npz => self.load_archive(Archive::open(source, "x", self.options.part)?),
             Format::Npy | Format::Idx => {
@@ -111,7 +120,6 @@ impl Loader<'_> {
 
     /// The targets come first, so that only the examples that are kept need be converted.
     fn load_array(&mut self, x: Array, (targets, names): NamedTargets) -> Result<(Dataset, Rows)> {
-        self.note_table_options();
         let shape = shape_of(&x.axes()[1..], self.options, &mut self.log)?;
         let (targets, rows) = self.choose_rows(targets, x.axes()[0])?;
         let data = Dataset::new(x.into_matrix(Content::Positions, &rows)?, None);
@@ -119,15 +127,16 @@ impl Loader<'_> {
     }
 
     fn load_pictures(&mut self, pictures: &Pictures) -> Result<(Dataset, Rows)> {
-        self.note_table_options();
         let mut own = None;
         if self.wants_own_targets() && !pictures.classes.is_empty() {
-            let mut classes = RawTargets::Numbers(Vec::new());
+            let mut classes = LabelColumn::typed(false);
             for class in &pictures.classes {
                 classes.push_text(class, || "the subfolders' names are classes".into())?;
             }
-            own = Some((classes, Vec::new()));
+            own = Some((RawTargets::One(classes), Vec::new()));
+            self.task = self.task.or(Some(Task::Classify));
         }
+        self.keys = self.options.has_side_files().then(|| Keys::of_pictures(&pictures.paths));
         let (targets, names) = self.targets(pictures.paths.len(), own)?;
         let (targets, rows) = self.choose_rows(targets, pictures.paths.len())?;
         let (inputs, shape) = pictures.read(&rows, self.options.expected_shape(), &mut self.log)?;
@@ -138,7 +147,8 @@ impl Loader<'_> {
     }
 
     fn load_table(&mut self, table: Table) -> Result<(Dataset, Rows)> {
-        let table = table.into_examples(self.options, &mut self.log.notes)?;
+        let table = table.into_examples(self.options, &mut self.log)?;
+        self.keys = table.keys;
         let shape = shape_of(&[table.inputs.width()], self.options, &mut self.log)?;
         let own = table.targets.map(|targets| (targets, table.target_names));
         let (mut targets, names) = self.targets(table.rows.total, own)?;
@@ -162,7 +172,7 @@ impl Loader<'_> {
         rows: Rows,
         archive: Option<&mut Archive>,
     ) -> Result<(Dataset, Rows)> {
-        Ok((add_derivatives(data, &rows, archive, self.options, &mut self.log)?, rows))
+        Ok((add_derivatives(data, (&rows, self.keys.as_ref()), archive, self.options, &mut self.log)?, rows))
     }
 
     fn wants_own_targets(&self) -> bool {
@@ -174,7 +184,7 @@ impl Loader<'_> {
         match (&self.target_file, own, self.options.labels) {
             (_, _, Labels::Ignored) | (None, None, Labels::Optional) => Ok((Targets::None, Vec::new())),
             (Some(path), ..) => {
-                let (raw, names) = read_targets(path, examples, self.options, &mut self.log)?;
+                let (raw, names) = read_targets(path, (examples, self.keys.as_ref()), self.options, &mut self.log)?;
                 Ok((raw.resolve(self.task, &names).map_err(crate::Error::in_file(path))?, names))
             }
             (None, Some((raw, names)), _) => Ok((raw.resolve(self.task, &names)?, names)),
@@ -211,23 +221,10 @@ impl Loader<'_> {
             _ => {}
         }
         // Two files may each have named their columns with no thought of the other.
-        if self.target_file.is_some() && target_names.iter().any(|name| input_names.contains(name)) {
+        let inputs: HashSet<&String> = input_names.iter().collect();
+        if self.target_file.is_some() && target_names.iter().any(|name| inputs.contains(name)) {
             target_names.clear();
         }
         Dataset { shape, ..data }.with_targets(targets)?.with_names(input_names, target_names)
-    }
-
-    fn note_table_options(&mut self) {
-        let ReadOptions { target_columns, dydx_columns, ignore, drop_incomplete, .. } = self.options;
-        for (option, given) in [
-            ("--target-column", !target_columns.is_empty() && self.target_file.is_none()),
-            ("--dydx-columns", dydx_columns.is_some()),
-            ("--ignore", !ignore.is_empty()),
-            ("--drop-incomplete", *drop_incomplete),
-        ] {
-            if given {
-                self.log.notes.push(format!("{option} is for tables, and has no effect on this file"));
-            }
-        }
     }
 }

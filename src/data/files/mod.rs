@@ -1,13 +1,17 @@
 //! Reading datasets from files.
 //!
 //! `source` opens a file and tells its format. `npy`, `npz` and `idx` read headers, after which `array` streams the
-//! numbers; `text` reads tables and `images` folders. `targets` settles the task, and `load` puts it all together.
+//! numbers; `text` reads tables and `images` folders. `targets` and `labels` settle the task, `keys` matches rows by name,
+//! and `load` puts it all together.
 //! These report `Error::Data`, and `Error::in_file` adds the path.
 
 mod array;
+mod foreign;
 mod geometry;
 mod idx;
 mod images;
+mod keys;
+mod labels;
 mod load;
 mod npy;
 mod npz;
@@ -28,6 +32,8 @@ use std::path::PathBuf;
 struct Log {
     notes: Vec<String>,
     files: Vec<PathBuf>,
+    /// The options for tables that have had an effect.
+    used: Vec<&'static str>,
 }
 
 /// Which of a file's rows are wanted.

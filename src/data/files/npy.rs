@@ -8,6 +8,22 @@ use crate::{Error, Result};
 use std::io::Read;
 
 const LONGEST_HEADER: usize = 1 << 20;
+/// NumPy writes the first of each, but reads the others, so other programs write them.
+const OTHER_SPELLINGS: [(&str, &[&str]); 13] = [
+    ("b1", &["?", "bool"]),
+    ("i1", &["b", "int8", "byte"]),
+    ("i2", &["h", "int16", "short"]),
+    ("i4", &["i", "int32", "intc"]),
+    ("i8", &["l", "q", "int64", "int"]),
+    ("u1", &["B", "uint8", "ubyte"]),
+    ("u2", &["H", "uint16", "ushort"]),
+    ("u4", &["I", "uint32", "uintc"]),
+    ("u8", &["L", "Q", "uint64", "uint"]),
+    ("f2", &["e", "float16", "half"]),
+    ("f4", &["f", "float32", "single"]),
+    ("f8", &["d", "float64", "double", "float"]),
+    ("f16", &["g", "float128", "longdouble"]),
+];
 
 pub(super) fn header(stream: &mut dyn Read) -> Result<Header> {
     let mut start = [0; 8];
@@ -52,8 +68,10 @@ fn between(text: &str, open: char, close: char) -> Option<&str> {
 
 /// Reads a type such as `<f8`.
 fn element(description: &str) -> Result<Element> {
-    let mut letters = description.trim_start_matches(['<', '>', '|', '=']).chars();
-    let kind = letters.next().unwrap_or_default();
+    let code = description.trim_start_matches(['<', '>', '|', '=']);
+    let spelled_out = OTHER_SPELLINGS.iter().find(|(_, others)| others.contains(&code));
+    let mut letters = spelled_out.map_or(code, |(usual, _)| usual).chars();
+    let kind = letters.next().map_or('\0', |kind| if kind == 'a' { 'S' } else { kind });
     let count = letters.as_str().parse::<u16>().map_or(0, usize::from);
     let size = if kind == 'U' { 4 * count } else { count };
     let element = Element { kind, size, big_endian: description.starts_with('>') };

@@ -6,7 +6,8 @@ use super::{Part, npy, refuse};
 use crate::data::schema::listed;
 use crate::error::ensure;
 use crate::{Error, Result};
-use std::{fs::File, io::BufReader};
+use std::fs::File;
+use std::io::{BufReader, Read};
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 pub(super) struct Archive {
@@ -30,12 +31,17 @@ impl Archive {
     pub fn open(source: Source, role: &str, part: Part) -> Result<Self> {
         let file = source.into_file()?;
         let length = file.metadata().map_err(|cause| broken(cause.into()))?.len();
-        let zip = ZipArchive::new(BufReader::new(file)).map_err(broken)?;
+        let mut zip = ZipArchive::new(BufReader::new(file)).map_err(broken)?;
+        let members = 0..zip.len();
         let entry = |index| {
-            let name = zip.name_for_index(index)?.ok()?.strip_suffix(".npy")?.into();
-            Some(Entry { index, name, used: false })
+            let (name, mut start) = (zip.name_for_index(index)?.ok()?.to_string(), [0; 6]);
+            let is_array = name.ends_with(".npy")
+                || zip
+                    .by_index(index)
+                    .is_ok_and(|mut file| file.read_exact(&mut start).is_ok() && &start == b"\x93NUMPY");
+            is_array.then(|| Entry { index, name: name.strip_suffix(".npy").unwrap_or(&name).into(), used: false })
         };
-        let entries: Vec<Entry> = (0..zip.len()).filter_map(entry).collect();
+        let entries: Vec<Entry> = members.filter_map(entry).collect();
         ensure!(
             !entries.is_empty(),
             Data,
@@ -52,8 +58,10 @@ impl Archive {
         Ok(archive)
     }
 
+    /// Whether it has a test set that can be scored.
     pub fn has_test_part(&self) -> bool {
-        self.find("x_test").is_some() && (self.find("x_train").is_some() || self.find("x").is_some())
+        ["x_test", "y_test"].iter().all(|name| self.find(name).is_some())
+            && (self.find("x_train").is_some() || self.find("x").is_some())
     }
 
     pub fn has(&self, role: &str) -> bool {

@@ -22,14 +22,17 @@ pub struct ReadOptions {
     pub shape: Option<Shape>,
     /// The task, in place of what the targets imply.
     pub task: Option<Task>,
-    /// A table's target columns: names, numbers from 1, `first`, `last`, or `none`. Empty means the last.
+    /// A table's target columns: names, numbers from 1, `first`, `last`, ranges such as `3-7`, or `none`. Empty means the last.
     pub target_columns: Vec<String>,
-    /// How a table's derivative columns are named, such as `d{y}_d{x}`.
+    /// How a table's derivative columns are named, such as `d{y}_d{x}`; or the columns themselves, target by target and
+    /// input by input, such as `J11,J12`.
     pub dydx_columns: Option<String>,
-    /// A table's columns to leave out: names, numbers from 1, `first` or `last`.
+    /// A table's columns to leave out: names, numbers from 1, `first`, `last` or ranges.
     pub ignore: Vec<String>,
     /// Leave out a table's rows that have missing cells, where they would be refused.
     pub drop_incomplete: bool,
+    /// The encoding of text that is not in UTF-8 and has no byte-order mark, such as `windows-1252`.
+    pub encoding: Option<String>,
     /// Take the numbers as they are, even where their scale looks like a mistake.
     pub any_scale: bool,
     /// Keep only the first so many examples of each class.
@@ -47,6 +50,28 @@ impl ReadOptions {
     /// The shape that was given outright, or else that of the schema to fit.
     pub(super) fn expected_shape(&self) -> Option<Shape> {
         self.shape.or(self.like.as_ref().and_then(|like| like.shape))
+    }
+
+    /// The task, as far as it is known before the targets are seen.
+    pub(super) fn expected_task(&self) -> Option<Task> {
+        let has_slopes = self.slopes.is_some() || self.dydx.is_some() || self.dydx_columns.is_some();
+        self.task.or(self.like.as_ref().and_then(|like| like.task)).or(has_slopes.then_some(Task::Regress))
+    }
+
+    pub(super) fn has_side_files(&self) -> bool {
+        [&self.targets, &self.tangents, &self.slopes, &self.dydx, &self.transformed].iter().any(|path| path.is_some())
+    }
+
+    /// The options for tables that were given.
+    pub(super) fn table_options(&self) -> impl Iterator<Item = &'static str> {
+        let options = [
+            ("--target-column", self.target_columns.iter().any(|word| word != "none")),
+            ("--dydx-columns", self.dydx_columns.is_some()),
+            ("--ignore", !self.ignore.is_empty()),
+            ("--drop-incomplete", self.drop_incomplete),
+            ("--encoding", self.encoding.is_some()),
+        ];
+        options.into_iter().filter(|&(_, is_given)| is_given).map(|(name, _)| name)
     }
 }
 
@@ -85,6 +110,8 @@ pub struct Loaded {
     pub rows: Option<Vec<usize>>,
     /// Each example's file, where the examples are pictures; otherwise empty.
     pub pictures: Vec<PathBuf>,
+    /// The options for tables that were given and had no effect here, as the command spells them.
+    pub unused_options: Vec<&'static str>,
     /// Every file that was opened.
     pub files: Vec<PathBuf>,
 }

@@ -1,10 +1,11 @@
 //! Arrays that go with the inputs: targets, tangents and slopes, in the same archive or in files of their own.
 
 use super::array::Array;
+use super::keys::Keys;
 use super::npz::Archive;
 use super::source::{Format, Source};
 use super::targets::RawTargets;
-use super::text::Table;
+use super::text::{Expected, Table};
 use super::{Labels, Log, ReadOptions, Rows, refuse};
 use crate::data::Matrix;
 use crate::data::matrix::Content;
@@ -42,6 +43,7 @@ enum Side<'a> {
 fn with_side<T>(
     path: &Path,
     role: &str,
+    expected: Expected,
     options: &ReadOptions,
     log: &mut Log,
     read: impl FnOnce(Side) -> Result<T>,
@@ -50,7 +52,7 @@ fn with_side<T>(
         Format::Npy | Format::Idx => read(Side::Array(Array::open(source, role)?)),
         Format::Npz => read(Side::Array(Archive::open(source, role, options.part)?.array(role)?)),
         Format::Text => {
-            let table = Table::open(&source)?;
+            let table = Table::open(&source, expected, options, log)?;
             log.notes.extend(table.notes().map(|note| format!("{}: {note}", path.display())));
             read(Side::Table(Box::new(table)))
         }
@@ -62,14 +64,16 @@ fn with_side<T>(
 /// Reads a file of targets for so many examples, and its columns' names.
 pub(super) fn read_targets(
     path: &Path,
-    examples: usize,
+    (examples, keys): (usize, Option<&Keys>),
     options: &ReadOptions,
     log: &mut Log,
 ) -> Result<(RawTargets, Vec<String>)> {
-    with_side(path, "y", options, log, |side| {
+    let mut is_table = false;
+    let targets = with_side(path, "y", Expected { names: &[], keys }, options, log, |side| {
+        is_table = matches!(side, Side::Table(_));
         let (targets, names) = match side {
             Side::Array(array) => (array.into_targets()?, Vec::new()),
-            Side::Table(table) => table.into_targets(examples, options)?,
+            Side::Table(table) => table.into_targets(examples, keys, options)?,
         };
         ensure!(
             names.is_empty() || targets.rows() + 1 != examples,
@@ -79,7 +83,9 @@ pub(super) fn read_targets(
         );
         check_rows("y", targets.rows(), examples)?;
         Ok((targets, names))
-    })
+    });
+    log.used.extend(["--target-column", "--ignore"].into_iter().filter(|_| is_table));
+    targets
 }
 
 pub(super) fn check_rows(name: &str, rows: usize, examples: usize) -> Result<()> {
@@ -90,7 +96,7 @@ pub(super) fn check_rows(name: &str, rows: usize, examples: usize) -> Result<()>
 /// Gives `data` the wanted rows of each kind of derivative, from its own file or else from the archive.
 pub(super) fn add_derivatives(
     mut data: Dataset,
-    rows: &Rows,
+    (rows, keys): (&Rows, Option<&Keys>),
     mut archive: Option<&mut Archive>,
     options: &ReadOptions,
     log: &mut Log,
@@ -111,9 +117,14 @@ pub(super) fn add_derivatives(
             continue;
         }
         data = match (path, archive.as_deref_mut()) {
-            (Some(path), _) => with_side(path, name, options, log, |side| add(data, kind, side, rows, options))?,
+            (Some(path), _) => {
+                let names =
+                    if kind == Derivative::Slopes { data.target_names.clone() } else { data.input_names.clone() };
+                let expected = Expected { names: &names, keys };
+                with_side(path, name, expected, options, log, |side| add(data, kind, side, (rows, expected), options))?
+            }
             (None, Some(archive)) if kind != Derivative::Transformed && archive.has(name) => {
-                add(data, kind, Side::Array(archive.array(name)?), rows, options)?
+                add(data, kind, Side::Array(archive.array(name)?), (rows, Expected::default()), options)?
             }
             _ => data,
         };
@@ -121,7 +132,13 @@ pub(super) fn add_derivatives(
     Ok(data)
 }
 
-fn add(data: Dataset, kind: Derivative, side: Side, rows: &Rows, options: &ReadOptions) -> Result<Dataset> {
+fn add(
+    data: Dataset,
+    kind: Derivative,
+    side: Side,
+    (rows, expected): (&Rows, Expected),
+    options: &ReadOptions,
+) -> Result<Dataset> {
     let (name, content) = kind.name_and_content();
     let one_for_all = Rows::all(1);
     let wanted = |held: usize| match (kind, held) {
@@ -134,7 +151,8 @@ fn add(data: Dataset, kind: Derivative, side: Side, rows: &Rows, options: &ReadO
             (array.axes().to_vec(), array.into_matrix(content, rows)?)
         }
         Side::Table(table) => {
-            let values = table.into_matrix(content)?;
+            let vectors = if kind == Derivative::Dydx { &data.target_names[..] } else { &[] };
+            let values = table.into_matrix(content, expected, vectors)?;
             // A table has only two axes, so a row holds its vectors one after another.
             let vector = if kind == Derivative::Slopes { data.output_count().max(1) } else { data.input_count() };
             let (held, width) = (values.rows(), values.width());

@@ -67,9 +67,23 @@ pub(super) fn could_be_thousands(cell: &[u8]) -> bool {
     matches!(digits, [b'1'..=b'9', between @ .., b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] if between.len() <= 2)
 }
 
+/// A name or a label. One with bytes that stand for no letter is refused, and `place` says where it is.
+pub(super) fn text_of(cell: &[u8], place: impl FnOnce() -> String) -> crate::Result<&str> {
+    match std::str::from_utf8(cell) {
+        Ok(text) if !text.contains(char::REPLACEMENT_CHARACTER) => Ok(text),
+        _ => crate::data::files::refuse!(
+            "{} is {}, which is not UTF-8 or the encoding that was named; save the file as UTF-8, or give its \
+             encoding, such as --encoding windows-1252",
+            place(),
+            quoted(cell)
+        ),
+    }
+}
+
 /// A cell or a line as a message shows it: escaped, and cut short if long.
 pub(super) fn quoted(text: &[u8]) -> String {
-    let text = String::from_utf8_lossy(text);
+    let readable = |chunk: std::str::Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+    let text: String = text.utf8_chunks().map(readable).collect();
     let escaped = |letter: char| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() };
     let shown: String = text.chars().take(40).map(escaped).collect();
     format!("`{shown}{}`", if text.chars().nth(40).is_some() { "…" } else { "" })

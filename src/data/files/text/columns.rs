@@ -50,22 +50,35 @@ impl<'a> Columns<'a> {
 
     /// The column of this name, or else the only one that differs from it just in case, spaces and underscores.
     pub fn named(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied().or_else(|| *self.by_plain_name.get(&plain(name))?)
+        self.exactly_named(name).or_else(|| self.loosely_named(&plain(name)))
+    }
+
+    pub fn exactly_named(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The only column whose [`plain`] name this is.
+    pub fn loosely_named(&self, plain_name: &str) -> Option<usize> {
+        *self.by_plain_name.get(plain_name)?
     }
 
     pub fn free_named(&self, name: &str) -> Option<usize> {
         self.named(name).filter(|&column| self.free[column])
     }
 
-    /// Resolves a name, a number from 1, `first` or `last`.
-    pub fn find(&self, word: &str) -> Result<usize> {
+    fn place(&self, word: &str) -> Option<usize> {
         let width = self.layout.width;
-        let found = self.named(word).or_else(|| match word.trim() {
+        self.named(word).or_else(|| match word.trim() {
             "first" => self.ignored.iter().position(|ignored| !ignored),
             "last" => self.ignored.iter().rposition(|ignored| !ignored),
             number => number.parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < width),
-        });
-        match found {
+        })
+    }
+
+    /// Resolves a name, a number from 1, `first` or `last`.
+    fn find(&self, word: &str) -> Result<usize> {
+        let width = self.layout.width;
+        match self.place(word) {
             Some(column) => Ok(column),
             None if self.layout.names.is_empty() => {
                 refuse!("there is no column `{word}`; with no header, give first, last or a number from 1 to {width}")
@@ -74,29 +87,29 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// The free columns that `pattern` names, each under the columns of its y and its x.
-    pub fn derivatives(&self, pattern: &str) -> HashMap<(usize, usize), usize> {
-        let (names, mut found) = (&self.layout.names, HashMap::new());
-        let plain_names: Vec<String> = names.iter().map(|name| plain(name)).collect();
-        for (y, name) in names.iter().enumerate() {
-            let pattern = pattern.replace("{y}", name);
-            // This spares a wide table the search through every pair of columns.
-            let start = plain(pattern.split("{x}").next().unwrap_or_default());
-            if !plain_names.iter().any(|name| name.len() > start.len() && name.starts_with(&start)) {
-                continue;
-            }
-            for (x, name) in names.iter().enumerate() {
-                let wanted = pattern.replace("{x}", name);
-                // Beside both `t` and `T`, only the exact spelling tells whose derivative a column is.
-                let distinct = [x, y].iter().all(|&column| self.by_plain_name[&plain_names[column]].is_some());
-                let column = if distinct { self.named(&wanted) } else { self.by_name.get(wanted.as_str()).copied() };
-                found.extend(column.filter(|&at| self.free[at] && at != x && at != y).map(|at| ((y, x), at)));
+    /// The columns that these words give. Each is as for [`Columns::find`], or a range such as `3-7` or `a:c`.
+    pub fn find_all<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> Result<Vec<usize>> {
+        let mut columns = Vec::new();
+        for word in words {
+            let marks = ["..", ":", "-"].into_iter().flat_map(|mark| word.match_indices(mark));
+            let mut ranges =
+                marks.filter_map(|(at, mark)| self.place(&word[..at]).zip(self.place(&word[at + mark.len()..])));
+            match ranges.next().filter(|_| self.place(word).is_none()) {
+                Some((first, last)) if first > last => refuse!("the range of columns `{word}` runs backwards"),
+                Some((first, last)) => columns.extend((first..=last).filter(|&column| !self.ignored[column])),
+                None => columns.push(self.find(word)?),
             }
         }
-        found
+        Ok(columns)
+    }
+
+    /// The free columns that only tell the rows apart.
+    pub fn ids(&self) -> Vec<usize> {
+        self.free().into_iter().filter(|&column| self.layout.is_id(column)).collect()
     }
 }
 
-fn plain(name: &str) -> String {
-    name.trim().to_lowercase().replace([' ', '_'], "")
+/// A name without the differences that do not tell columns apart: case, spaces, `_`, `/`, and a comment's mark.
+pub(super) fn plain(name: &str) -> String {
+    name.trim().trim_start_matches(['#', '%']).to_lowercase().replace([' ', '_', '/'], "").replace('∂', "d")
 }

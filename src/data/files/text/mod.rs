@@ -3,12 +3,15 @@
 
 mod cells;
 mod columns;
+mod derivatives;
 mod layout;
 mod records;
 mod roles;
 mod row;
+mod side_roles;
 mod survey;
 mod table;
 mod target_columns;
 
+pub(super) use survey::Expected;
 pub(super) use table::Table;

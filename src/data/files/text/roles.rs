@@ -1,13 +1,14 @@
 //! Which of a table's columns are inputs, targets and derivatives.
 
 use super::columns::Columns;
+use super::derivatives::is_pattern;
 use super::layout::Layout;
 use super::target_columns::TargetColumns;
 use crate::data::files::{ReadOptions, refuse};
 use crate::data::schema::{counted, listed};
 use crate::error::ensure;
 use crate::{Result, Schema};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Columns by their roles, each counted from 0. Any other is not read.
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(super) struct Roles {
     pub targets: Vec<usize>,
     /// K×D, with `None` where the table has no such column; or empty.
     pub dydx: Vec<Option<usize>>,
+    /// The column that names each row, where other tables may go by it.
+    pub key: Option<usize>,
     /// Whether the last column is the target only because nothing said otherwise.
     pub by_default: bool,
     /// As the schema to fit spells them, where columns were matched to it. Empty without a header.
@@ -27,21 +30,30 @@ impl Roles {
     /// In a table of examples.
     pub fn of_examples(layout: &Layout, options: &ReadOptions) -> Result<Self> {
         let (mut columns, like) = (Columns::new(layout), options.like.as_ref());
-        for word in &options.ignore {
-            match columns.find(word) {
-                // A companion of the training set need not have the columns that were ignored there.
-                Err(_) if like.is_some() => {}
-                found => columns.ignore(found?),
-            }
-        }
+        let ids = columns.ids();
+        ignore_asked(&mut columns, options, like.is_some())?;
         let matched = like.filter(|like| !like.input_names.is_empty() && !layout.names.is_empty());
         let named_inputs = matched.map(|like| take_inputs(&mut columns, like)).transpose()?;
+        let list = options.dydx_columns.as_deref().filter(|text| !is_pattern(text));
+        let listed_dydx = match list.map(|list| columns.find_all(list.split(','))) {
+            // The options may be those of the training set, whose derivatives this table need not have.
+            Some(Err(_)) if like.is_some() => Vec::new(),
+            found => found.transpose()?.unwrap_or_default(),
+        };
+        columns.take(listed_dydx.iter().copied());
+        let spare_ids = spare_ids(&columns, options);
+        // One at the end stays until the targets are chosen, since the default would have fallen on it.
+        let is_default = options.target_columns.is_empty() && like.is_none();
+        spare_ids.iter().filter(|&&id| !is_default || id + 1 < layout.width).for_each(|&id| columns.ignore(id));
         let TargetColumns { columns: targets, by_default } = columns.choose_targets(matched.is_some(), options)?;
-        columns.take(targets.iter().copied());
-        let derivatives = match &options.dydx_columns {
+        columns.take(targets.iter().chain(&spare_ids).copied());
+        let derivatives = match options.dydx_columns.as_deref().filter(|text| is_pattern(text)) {
             Some(pattern) => take_derivatives(&mut columns, pattern, &targets, like.is_some())?,
             None => HashMap::new(),
         };
+        if named_inputs.is_none() {
+            columns.refuse_derivatives()?;
+        }
         let inputs = named_inputs.unwrap_or_else(|| columns.free());
         ensure!(
             !inputs.is_empty(),
@@ -55,9 +67,24 @@ impl Roles {
                  see --ignore COLUMN and --target-column"
             )
         }
+        let wanted = targets.len() * inputs.len();
+        ensure!(
+            listed_dydx.is_empty() || targets.is_empty() || listed_dydx.len() == wanted,
+            Data,
+            "--dydx-columns lists {}, but {} and {} need {wanted}: each input's in turn, for each target in turn",
+            counted(listed_dydx.len(), "column"),
+            counted(targets.len(), "target"),
+            counted(inputs.len(), "input")
+        );
+        let listed_dydx = listed_dydx.into_iter().take(wanted).map(Some);
         let pairs = targets.iter().flat_map(|&y| inputs.iter().map(move |&x| (y, x)));
         Ok(Self {
-            dydx: pairs.filter(|_| !derivatives.is_empty()).map(|pair| derivatives.get(&pair).copied()).collect(),
+            dydx: pairs
+                .filter(|_| !derivatives.is_empty())
+                .map(|pair| derivatives.get(&pair).copied())
+                .chain(listed_dydx)
+                .collect(),
+            key: ids.first().copied().filter(|_| options.has_side_files()),
             input_names: matched.map_or_else(|| layout.names_of(&inputs), |like| like.input_names.clone()),
             target_names: target_names(layout, &targets, like),
             inputs,
@@ -66,25 +93,11 @@ impl Roles {
         })
     }
 
-    /// In a table that holds only targets.
-    pub fn of_targets(layout: &Layout, options: &ReadOptions) -> Result<Self> {
-        let columns = Columns::new(layout);
-        let asked = columns.asked_targets(options)?;
-        let (targets, like) = if asked.is_empty() { (columns.free(), None) } else { (asked, options.like.as_ref()) };
-        // A lone column cannot be mistaken for another, whatever it is called.
-        let like = like.or(options.like.as_ref().filter(|_| targets.len() == 1));
-        Ok(Self { target_names: target_names(layout, &targets, like), targets, ..Self::default() })
-    }
-
-    /// In a table that holds one array.
-    pub fn of_array(layout: &Layout) -> Self {
-        Self { inputs: Columns::new(layout).free(), ..Self::default() }
-    }
-
     /// Where the targets stand among the input and target columns.
     pub fn target_positions(&self) -> Vec<usize> {
-        let before = |target: &usize| self.inputs.iter().chain(&self.targets).filter(|&column| column < target).count();
-        self.targets.iter().map(before).collect()
+        let mut all = [&self.inputs[..], &self.targets].concat();
+        all.sort_unstable();
+        self.targets.iter().map(|target| all.partition_point(|column| column < target)).collect()
     }
 
     /// A line for each role that some column has.
@@ -106,7 +119,30 @@ impl Roles {
     }
 }
 
-fn target_names(layout: &Layout, targets: &[usize], like: Option<&Schema>) -> Vec<String> {
+/// With `lenient`, a table need not have them: a companion of the training set may lack what was ignored there.
+pub(super) fn ignore_asked(columns: &mut Columns, options: &ReadOptions, lenient: bool) -> Result<()> {
+    for word in &options.ignore {
+        match columns.find_all([word.as_str()]) {
+            Err(_) if lenient => {}
+            found => found?.into_iter().for_each(|column| columns.ignore(column)),
+        }
+    }
+    Ok(())
+}
+
+/// The free columns that are ids, apart from any that is named as a target or that a schema cannot do without.
+fn spare_ids(columns: &Columns, options: &ReadOptions) -> Vec<usize> {
+    let like = options.like.as_ref();
+    if like.is_some_and(|like| like.input_names.is_empty() && columns.free().len() <= like.inputs) {
+        return Vec::new();
+    }
+    let known = like.map_or(&[][..], |like| &like.target_names);
+    let targets: HashSet<usize> =
+        options.target_columns.iter().chain(known).filter_map(|name| columns.named(name)).collect();
+    columns.ids().into_iter().filter(|id| !targets.contains(id)).collect()
+}
+
+pub(super) fn target_names(layout: &Layout, targets: &[usize], like: Option<&Schema>) -> Vec<String> {
     let own = layout.names_of(targets);
     like.filter(|like| like.target_names.len() == own.len()).map_or(own, |like| like.target_names.clone())
 }
@@ -120,7 +156,8 @@ fn take_inputs(columns: &mut Columns, like: &Schema) -> Result<Vec<usize>> {
     }
     let (missing, present) = (listed(&missing), listed(names));
     ensure!(missing.is_empty(), Data, "input columns are missing or ignored: {missing}; the table has {present}");
-    let is_wanted = |name: &&String| like.input_names.contains(name);
+    let wanted: HashSet<&String> = like.input_names.iter().collect();
+    let is_wanted = |name: &&String| wanted.contains(name);
     if let Some(twin) = columns.free().into_iter().map(|column| &names[column]).find(is_wanted) {
         refuse!("two columns are named `{twin}`")
     }
@@ -140,13 +177,15 @@ fn take_derivatives(
         "--dydx-columns needs {{x}}, and with several targets {{y}}, as in 'd{{y}}_d{{x}}'; `{pattern}` lacks one"
     );
     // Another output's derivatives are no inputs either.
-    let mut found = columns.derivatives(pattern);
-    columns.take(found.values().copied());
-    if let Some(&(y, _)) = found.keys().filter(|&&(y, _)| pattern.contains("{y}") && columns.is_free(y)).min() {
+    let all = columns.derivatives(pattern);
+    columns.take(all.iter().map(|found| found.column));
+    if let Some(y) = all.iter().filter_map(|found| found.y).find(|&y| columns.is_free(y)) {
         let y = columns.layout.title(y);
         ensure!(optional, Data, "column {y} has derivatives, so it is no input; add it to --target-column or --ignore");
     }
-    found.retain(|(y, _), _| targets.contains(y));
+    let is_target: HashSet<&usize> = targets.iter().collect();
+    let by_pair = all.iter().filter_map(|found| Some(((found.y.or(targets.first().copied())?, found.x), found.column)));
+    let found: HashMap<_, _> = by_pair.filter(|((y, _), _)| is_target.contains(y)).collect();
     ensure!(
         optional || found.keys().any(|&(_, x)| columns.is_free(x)),
         Data,

@@ -1,6 +1,6 @@
 //! Reading one row's cells, and wording what is wrong with them.
 
-use super::cells::{Cell, could_be_thousands, quoted, small_whole_number};
+use super::cells::{Cell, could_be_thousands, quoted, small_whole_number, text_of};
 use super::layout::Layout;
 use super::roles::Roles;
 use crate::Result;
@@ -33,8 +33,10 @@ enum Expect {
 pub(super) struct RowReader<'a> {
     /// By column; stale where the column is not read or holds a class's name.
     pub numbers: Vec<f64>,
-    /// The class's name; empty unless the target is text.
-    pub label: String,
+    /// The lone target as it was typed, and how it reads.
+    pub label: (String, Cell),
+    /// Words such as `NA` that are known to be classes, or `None` if any may be.
+    pub classes: Option<&'a [String]>,
     layout: &'a Layout,
     expected: Vec<Expect>,
     missing: Missing,
@@ -58,7 +60,8 @@ impl<'a> RowReader<'a> {
         roles.dydx.iter().flatten().for_each(|&column| expected[column] = Expect::NumberOrUnknown);
         Self {
             numbers: vec![0.0; layout.width],
-            label: String::new(),
+            label: (String::new(), Cell::Text),
+            classes: Some(&[]),
             layout,
             expected,
             missing,
@@ -73,7 +76,6 @@ impl<'a> RowReader<'a> {
     /// Reads a row, and says whether it is complete.
     pub fn read<'c>(&mut self, cells: impl Iterator<Item = &'c [u8]>, line: u64) -> Result<bool> {
         self.line = line;
-        self.label.clear();
         let (width, mut count, mut outcome) = (self.layout.width, 0, Ok(true));
         for (column, cell) in cells.enumerate() {
             if column < width || !cell.is_empty() {
@@ -82,7 +84,7 @@ impl<'a> RowReader<'a> {
             if column >= width {
                 continue;
             }
-            if let Some(value) = small_whole_number(cell) {
+            if let Some(value) = small_whole_number(cell).filter(|_| self.expected[column] != Expect::NumberOrClass) {
                 self.numbers[column] = value;
                 continue;
             }
@@ -110,6 +112,11 @@ impl<'a> RowReader<'a> {
         outcome
     }
 
+    /// Reads a row that has no values, and says whether it is complete.
+    pub fn read_empty(&mut self, line: u64) -> Result<bool> {
+        self.read(std::iter::repeat_n(&[][..], self.layout.width), line)
+    }
+
     /// Refuses what only the whole file shows to be ambiguous.
     pub fn finish(&self, rows: usize) -> Result<()> {
         if let Some((cell, _)) = self.first_summary.as_ref().filter(|(_, line)| *line == self.line && rows > 2) {
@@ -135,7 +142,8 @@ impl<'a> RowReader<'a> {
 
     fn read_cell(&mut self, column: usize, cell: &[u8]) -> Result<bool> {
         let expected = self.expected[column];
-        let read = if expected == Expect::NumberOrClass { Cell::read(cell) } else { Cell::read_as_number(cell) };
+        let read =
+            if expected == Expect::NumberOrClass { self.read_label(column, cell)? } else { Cell::read_as_number(cell) };
         self.numbers[column] = match read {
             Cell::Number(value) | Cell::CommaNumber(value) => {
                 ensure!(
@@ -149,24 +157,34 @@ impl<'a> RowReader<'a> {
             }
             Cell::Missing if expected == Expect::NumberOrUnknown => f64::NAN,
             Cell::Missing if self.missing == Missing::Drop => return Ok(false),
-            Cell::Text if expected == Expect::NumberOrClass => return self.read_class(column, cell).map(|()| true),
+            Cell::Text if expected == Expect::NumberOrClass => f64::NAN,
             Cell::Missing | Cell::Text => refuse!("{}", self.refusal(column, cell, read)),
         };
         Ok(true)
     }
 
-    fn read_class(&mut self, column: usize, cell: &[u8]) -> Result<()> {
-        let Ok(label) = std::str::from_utf8(cell) else {
-            refuse!("{}, which is not UTF-8; save the file as UTF-8", self.describe(column, cell))
-        };
+    /// Keeps the lone target's text, and says what it counts as.
+    fn read_label(&mut self, column: usize, cell: &[u8]) -> Result<Cell> {
+        let text = text_of(cell, || self.place(column))?;
         ensure!(
-            !label.contains('\n'),
+            !text.contains('\n'),
             Data,
             "{}, which spans lines; is a quote left open?",
             self.describe(column, cell)
         );
-        self.label.push_str(label);
-        Ok(())
+        let may_be_class = !matches!(text, "" | "NaN") && self.missing != Missing::Drop;
+        let (kept, counted) = match Cell::read(cell) {
+            Cell::Number(value) if !(value as f32).is_finite() => (Cell::Text, Cell::Text),
+            Cell::Missing if self.classes.is_some_and(|known| known.iter().any(|class| class == text)) => {
+                (Cell::Text, Cell::Text)
+            }
+            Cell::Missing if self.classes.is_none() && may_be_class => (Cell::Missing, Cell::Text),
+            read => (read, read),
+        };
+        self.label.0.clear();
+        self.label.0.push_str(text);
+        self.label.1 = kept;
+        Ok(counted)
     }
 
     fn check_decimal_mark(&mut self, column: usize, cell: &[u8], has_comma: bool) -> Result<()> {
@@ -194,7 +212,8 @@ impl<'a> RowReader<'a> {
         match (read, self.missing) {
             (Cell::Missing, Missing::Refuse) => format!("{what}, a missing value; this file must be complete"),
             (Cell::Missing, _) if self.expected[column] == Expect::NumberOrClass => {
-                format!("{what}, a missing target; leave out such rows with --drop-incomplete")
+                let otherwise = if cell.is_empty() { "" } else { ", or if it is a class give --task classify" };
+                format!("{what}, a missing target; leave out such rows with --drop-incomplete{otherwise}")
             }
             (Cell::Missing, _) => {
                 format!(

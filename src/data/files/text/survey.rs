@@ -1,10 +1,12 @@
 //! Finding the table in a text's first lines: the separator, any title, and the header.
 
-use super::cells::{Cell, quoted};
-use super::layout::{Kind, Layout};
-use super::records::Records;
+use super::cells::{Cell, quoted, text_of};
+use super::columns::plain;
+use super::layout::Layout;
+use super::records::{Records, is_marked_row};
 use crate::Result;
-use crate::data::files::targets::{FEW_CLASSES, is_whole};
+use crate::data::files::keys::Keys;
+use crate::data::files::labels::is_whole;
 use crate::data::schema::counted;
 use crate::error::ensure;
 use std::collections::{BTreeMap, HashSet};
@@ -12,9 +14,19 @@ use std::collections::{BTreeMap, HashSet};
 /// In order of preference. A space stands for any run of blanks.
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
 
+/// What is known of a table beforehand.
+#[derive(Clone, Copy, Default)]
+pub(in crate::data::files) struct Expected<'a> {
+    /// Names that its header may have.
+    pub names: &'a [String],
+    /// Names that its rows may have.
+    pub keys: Option<&'a Keys>,
+}
+
 struct Row {
     line: u64,
     comment: bool,
+    ruled: bool,
     texts: Vec<Vec<u8>>,
     cells: Vec<Cell>,
 }
@@ -26,6 +38,21 @@ impl Row {
 
     fn numbers(&self) -> impl Iterator<Item = f64> {
         self.cells.iter().filter_map(|cell| cell.number())
+    }
+
+    /// Takes the mark off a comment, since NumPy and many solvers write their header as one.
+    fn unmark(&mut self, separator: u8, width: usize) {
+        let line = self.texts.join(&separator);
+        let marks = line.iter().take_while(|byte| b"#%".contains(byte)).count();
+        let by_commas: Vec<Vec<u8>> =
+            line[marks..].split(|&byte| byte == b',').map(|text| text.trim_ascii().to_vec()).collect();
+        self.texts[0] = self.texts[0][marks..].trim_ascii().to_vec();
+        if separator != b',' && width > 1 && by_commas.len() == width {
+            self.texts = by_commas;
+        } else if separator == b' ' && self.texts[0].is_empty() {
+            self.texts.remove(0);
+        }
+        self.cells = self.texts.iter().map(|text| Cell::read_as_number(text)).collect();
     }
 
     fn fits(&self, width: usize) -> bool {
@@ -44,7 +71,7 @@ struct Sample {
 
 impl Layout {
     /// `start` holds whole lines.
-    pub fn find(start: &[u8]) -> Result<Self> {
+    pub fn find(start: &[u8], expected: Expected) -> Result<Self> {
         let mut best = (0.0, None);
         for separator in SEPARATORS.into_iter().filter(|separator| start.contains(separator)) {
             let sample = Sample::split(start, separator)?;
@@ -58,33 +85,45 @@ impl Layout {
             sample = Sample::split(start, b'\t')?;
         }
         ensure!(sample.width > 0, Data, "the file has no rows of data");
-        sample.layout(start)
+        sample.layout(start, expected)
     }
 }
 
 impl Sample {
     fn split(start: &[u8], separator: u8) -> Result<Self> {
         let (mut records, mut rows) = (Records::new(start, separator), Vec::new());
-        let mut cells_by_length = BTreeMap::new();
         while records.advance()? {
-            let comment = records.is_comment();
-            let mut texts: Vec<Vec<u8>> = records.cells().map(<[u8]>::to_vec).collect();
-            if comment {
-                // NumPy writes its header as a comment.
-                texts[0] = texts[0][1..].trim_ascii().to_vec();
-                if separator == b' ' && texts[0].is_empty() {
-                    texts.remove(0);
-                }
-            } else {
-                *cells_by_length.entry(texts.len()).or_insert(0) += texts.len();
-            }
+            let texts: Vec<Vec<u8>> = records.cells().map(<[u8]>::to_vec).collect();
             let cells = texts.iter().map(|text| Cell::read_as_number(text)).collect();
-            rows.push(Row { line: records.line(), comment, texts, cells });
+            rows.push(Row {
+                line: records.line(),
+                comment: records.starts_comment(),
+                ruled: records.is_ruled(),
+                texts,
+                cells,
+            });
+        }
+        // What stands above a ruled line is a banner or a header, however many words it has.
+        let ruled = rows
+            .iter()
+            .position(|row| row.ruled)
+            .filter(|&at| rows[at..].iter().any(|row| row.numbers().next().is_some()));
+        let mut cells_by_length = BTreeMap::new();
+        for row in rows[ruled.unwrap_or(0)..].iter().filter(|row| !row.comment && !(row.ruled && ruled.is_some())) {
+            *cells_by_length.entry(row.texts.len()).or_insert(0) += row.texts.len();
         }
         let length = cells_by_length.into_iter().max_by_key(|&(_, cells)| cells).map_or(0, |(length, _)| length);
         let usual = rows.iter().filter(|row| row.texts.len() == length);
         let width = usual.filter_map(|row| row.texts.iter().rposition(|text| !text.is_empty())).max();
         let width = width.map_or(0, |last| last + 1);
+        for row in &mut rows {
+            row.ruled &= width > 1 || ruled.is_some();
+            row.comment &= !is_marked_row(row.texts.iter().map(Vec::as_slice), width);
+            if row.comment {
+                row.unmark(separator, width);
+            }
+            row.comment |= row.ruled;
+        }
         let mut full: Vec<usize> = (0..rows.len()).filter(|&at| !rows[at].comment && rows[at].fits(width)).collect();
         Ok(Self { separator, rows, width, body: full.split_off(full.len() / 2) })
     }
@@ -117,24 +156,8 @@ impl Sample {
         rows.iter().all(is_number) && (one_name || rows.iter().any(has_leading_zero))
     }
 
-    fn kind(&self, column: usize, rows_above: usize) -> Kind {
-        let rows = || self.rows[rows_above..].iter().filter(|row| !row.comment && row.fits(self.width));
-        let distinct = rows().map(|row| &row.texts[column]).collect::<HashSet<_>>().len();
-        if rows().any(|row| Cell::read(&row.texts[column]) == Cell::Text) {
-            Kind::Classes
-        } else if !rows().filter_map(|row| row.cells[column].number()).all(is_whole) {
-            Kind::Fractions
-        } else if distinct > FEW_CLASSES {
-            Kind::Whole
-        } else if distinct > 1 {
-            Kind::Classes
-        } else {
-            Kind::Constant
-        }
-    }
-
     /// The header's row, if there is one, and the first row of data.
-    fn header(&self, start: &[u8]) -> Result<(Option<usize>, usize)> {
+    fn header(&self, start: &[u8], expected: Expected) -> Result<(Option<usize>, usize)> {
         let mostly_numbers = |column: usize| {
             let count = |wanted: fn(Cell) -> bool| self.body().filter(|row| wanted(row.cells[column])).count();
             count(|cell| cell.number().is_some()) > count(|cell| cell == Cell::Text)
@@ -142,9 +165,15 @@ impl Sample {
         let numeric: Vec<bool> = (0..self.width).map(mostly_numbers).collect();
         let has_row_names = self.has_row_names(start);
         let (mut rows_above, mut header) = (0, None::<usize>);
+        // A line that is neither a title nor data. It is part of a banner if a header follows.
+        let mut in_doubt = false;
         for (at, row) in self.rows.iter().enumerate() {
             let short = has_row_names && row.texts.len() + 1 == self.width;
-            let is_header = if numeric.contains(&true) {
+            let is_header = if row.ruled || !row.comment && names_an_example(row, expected) {
+                false
+            } else if row.fits(self.width) && has_expected_names(row, expected) {
+                true
+            } else if numeric.contains(&true) {
                 (short || row.fits(self.width)) && self.names_columns(row, &numeric[usize::from(short)..])
             } else {
                 header.is_none() && self.width > 1 && row.fits(self.width) && !self.is_title(row)
@@ -156,18 +185,30 @@ impl Sample {
                     let could_be_data = self.width > 1 || row.texts[0].iter().any(u8::is_ascii_digit);
                     let rivals = could_be_data && above.line + 1 == row.line && above.filled() == row.filled();
                     ensure!(
-                        !rivals || above.comment || row.comment || !all_differ(&above.texts),
+                        !rivals
+                            || self.rows.get(at + 1).is_some_and(|next| next.ruled)
+                            || above.comment
+                            || row.comment
+                            || !all_differ(&above.texts),
                         Data,
                         "lines {} and {} could each be the header; correct or delete the one that is not",
                         above.line,
                         row.line
                     );
                 }
-                header = Some(at);
+                (header, in_doubt) = (Some(at), false);
             } else if !self.is_title(row) {
-                break;
+                let has_stray_text = row
+                    .cells
+                    .iter()
+                    .zip(numeric.iter().chain([&true]).cycle())
+                    .any(|(&cell, &numeric)| numeric && cell == Cell::Text);
+                if !has_stray_text || self.width == 1 {
+                    break;
+                }
+                in_doubt = true;
             }
-            rows_above = at + 1;
+            rows_above = if in_doubt { rows_above } else { at + 1 };
         }
         // With spaces between them, any words look like names.
         if let (None, Some(row), false) = (header, self.rows[..rows_above].last(), self.separator == b' ') {
@@ -186,8 +227,8 @@ impl Sample {
         Ok((header, header.map_or(rows_above, |at| at + 1)))
     }
 
-    fn layout(&self, start: &[u8]) -> Result<Layout> {
-        let (header, rows_above) = self.header(start)?;
+    fn layout(&self, start: &[u8], expected: Expected) -> Result<Layout> {
+        let (header, rows_above) = self.header(start, expected)?;
         let titles = &self.rows[..header.unwrap_or(rows_above)];
         let mut notes = Vec::from_iter(titles.first().map(|first| {
             let text = quoted(first.texts.join(&b' ').trim_ascii());
@@ -196,7 +237,9 @@ impl Sample {
         let (mut names, mut indexed) = (Vec::new(), false);
         if let Some(row) = header.map(|at| &self.rows[at]) {
             names.resize(self.width.saturating_sub(row.texts.len()), String::new());
-            names.extend(row.texts.iter().take(self.width).map(|name| String::from_utf8_lossy(name).trim().into()));
+            for name in row.texts.iter().take(self.width) {
+                names.push(text_of(name, || format!("a name on line {}", row.line))?.trim().into());
+            }
             indexed = self.width > 1 && matches!(names[0].as_str(), "" | "Unnamed: 0");
             if indexed {
                 notes.push("left out the first column, an index with no name".into());
@@ -211,8 +254,9 @@ impl Sample {
         if self.body().any(|row| row.texts.len() > self.width) {
             notes.push(format!("left out what follows column {}, which is empty", self.width));
         }
-        let kinds = (0..self.width).map(|column| self.kind(column, rows_above)).collect();
-        Ok(Layout { separator: self.separator, width: self.width, names, kinds, indexed, rows_above, notes })
+        let data = self.rows[rows_above..].iter().filter(|row| !row.comment && row.fits(self.width));
+        let first_rows = data.map(|row| row.texts.clone()).collect();
+        Ok(Layout { separator: self.separator, width: self.width, names, first_rows, indexed, rows_above, notes })
     }
 
     /// R's `write.table` starts each row with a name or number, and gives that column no cell in the header.
@@ -256,6 +300,18 @@ impl Sample {
         let series = if has_text { ordered && (counting || numbers.len() > 3) } else { counting && numbers.len() > 3 };
         texts > 2 * numbers.len() || (named_end && series && numbers.len() > 1)
     }
+}
+
+/// Whether a row has all the names that are expected. Even numbers are then a header, unless so few could be chance.
+fn has_expected_names(row: &Row, expected: Expected) -> bool {
+    let names: HashSet<String> = row.texts.iter().map(|text| plain(&String::from_utf8_lossy(text))).collect();
+    expected.names.len() > 2 && expected.names.iter().all(|name| names.contains(&plain(name)))
+}
+
+/// Whether a row has an example's name, and so is no header.
+fn names_an_example(row: &Row, expected: Expected) -> bool {
+    let mut texts = row.texts.iter().zip(&row.cells).filter(|(_, cell)| **cell == Cell::Text);
+    expected.keys.is_some_and(|keys| texts.any(|(text, _)| keys.find(&String::from_utf8_lossy(text)).is_some()))
 }
 
 /// Whether a row is `0,1,2,…`, perhaps after an empty cell.

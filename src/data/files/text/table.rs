@@ -1,18 +1,22 @@
 //! Reading a table's rows.
 
-use super::cells::quoted;
+use super::cells::{Cell, quoted, text_of};
 use super::layout::Layout;
 use super::records::{LONGEST_ROW, Records, UnixLines};
 use super::roles::Roles;
 use super::row::{Missing, RowReader};
+use super::survey::Expected;
 use crate::data::Matrix;
+use crate::data::files::foreign::refuse_foreign;
+use crate::data::files::keys::Keys;
+use crate::data::files::labels::LabelColumn;
 use crate::data::files::source::{Source, damaged};
 use crate::data::files::targets::RawTargets;
-use crate::data::files::{Labels, ReadOptions, Rows};
+use crate::data::files::{Labels, Log, ReadOptions, Rows};
 use crate::data::matrix::{Content, MatrixBuilder, reserve};
 use crate::data::schema::{counted, listed};
 use crate::error::ensure;
-use crate::{Error, Result};
+use crate::{Error, Result, Task};
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 /// The layout is found from so many lines that are not blank, or from fewer if they are long.
@@ -22,7 +26,7 @@ const SAMPLE_BYTES: usize = 1 << 18;
 /// A table whose layout is known, standing before its first row of data.
 pub(in crate::data::files) struct Table {
     layout: Layout,
-    records: Records<Box<dyn Read>>,
+    records: Records<Box<dyn BufRead>>,
 }
 
 /// What a table holds, without its incomplete rows.
@@ -34,15 +38,25 @@ pub(in crate::data::files) struct Examples {
     pub target_positions: Vec<usize>,
     pub dydx: Option<Matrix>,
     pub rows: Rows,
+    /// The name of every row, even one that was left out, where other tables may go by it.
+    pub keys: Option<Keys>,
+    ids: Vec<String>,
     /// How many lines among the rows were comments.
     comments: usize,
 }
 
 impl Table {
-    pub fn open(source: &Source) -> Result<Self> {
+    pub fn open(source: &Source, expected: Expected, options: &ReadOptions, log: &mut Log) -> Result<Self> {
         ensure!(source.unpacked_length()? > 0, Data, "the file is empty");
+        let named = |name: &String| {
+            let unknown = || Error::Setting(format!("`{name}` is not an encoding such as windows-1252 or shift_jis"));
+            encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(unknown)
+        };
+        let encoding = options.encoding.as_ref().map(named).transpose()?;
+        log.used.push("--encoding");
+        let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
         let text =
-            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source.stream()?);
+            decoding.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(source.stream()?);
         let mut text = BufReader::new(UnixLines::new(text).chain(&b"\n"[..]));
         let (mut start, mut lines) = (Vec::new(), 0);
         while lines < SAMPLE_LINES && start.len() < if lines < 4 { LONGEST_ROW as usize } else { SAMPLE_BYTES } {
@@ -50,17 +64,19 @@ impl Table {
             if text.by_ref().take(LONGEST_ROW).read_until(b'\n', &mut start).map_err(damaged)? == 0 {
                 break;
             }
-            ensure!(
-                lines > 0 || !start[length..].contains(&0),
-                Data,
-                "this is not a .npz, .npy or IDX file, nor text in UTF-8; save it as one of those"
-            );
             lines += usize::from(!start[length..].trim_ascii().is_empty());
         }
-        let layout = Layout::find(&start)?;
-        let mut records = Records::new(Box::new(Cursor::new(start).chain(text)) as Box<dyn Read>, layout.separator);
+        refuse_foreign(&start)?;
+        ensure!(
+            !start.trim_ascii_start().split(|&byte| byte == b'\n').next().is_some_and(|line| line.contains(&0)),
+            Data,
+            "this is not a .npz, .npy or IDX file, nor text in UTF-8; save it as one of those, or give its --encoding"
+        );
+        let layout = Layout::find(&start, expected)?;
+        let mut records = Records::new(Box::new(Cursor::new(start).chain(text)) as Box<dyn BufRead>, layout.separator);
         for _ in 0..layout.rows_above {
             records.advance()?;
+            records.check_quotes()?;
         }
         Ok(Self { layout, records })
     }
@@ -70,15 +86,22 @@ impl Table {
         self.layout.notes.iter().cloned()
     }
 
-    pub fn into_examples(mut self, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Examples> {
-        let mut roles = Roles::of_examples(&self.layout, options)?;
+    pub fn into_examples(mut self, options: &ReadOptions, log: &mut Log) -> Result<Examples> {
+        let (mut roles, notes) = (Roles::of_examples(&self.layout, options)?, &mut log.notes);
+        log.used.extend(["--target-column", "--ignore", "--drop-incomplete"]);
+        log.used.extend((!roles.dydx.is_empty()).then_some("--dydx-columns"));
         let target_positions = roles.target_positions();
         if options.labels == Labels::Ignored {
-            roles = Roles { inputs: roles.inputs, input_names: roles.input_names, ..Roles::default() };
+            roles = Roles { inputs: roles.inputs, input_names: roles.input_names, key: roles.key, ..Roles::default() };
         }
         notes.extend(self.notes().chain(roles.notes(&self.layout)));
         let missing = if options.drop_incomplete { Missing::Drop } else { Missing::Offer };
-        let examples = self.read(&roles, Content::Positions, missing)?;
+        // A row's place matters where it gets an answer, or has its like in another file.
+        let is_only_learned_from =
+            options.labels == Labels::Required || options.labels == Labels::Ignored && options.like.is_none();
+        let counts_empty_rows = options.has_side_files() || !is_only_learned_from;
+        let mut examples = self.read(&roles, Content::Positions, (missing, counts_empty_rows), options)?;
+        examples.keys = roles.key.map(|key| Keys::of_column(self.layout.title(key), std::mem::take(&mut examples.ids)));
         if examples.comments > 0 {
             notes.push(format!("skipped {} among the rows", counted(examples.comments, "comment")));
         }
@@ -87,40 +110,62 @@ impl Table {
             let rows = counted(dropped.len(), "row");
             notes.push(format!("left out {rows} with missing cells, counting from 1: {}", listed(&dropped)));
         }
-        if let (true, None, Some(RawTargets::Numbers(last))) = (roles.by_default, &options.like, &examples.targets) {
-            ensure!(
-                last.len() < 2 || last.iter().any(|&value| value != last[0]),
-                Data,
-                "the last column, {}, is the target by default, but is always {}; \
-                 choose one with --target-column NAME|first",
-                self.layout.title(roles.targets[0]),
-                last[0]
-            );
+        if let (true, None, Some(RawTargets::One(last))) = (roles.by_default, &options.like, &examples.targets)
+            && let Some(value) = last.constant()
+        {
+            let title = self.layout.title(roles.targets[0]);
+            return Err(Error::Data(format!(
+                "the last column, {title}, is the target by default, but is always {value}; choose one with \
+                 --target-column NAME|first"
+            )));
         }
         Ok(Examples { target_positions, ..examples })
     }
 
     /// Reads a table of nothing but the targets of so many examples, and its columns' names.
-    pub fn into_targets(mut self, examples: usize, options: &ReadOptions) -> Result<(RawTargets, Vec<String>)> {
-        let roles = Roles::of_targets(&self.layout, options)?;
-        let Examples { mut targets, mut target_names, .. } = self.read(&roles, Content::Positions, Missing::Refuse)?;
-        // Over a column of text, a header shows only as one row too many.
-        if let Some(RawTargets::Text { classes, .. }) = &mut targets
-            && target_names.is_empty()
-            && classes.len() == examples + 1
-        {
-            target_names.extend(classes.remove_unique_first());
+    pub fn into_targets(
+        mut self,
+        examples: usize,
+        keys: Option<&Keys>,
+        options: &ReadOptions,
+    ) -> Result<(RawTargets, Vec<String>)> {
+        let roles = Roles::of_targets(&self.layout, keys, options)?;
+        let Examples { targets, mut target_names, ids, .. } =
+            self.read(&roles, Content::Positions, (Missing::Refuse, true), options)?;
+        let mut targets = targets.ok_or_else(|| Error::Data("the table has no columns".into()))?;
+        if let Some(keys) = keys.filter(|_| roles.key.is_some()) {
+            return Ok((targets.select(&keys.rows_among(&ids)?)?, target_names));
         }
-        Ok((targets.ok_or_else(|| Error::Data("the table has no columns".into()))?, target_names))
+        // Over a column of text, a header shows only as one row too many.
+        if let RawTargets::One(column) = &mut targets
+            && target_names.is_empty()
+            && column.len() == examples + 1
+        {
+            target_names.extend(column.remove_header());
+        }
+        Ok((targets, target_names))
     }
 
-    /// Reads a table of nothing but numbers.
-    pub fn into_matrix(mut self, content: Content) -> Result<Matrix> {
-        let roles = Roles::of_array(&self.layout);
-        Ok(self.read(&roles, content, Missing::Refuse)?.inputs)
+    /// Reads a table of nothing but numbers, whose rows hold vectors that may have these names.
+    pub fn into_matrix(mut self, content: Content, expected: Expected, vectors: &[String]) -> Result<Matrix> {
+        let roles = Roles::of_array(&self.layout, content, expected, vectors)?;
+        let Examples { inputs, dydx, ids, .. } =
+            self.read(&roles, content, (Missing::Refuse, true), &ReadOptions::default())?;
+        let values = dydx.unwrap_or(inputs);
+        match expected.keys.filter(|_| roles.key.is_some()) {
+            Some(keys) => values.select(&keys.rows_among(&ids)?),
+            None => Ok(values),
+        }
     }
 
-    fn read(&mut self, roles: &Roles, content: Content, missing: Missing) -> Result<Examples> {
+    /// A row with no values between others is passed over or, with `counts_empty_rows`, has missing cells.
+    fn read(
+        &mut self,
+        roles: &Roles,
+        content: Content,
+        (missing, counts_empty_rows): (Missing, bool),
+        options: &ReadOptions,
+    ) -> Result<Examples> {
         let Self { layout, records } = self;
         let builder =
             |content, width: usize| (width > 0).then(|| MatrixBuilder::new(content, "the table", 0, width)).transpose();
@@ -128,19 +173,17 @@ impl Table {
         let mut inputs = builder(content, roles.inputs.len())?;
         let mut values = builder(Content::Positions, if label_column.is_some() { 0 } else { roles.targets.len() })?;
         let mut dydx = builder(Content::Slopes, roles.dydx.len())?;
-        let mut labels = RawTargets::Numbers(Vec::new());
+        let (mut labels, task) = (LabelColumn::typed(true), options.expected_task());
         let mut reader = RowReader::new(layout, roles, content, missing);
+        let known = options.like.as_ref().filter(|like| like.task.is_some()).map(|like| &like.classes[..]);
+        reader.classes = known.or((options.task != Some(Task::Classify)).then_some(&[]));
         let (mut rows, mut picked) = (Rows { total: 0, kept: (missing == Missing::Drop).then(Vec::new) }, Vec::new());
-        let mut comments = 0;
-        while records.advance()? {
-            if records.is_comment() {
-                comments += 1;
-                continue;
-            }
+        let (mut comments, mut ids) = (0, Vec::new());
+        let mut keep = |reader: &RowReader, is_complete: bool| -> Result<()> {
             let row = rows.total;
             rows.total += 1;
-            if !reader.read(records.cells(), records.line())? {
-                continue;
+            if !is_complete {
+                return Ok(());
             }
             for (builder, columns) in [(&mut inputs, &roles.inputs), (&mut values, &roles.targets)] {
                 if let Some(builder) = builder {
@@ -154,16 +197,40 @@ impl Table {
                 picked.extend(roles.dydx.iter().map(|column| column.map_or(f64::NAN, |column| reader.numbers[column])));
                 builder.push(row, &picked)?;
             }
-            match (label_column, reader.label.as_str()) {
-                (None, _) => {}
-                (Some(column), "") => labels.push_number(reader.numbers[column])?,
-                (Some(column), text) => {
-                    labels.push_text(text, || format!("{} is {}", reader.place(column), quoted(text.as_bytes())))?;
-                }
+            if let (Some(column), (text, read)) = (label_column, &reader.label) {
+                let place = || format!("{} is {}", reader.place(column), quoted(text.as_bytes()));
+                match *read {
+                    Cell::Number(value) => labels.push_number(value, text, task),
+                    Cell::CommaNumber(value) => labels.push_number(value, &text.replace(',', "."), task),
+                    Cell::Missing => labels.push_doubtful(text, place),
+                    Cell::Text => labels.push_text(text, place),
+                }?;
             }
             if let Some(kept) = &mut rows.kept {
                 reserve(kept, 1)?;
                 kept.push(row);
+            }
+            Ok(())
+        };
+        while records.advance()? {
+            records.check_quotes()?;
+            // Rows that have names need no places.
+            for line in if counts_empty_rows && roles.key.is_none() {
+                records.empty_rows_above(layout.width)
+            } else {
+                Vec::new()
+            } {
+                let is_complete = reader.read_empty(line)?;
+                keep(&reader, is_complete)?;
+            }
+            if records.is_remark(layout.width) {
+                comments += 1;
+                continue;
+            }
+            let is_complete = reader.read(records.cells(), records.line())?;
+            keep(&reader, is_complete)?;
+            if let Some(key) = roles.key {
+                ids.push(text_of(records.cells().nth(key).unwrap_or_default(), || reader.place(key))?.into());
             }
         }
         reader.finish(rows.total)?;
@@ -173,11 +240,13 @@ impl Table {
         Ok(Examples {
             inputs: inputs.map(MatrixBuilder::finish).transpose()?.unwrap_or_default(),
             input_names: roles.input_names.clone(),
-            targets: values.or(label_column.map(|_| labels)),
+            targets: values.or(label_column.map(|_| RawTargets::One(labels))),
             target_names: roles.target_names.clone(),
             target_positions: Vec::new(),
             dydx: dydx.map(MatrixBuilder::finish).transpose()?,
             rows,
+            keys: None,
+            ids,
             comments,
         })
     }

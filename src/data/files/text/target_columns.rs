@@ -1,11 +1,13 @@
 //! Which of a table's columns are its targets: those that the options name, those of the schema, or the last.
 
 use super::columns::Columns;
+use super::derivatives::is_pattern;
 use super::layout::Kind;
-use crate::data::files::{Labels, ReadOptions};
+use crate::data::files::{Labels, ReadOptions, refuse};
 use crate::data::schema::listed;
 use crate::error::ensure;
 use crate::{Result, Schema, Task};
+use std::collections::HashSet;
 
 /// Names that mark a column as the target.
 const TARGET_NAMES: [&str; 5] = ["label", "labels", "class", "target", "y"];
@@ -73,16 +75,16 @@ impl Columns<'_> {
         let words = || options.target_columns.iter().filter(|&word| word != "none" || self.named(word).is_some());
         if let Some(known) = options.like.as_ref().and_then(|like| self.known_targets(like)) {
             // Only another name overrides the schema, since a place such as `first` was meant for the training set.
-            if words().filter_map(|word| self.named(word)).all(|column| known.contains(&column)) {
+            let set: HashSet<&usize> = known.iter().collect();
+            if words().filter_map(|word| self.named(word)).all(|column| set.contains(&column)) {
                 return Ok(known);
             }
         }
-        let mut columns = Vec::new();
-        for word in words() {
-            let column = self.find(word)?;
-            ensure!(self.is_free(column), Data, "column `{word}` cannot be a target, since it is ignored or an input");
-            ensure!(!columns.contains(&column), Data, "--target-column names column `{word}` twice");
-            columns.push(column);
+        let (columns, mut seen) = (self.find_all(words().map(String::as_str))?, HashSet::new());
+        for &column in &columns {
+            let title = self.layout.title(column);
+            ensure!(self.is_free(column), Data, "column `{title}` cannot be a target, since it is ignored or an input");
+            ensure!(seen.insert(column), Data, "--target-column names column `{title}` twice");
         }
         Ok(columns)
     }
@@ -105,16 +107,24 @@ impl Columns<'_> {
         options: &ReadOptions,
     ) -> Result<TargetColumns> {
         let mut free = free.to_vec();
-        if let Some(pattern) = &options.dydx_columns {
+        if let Some(pattern) = options.dydx_columns.as_deref().filter(|text| is_pattern(text)) {
             let derivatives = self.derivatives(pattern);
-            free.retain(|column| !derivatives.values().any(|derivative| derivative == column));
-            if pattern.contains("{y}") && !derivatives.is_empty() {
-                free.retain(|column| derivatives.keys().any(|(y, _)| y == column));
+            let taken: HashSet<usize> = derivatives.iter().map(|found| found.column).collect();
+            let outputs: HashSet<usize> = derivatives.iter().filter_map(|found| found.y).collect();
+            free.retain(|column| !taken.contains(column) && (outputs.is_empty() || outputs.contains(column)));
+            if !outputs.is_empty() {
                 return Ok(free.into());
             }
         }
+        // An id in front is passed over. One at the end may be where the target was meant to be.
+        let last_id = free.last().copied().filter(|&last| self.layout.is_id(last) && !matched);
+        free.retain(|&column| !self.layout.is_id(column));
+        if let Some(id) = last_id.filter(|_| options.labels != Labels::Ignored) {
+            let id = self.layout.title(id);
+            refuse!("the target is the last column by default, but {id} is an id; choose with --target-column")
+        }
         let (Some(&first), Some(&last)) = (free.first(), free.last()) else { return Ok(TargetColumns::default()) };
-        let (layout, kinds) = (self.layout, &self.layout.kinds);
+        let layout = self.layout;
         let named_so = |column| TARGET_NAMES.contains(&layout.title(column).to_lowercase().as_str());
         if named_so(last) || (matched && (free.len() == 1 || options.labels != Labels::Required)) {
             return Ok(vec![last].into());
@@ -123,8 +133,8 @@ impl Columns<'_> {
         ensure!(!matched, Data, "the target could be any of {others}; choose with --target-column");
         let labels_first = layout.names.is_empty()
             && free.len() >= WIDE
-            && kinds[first] == Kind::Classes
-            && matches!(kinds[last], Kind::Constant | Kind::Fractions);
+            && layout.kind(first) == Kind::Classes
+            && matches!(layout.kind(last), Kind::Constant | Kind::Fractions);
         let (first_title, last_title) = (layout.title(first), layout.title(last));
         ensure!(
             !(labels_first || named_so(first)),
@@ -133,7 +143,7 @@ impl Columns<'_> {
              {last_title}; give --target-column first or --target-column last"
         );
         ensure!(
-            counted || options.labels != Labels::Ignored || kinds[last] == Kind::Classes,
+            counted || options.labels != Labels::Ignored || layout.kind(last) == Kind::Classes,
             Data,
             "the last column, {last_title}, could be an input or a target to leave out; \
              give --target-column none or --target-column last"
