@@ -65,7 +65,8 @@ fn headers_of_numbers_are_told_from_data() {
 #[test]
 fn what_is_wrong_is_named_with_its_place_and_cure() {
     let total = format!("{}9,Total\n", "1,a\n".repeat(9));
-    let cases: [(&str, &[&str]); 18] = [
+    let cases: [(&str, &[&str]); 19] = [
+        ("a;b;y\n46,8;4 279;cat\n41,2;3 100;dog\n", &["line 2, column b", "`4 279`"]),
         ("a,b,y\nm,s,kg\n1,2,0.5\n3,4,0.7\n", &["lines 1 and 2", "header"]),
         ("a,y\nn.a.,cat\n1,dog\n3,cat\n4,dog\n", &["lines 1 and 2", "header"]),
         ("a,b,y,z\n1,2,0.5\n3,4,0.7\n", &["line 1 has 4 names", "3 columns"]),

@@ -76,7 +76,9 @@ impl Layout {
         for separator in SEPARATORS.into_iter().filter(|separator| start.contains(separator)) {
             let sample = Sample::split(start, separator)?;
             let score = sample.score();
-            if score > best.0 {
+            // Beside a separator that splits every line alike, commas are decimal marks however the cells read.
+            let is_outranked = separator == b',' && best.1.as_ref().is_some_and(Sample::splits_every_line);
+            if score > best.0 && !is_outranked {
                 best = (score, Some(sample));
             }
         }
@@ -144,6 +146,11 @@ impl Sample {
             // Even a table of nothing but text is better split than not.
             share + 1e-9
         }
+    }
+
+    fn splits_every_line(&self) -> bool {
+        let is_split = |row: &Row| row.fits(self.width) && !row.texts.iter().any(|text| text.ends_with(b","));
+        self.width > 1 && self.rows.len() > 1 && self.rows.iter().filter(|row| !row.comment).all(is_split)
     }
 
     /// Whether this is one column with decimal commas, as one name above it or a `0,05` in it shows.
