@@ -2,16 +2,25 @@
 
 use crate::error::ensure;
 use crate::{Error, Result};
-use safetensors::tensor::{Dtype, SafeTensors, TensorView};
+use half::{bf16, f16};
+use safetensors::tensor::{Dtype, Metadata, SafeTensors, TensorInfo, TensorView};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
 /// The metadata entry that holds our JSON.
 const KEY: &str = "tangentprop";
 const FORMAT: u32 = 1;
+/// The safetensors format's own limit.
+const MOST_HEADER_BYTES: u64 = 100_000_000;
 
 /// Writes a file that appears whole or not at all: a kill or a full disk leaves what was at `path` as it was.
+/// A link is followed, even to a file that does not exist yet.
+///
+/// To fail with an [`Error`] of its own, `write` can wrap it in [`io::Error::other`].
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     fn buffered<W: Write>(file: W, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
         let mut writer = BufWriter::with_capacity(1 << 16, file);
@@ -20,12 +29,22 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
     }
     // A device or a pipe is written to, never replaced, and a link stays a link.
     let written = if path.metadata().is_ok_and(|found| !found.is_file()) {
-        std::fs::File::create(path).and_then(|file| buffered(file, write).map(drop))
+        File::create(path).and_then(|file| buffered(file, write).map(drop))
     } else {
-        let target = path.canonicalize().unwrap_or_else(|_| path.into());
-        atomic_write_file::AtomicWriteFile::open(target).and_then(|file| buffered(file, write)?.commit())
+        let file = end_of_links(path).and_then(atomic_write_file::AtomicWriteFile::open);
+        file.and_then(|file| buffered(file, write)?.commit())
     };
-    written.map_err(Error::io(path))
+    written.map_err(|cause| cause.downcast().unwrap_or_else(Error::io(path)))
+}
+
+fn end_of_links(path: &Path) -> io::Result<PathBuf> {
+    match (path.canonicalize(), path.read_link()) {
+        (Err(cause), Ok(target)) if cause.kind() == io::ErrorKind::NotFound => {
+            end_of_links(&path.with_file_name("").join(target))
+        }
+        (Err(_), Err(_)) => Ok(path.into()),
+        (found, _) => found,
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,23 +61,108 @@ struct Header<'a, T> {
     about: &'a T,
 }
 
-/// An array to be stored.
-pub(crate) enum Numbers<'a> {
-    Single(&'a [f32]),
-    Double(&'a [f64]),
+fn entries(kind: &str, about: &impl Serialize) -> Option<HashMap<String, String>> {
+    let header = Header { label: Label { format: FORMAT, kind: kind.into() }, about };
+    Some([(KEY.to_string(), serde_json::to_string(&header).expect("plain data"))].into())
 }
 
-pub(crate) fn pack(kind: &str, about: &impl Serialize, arrays: &[(String, Vec<usize>, Numbers)]) -> Vec<u8> {
-    let header = Header { label: Label { format: FORMAT, kind: kind.into() }, about };
-    let metadata = [(KEY.to_string(), serde_json::to_string(&header).expect("plain data"))].into();
-    let views = arrays.iter().map(|(name, shape, numbers)| {
-        let (dtype, bytes) = match numbers {
-            Numbers::Single(values) => (Dtype::F32, bytemuck::cast_slice(values)),
-            Numbers::Double(values) => (Dtype::F64, bytemuck::cast_slice(values)),
-        };
-        (name, TensorView::new(dtype, shape.clone(), bytes).expect("a shape that fits its numbers"))
+fn our_entry(metadata: &Metadata) -> Option<String> {
+    metadata.metadata().as_ref()?.get(KEY).cloned()
+}
+
+fn description<T: DeserializeOwned>(entry: Option<&str>, kind: &str) -> Result<T> {
+    let Some(entry) = entry else {
+        return Err(Error::Data(format!("not a tangentprop {kind}; PyTorch's weights can only start a run (--init)")));
+    };
+    let damaged = |cause| Error::Data(format!("its description is damaged ({cause})"));
+    let Label { format, kind: found } = serde_json::from_str(entry).map_err(damaged)?;
+    ensure!(format <= FORMAT, Data, "its format, {format}, is newer than this release reads; upgrade tangentprop");
+    ensure!(found == kind, Data, "this file's kind is `{found}`, but `{kind}` is needed here");
+    serde_json::from_str(entry).map_err(damaged)
+}
+
+fn broken(cause: impl Display) -> Error {
+    Error::Data(format!("not a whole safetensors file ({cause})"))
+}
+
+/// Each array has a name, a shape and values.
+pub(crate) fn pack(kind: &str, about: &impl Serialize, arrays: &[(String, Vec<usize>, &[f32])]) -> Vec<u8> {
+    let views = arrays.iter().map(|(name, shape, values)| {
+        let view = TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values));
+        (name, view.expect("a shape that fits its numbers"))
     });
-    safetensors::serialize(views, Some(metadata)).expect("a header far below the format's limit")
+    safetensors::serialize(views, entries(kind, about)).expect("a header far below the format's limit")
+}
+
+/// Starts a file of flat f64 arrays with these names and lengths. Their values are to follow in that order.
+pub(crate) fn write_header(
+    out: &mut dyn Write,
+    kind: &str,
+    about: &impl Serialize,
+    arrays: &[(&str, usize)],
+) -> io::Result<()> {
+    let mut end = 0;
+    let place = |&(name, len): &(&str, usize)| {
+        end += 8 * len;
+        (name.into(), TensorInfo { dtype: Dtype::F64, shape: vec![len], data_offsets: (end - 8 * len, end) })
+    };
+    let metadata = Metadata::new(entries(kind, about), arrays.iter().map(place).collect());
+    let mut header = serde_json::to_vec(&metadata.expect("arrays that follow one another"))?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    out.write_all(&(header.len() as u64).to_le_bytes())?;
+    out.write_all(&header)
+}
+
+/// A file of f64 arrays that stays on disk while it is read. Its problems are [`Error::Data`].
+pub(crate) struct Reader<'a> {
+    path: &'a Path,
+    file: BufReader<File>,
+    metadata: Metadata,
+    /// Where the first array begins.
+    start: u64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let file = File::open(path).map_err(Error::io(path))?;
+        let size = file.metadata().map_err(Error::io(path))?.len();
+        let (mut file, mut header_len) = (BufReader::with_capacity(1 << 16, file), [0; 8]);
+        file.read_exact(&mut header_len).map_err(broken)?;
+        let header_len = u64::from_le_bytes(header_len).min(MOST_HEADER_BYTES);
+        let metadata: Metadata = serde_json::from_reader(file.by_ref().take(header_len)).map_err(broken)?;
+        let start = 8 + header_len;
+        if size.checked_sub(start) != Some(metadata.data_len() as u64) {
+            return Err(broken("its size is not what its header says"));
+        }
+        Ok(Self { path, file, metadata, start })
+    }
+
+    pub fn about<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
+        description(our_entry(&self.metadata).as_deref(), kind)
+    }
+
+    fn offsets(&self, name: &str) -> Result<(usize, usize)> {
+        let array = self.metadata.info(name).filter(|array| array.dtype == Dtype::F64);
+        Ok(array.ok_or_else(|| Error::Data(format!("it has no f64 array `{name}`")))?.data_offsets)
+    }
+
+    pub fn len(&self, name: &str) -> Result<usize> {
+        self.offsets(name).map(|(start, end)| (end - start) / 8)
+    }
+
+    /// Hands `take` an array's values. It gets all of them even if reading fails, which is then the result.
+    pub fn read<T>(&mut self, name: &str, take: impl FnOnce(&mut dyn Iterator<Item = f64>) -> T) -> Result<T> {
+        let (start, len) = (self.start + self.offsets(name)?.0 as u64, self.len(name)?);
+        let mut outcome = self.file.seek(SeekFrom::Start(start)).map(drop);
+        let taken = take(&mut (0..len).map(|_| {
+            let mut bytes = [0; 8];
+            if outcome.is_ok() {
+                outcome = self.file.read_exact(&mut bytes);
+            }
+            f64::from_le_bytes(bytes)
+        }));
+        outcome.map(|()| taken).map_err(Error::io(self.path))
+    }
 }
 
 /// A safetensors file's contents. Its problems are [`Error::Data`], to which [`open`] adds the path.
@@ -69,9 +173,7 @@ pub(crate) struct Container<'a> {
 
 impl<'a> Container<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
-        let broken = |cause| Error::Data(format!("not a whole safetensors file ({cause})"));
-        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(broken)?;
-        let header = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY).cloned());
+        let header = our_entry(&SafeTensors::read_metadata(bytes).map_err(broken)?.1);
         Ok(Self { arrays: SafeTensors::deserialize(bytes).map_err(broken)?, header })
     }
 
@@ -81,17 +183,7 @@ impl<'a> Container<'a> {
     }
 
     pub fn about<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
-        let Some(header) = &self.header else {
-            return Err(Error::Data(format!(
-                "not a tangentprop {kind}; PyTorch's weights can only start a run (--init)"
-            )));
-        };
-        let damaged = |cause| Error::Data(format!("its description is damaged ({cause})"));
-        let label: Label = serde_json::from_str(header).map_err(damaged)?;
-        let Label { format, kind: found } = label;
-        ensure!(format <= FORMAT, Data, "its format, {format}, is newer than this release reads; upgrade tangentprop");
-        ensure!(found == kind, Data, "this file's kind is `{found}`, but `{kind}` is needed here");
-        serde_json::from_str(header).map_err(damaged)
+        description(self.header.as_deref(), kind)
     }
 
     pub fn names(&self) -> Vec<&str> {
@@ -99,12 +191,17 @@ impl<'a> Container<'a> {
     }
 
     /// An array's shape and values.
-    pub fn array(&self, name: &str) -> Result<(Vec<usize>, Vec<f64>)> {
+    pub fn array(&self, name: &str) -> Result<(Vec<usize>, Vec<f32>)> {
+        fn decode<const N: usize>(bytes: &[u8], number: impl Fn([u8; N]) -> f32) -> Vec<f32> {
+            bytes.as_chunks().0.iter().copied().map(number).collect()
+        }
         let array = self.arrays.tensor(name).map_err(|_| Error::Data(format!("it has no array `{name}`")))?;
-        let values: Vec<f64> = match array.dtype() {
-            Dtype::F32 => array.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into()).collect(),
-            Dtype::F64 => array.data().as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect(),
-            other => return Err(Error::Data(format!("`{name}` is {other}; save it as 32-bit or 64-bit floats"))),
+        let values = match array.dtype() {
+            Dtype::F16 => decode(array.data(), |bytes| f16::from_le_bytes(bytes).to_f32()),
+            Dtype::BF16 => decode(array.data(), |bytes| bf16::from_le_bytes(bytes).to_f32()),
+            Dtype::F32 => decode(array.data(), f32::from_le_bytes),
+            Dtype::F64 => decode(array.data(), |bytes| f64::from_le_bytes(bytes) as f32),
+            other => return Err(Error::Data(format!("`{name}` is {other}; save it as F16, BF16, F32 or F64"))),
         };
         Ok((array.shape().into(), values))
     }

@@ -1,64 +1,10 @@
 //! The command, as a user runs it.
 #![cfg(feature = "cli")]
 
-use serde_json::Value;
-use std::fs;
-use std::process::{Command, Output, Stdio};
+mod desk;
 
-/// A folder with a simulator's runs in `runs.csv`, and two classes in `pets.csv`.
-struct Desk(tempfile::TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        let places = || (0..60).map(|run| (run, (0.618 * f64::from(run)).fract(), (0.414 * f64::from(run)).fract()));
-        let runs = places().map(|(run, a, b)| format!("r{run},{a},{b},{},{},{}\n", a * b + 3.0 * a, b + 3.0, a));
-        desk.write("runs.csv", &format!("run,a,b,lift,dlift_da,dlift_db\n{}", runs.collect::<String>()));
-        let pets = places()
-            .map(|(run, a, b)| format!("{},{b},{}\n", a + 2.0 * f64::from(run % 2), ["cat", "=dog"][run as usize % 2]));
-        desk.write("pets.csv", &format!("size,age,pet\n{}", pets.collect::<String>()));
-        desk
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn has(&self, name: &str) -> bool {
-        self.0.path().join(name).exists()
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tangentprop"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
-        command
-    }
-
-    #[track_caller]
-    fn succeeds(&self, line: &str) -> String {
-        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
-        assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
-        String::from_utf8(stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn json(&self, line: &str) -> Value {
-        serde_json::from_str(&self.succeeds(&format!("{line} --json"))).unwrap()
-    }
-
-    #[track_caller]
-    fn fails(&self, line: &str, cause: &str) {
-        let Output { status, stderr, .. } = self.command(line).output().unwrap();
-        let message = String::from_utf8_lossy(&stderr);
-        assert!(status.code() == Some(1) && message.contains(cause), "{status}: {message}");
-    }
-}
-
-const SIMULATOR: &str = "runs.csv --target-column lift --dydx-columns d{y}_d{x} --ignore run";
+use desk::{Desk, SIMULATOR};
+use std::process::Stdio;
 
 #[test]
 fn a_simulators_table_gives_a_model_with_its_slopes_on_both_back_ends() {
@@ -123,12 +69,15 @@ fn an_encoder_serves_training_and_tangents() {
 fn a_bad_output_path_is_refused_and_a_failed_run_spares_the_old_model() {
     let desk = Desk::new();
     let before = desk.read("pets.csv");
-    desk.fails("train pets.csv -o ./pets.csv", "is an input");
+    desk.fails("train pets.csv -o ./pets.csv", "not a tangentprop model");
     desk.fails("train pets.csv -o nowhere/m", "no folder");
     desk.fails("train pets.csv -o .", "is a folder");
-    desk.write("m", "good");
+    desk.succeeds("train pets.csv --epochs 1 --device cpu -o m");
+    let model = desk.read("m");
+    desk.fails("predict m pets.csv -o ./pets.csv", "is an input");
+    desk.fails("train pets.csv --init m -o ./m", "is an input");
     desk.fails(&format!("train {SIMULATOR} --optimizer sgd --lr 1e6 -o m"), "lower the learning rate");
-    assert_eq!((desk.read("pets.csv"), desk.read("m")), (before, b"good".into()));
+    assert_eq!((desk.read("pets.csv"), desk.read("m")), (before, model));
 }
 
 #[test]
@@ -159,7 +108,7 @@ fn ctrl_c_saves_a_checkpoint_beside_an_earlier_one() {
     let mut child = desk.command("train pets.csv --epochs 10000000 -o m").stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     lines.find(|line| line.starts_with("epoch")).unwrap();
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!(lines.filter(|line| line.contains("--resume m.checkpoint-2")).count(), 1);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(desk.has("m.checkpoint-2") && desk.read("m.checkpoint") == b"another run's" && !desk.has("m"));

@@ -1,6 +1,7 @@
 //! Files in format 1, which every later release must still open. Never write them again; add new ones beside them.
 
 use ndarray::{Array2, ArrayView2, array};
+use safetensors::tensor::{Dtype, TensorView};
 use std::path::{Path, PathBuf};
 use tangentprop::{Activation, Dataset, Device, Encoder, Model, Optimizer, Penalize, Result, Schedule, Shape};
 use tangentprop::{Trainer, Training};
@@ -85,5 +86,33 @@ fn a_checkpoint_resumes_to_the_same_end() -> Result<()> {
         training.finish()?.predict(grid(2, 3).view())?.values(),
         array![[1.55005, 16.53123], [6.69026, 14.18308]],
     );
+    Ok(())
+}
+
+/// The model that a run starts as, from arrays with these names and shapes, all filled with one 16-bit number.
+fn started_from(arrays: &[(&str, &[usize])], dtype: Dtype, bits: u16) -> Result<Model> {
+    let bytes = bits.to_le_bytes().repeat(100);
+    let views = arrays.iter().map(|&(name, shape)| {
+        (name, TensorView::new(dtype, shape.into(), &bytes[..2 * shape.iter().product::<usize>()]).unwrap())
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, safetensors::serialize(views, None).unwrap()).unwrap();
+    let data = Dataset::values(grid(8, 3).view(), grid(8, 1).view())?;
+    Trainer::new(&Device::cpu()).start_from_file(&file)?.activation(Activation::Relu).stepper(data)?.model()
+}
+
+#[test]
+fn pytorch_weights_may_be_halves_with_a_prefix_and_no_bias() -> Result<()> {
+    let arrays: [(_, &[usize]); 3] =
+        [("module.net.2.weight", &[2, 3]), ("module.net.10.weight", &[1, 2]), ("module.net.10.bias", &[1])];
+    // Each is 1.5.
+    for (dtype, bits) in [(Dtype::F16, 0x3e00), (Dtype::BF16, 0x3fc0)] {
+        let model = started_from(&arrays, dtype, bits)?;
+        assert_close(model.predict(array![[1.0, 2.0, 3.0]].view())?.values(), array![[2.0 * 1.5 * 9.0 + 1.5]]);
+    }
+    let refusal = |arrays: &[(&str, &[usize])]| started_from(arrays, Dtype::F16, 0).unwrap_err().to_string();
+    assert!(refusal(&[("head.2.weight", &[1, 2]), ("body.0.weight", &[2, 3])]).contains("different modules"));
+    assert!(refusal(&[("net.0.weight", &[1, 3]), ("net.2.bias", &[1])]).contains("no array `net.2.weight`"));
+    assert!(refusal(&[("net.fc.weight", &[1, 3])]).contains("no part of a Sequential"));
     Ok(())
 }

@@ -1,6 +1,9 @@
 //! Where tensors lie in a back end's flat buffers.
 
+use crate::Result;
 use crate::op::{Learning, Tensor};
+
+const PIECE_LEN: usize = 8192;
 
 /// One tensor, stored as panels of `panel` outputs. Within a panel, each input's weights are side by side.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +54,29 @@ impl Layout {
 
     fn positions(&self) -> impl Iterator<Item = usize> {
         self.slots.iter().flat_map(|slot| slot.positions())
+    }
+
+    /// How many values there are, without the panels' padding.
+    pub fn count(&self) -> usize {
+        self.slots.iter().map(|slot| slot.outputs * slot.inputs).sum()
+    }
+
+    /// As [`Layout::gather`], but with no copy of the whole.
+    pub fn gather_pieces(
+        &self,
+        value_at: impl Fn(usize) -> f64,
+        take: &mut dyn FnMut(&[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let mut piece = Vec::with_capacity(PIECE_LEN);
+        self.positions().try_for_each(|at| -> Result<()> {
+            if piece.len() == PIECE_LEN {
+                take(&piece)?;
+                piece.clear();
+            }
+            piece.push(value_at(at));
+            Ok(())
+        })?;
+        take(&piece)
     }
 
     pub fn scatter<T>(&self, mut values: impl Iterator<Item = T>, flat: &mut [T]) {

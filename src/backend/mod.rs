@@ -43,10 +43,28 @@ pub(crate) trait Engine: Send {
     /// Returns and clears the gradient, laid out as [`Engine::read`] does.
     fn take_gradient(&mut self) -> Result<Vec<f64>>;
 
-    /// One tensor after another, each outputs × inputs.
-    fn read(&mut self, store: Store) -> Result<Vec<f64>>;
+    /// How many numbers each store holds.
+    fn store_len(&self) -> usize;
 
-    fn write(&mut self, store: Store, values: &[f64]) -> Result<()>;
+    /// Hands over a store in small pieces: one tensor after another, each outputs × inputs.
+    fn read_pieces(&mut self, store: Store, take: &mut dyn FnMut(&[f64]) -> Result<()>) -> Result<()>;
+
+    /// Replaces a store with values in that order.
+    fn write_from(&mut self, store: Store, values: &mut dyn Iterator<Item = f64>) -> Result<()>;
+
+    /// A copy of a whole store.
+    fn read(&mut self, store: Store) -> Result<Vec<f64>> {
+        let mut values = crate::data::allocate(self.store_len())?;
+        self.read_pieces(store, &mut |piece| {
+            values.extend(piece);
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    fn write(&mut self, store: Store, values: &[f64]) -> Result<()> {
+        self.write_from(store, &mut values.iter().copied())
+    }
 }
 
 /// Whether the examples given to [`Engine::load`] are worth keeping on the device.

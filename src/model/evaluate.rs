@@ -38,11 +38,45 @@ impl Scores {
     }
 
     pub(crate) fn of_values(data: &Dataset, predicted: ArrayView2<f64>) -> Self {
-        let (misses, count) =
-            (data.target_values().expect("checked against the schema") - predicted, data.len() as f64);
-        let mean_squares: Vec<f64> = misses.columns().into_iter().map(|column| column.dot(&column) / count).collect();
+        let misses = data.target_values().expect("checked against the schema") - predicted;
+        Self::of_squares(misses.columns().into_iter().map(|column| column.dot(&column)), data.len())
+    }
+
+    /// From each output's sum of squared errors over `count` examples.
+    fn of_squares(sums: impl IntoIterator<Item = f64>, count: usize) -> Self {
+        let mean_squares: Vec<f64> = sums.into_iter().map(|sum| sum / count as f64).collect();
         let rmse = (mean_squares.iter().sum::<f64>() / mean_squares.len() as f64).sqrt();
         Self { rmse: Some(rmse), output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(), ..Self::default() }
+    }
+}
+
+/// What scores need of the predictions so far: each example's class, or each output's sum of squared errors.
+struct Tally<'a> {
+    data: &'a Dataset,
+    classes: Vec<usize>,
+    squares: Vec<f64>,
+}
+
+impl<'a> Tally<'a> {
+    fn new(data: &'a Dataset) -> Self {
+        Self { data, classes: Vec::new(), squares: vec![0.0; data.output_count()] }
+    }
+
+    fn add(&mut self, first: usize, part: Predictions) -> Result<()> {
+        let Targets::Values(targets) = &self.data.targets else {
+            self.classes.extend(part.classes());
+            return Ok(());
+        };
+        let misses = targets.select(&Vec::from_iter(first..first + part.values().nrows()))?.to_array() - part.values();
+        self.squares.iter_mut().zip(misses.columns()).for_each(|(sum, column)| *sum += column.dot(&column));
+        Ok(())
+    }
+
+    fn scores(self, schema: &Schema) -> Scores {
+        match self.data.labels() {
+            Some(_) => Scores::of_classes(self.data, schema, self.classes),
+            None => Scores::of_squares(self.squares, self.data.len()),
+        }
     }
 }
 
@@ -50,7 +84,9 @@ impl Model {
     /// Compares predictions with the data's targets and slopes.
     pub fn evaluate(&self, data: &Dataset) -> Result<Scores> {
         self.schema().check(data, "the data")?;
-        let scores = self.score(data, &self.predict(data)?);
+        let mut tally = Tally::new(data);
+        self.for_each_part(data, |first, part| tally.add(first, part))?;
+        let scores = tally.scores(self.schema());
         Ok(Scores { slope_rmse: if data.has_slopes() { self.slope_rmse(data)? } else { Vec::new() }, ..scores })
     }
 
@@ -62,14 +98,17 @@ impl Model {
         let (mut sweep, wiring) = parts.sweep();
         attack.apply(&mut sweep.pass, &wiring, parts.loss(), parts.preprocessing.bounds(), false);
         wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
+        let outputs = parts.schema.outputs_for(data);
         let prepare = |mut part: Dataset| {
-            // An unseen class is an error whatever the attack does.
-            parts.schema.renumber(&mut part, |_| Ok(0)).expect("every class gets a number");
+            if let Targets::Classes { labels, .. } = &mut part.targets {
+                // An unseen class is an error whatever the attack does.
+                labels.iter_mut().for_each(|label| *label = outputs[*label as usize].unwrap_or(0));
+            }
             parts.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), self.device.threads())
         };
-        let mut values = Vec::new();
-        sweep.run(&self.device, data, prepare, |first, outputs| parts.restore(first, &outputs[0], &mut values))?;
-        Ok(self.score(data, &self.predictions(values)))
+        let mut tally = Tally::new(data);
+        sweep.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found[0])?))?;
+        Ok(tally.scores(self.schema()))
     }
 
     /// Ω, the mean of ½‖Jτ‖² in normalised units: for each transformation, and then for each of the data's own tangents.
@@ -105,13 +144,6 @@ impl Model {
         let mut planes = sums[1..].iter();
         let mean = |count| planes.by_ref().take(count).sum::<f64>() / data.len() as f64;
         Ok(counts.chain(std::iter::repeat_n(1, given.count)).map(mean).collect())
-    }
-
-    fn score(&self, data: &Dataset, predictions: &Predictions) -> Scores {
-        match data.labels() {
-            Some(_) => Scores::of_classes(data, self.schema(), predictions.classes()),
-            None => Scores::of_values(data, predictions.values()),
-        }
     }
 
     fn slope_rmse(&self, data: &Dataset) -> Result<Vec<Option<f64>>> {

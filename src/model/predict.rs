@@ -48,20 +48,42 @@ pub(crate) fn best_output(logits: impl Iterator<Item = f64>) -> usize {
 impl Model {
     /// Runs the network on each example. Any targets are ignored.
     pub fn predict<'a>(&self, data: impl IntoDataset<'a>) -> Result<Predictions<'_>> {
-        let (data, parts) = (data.into_dataset()?, self.parts.folded());
-        parts.schema.check_inputs(&data, "the data")?;
-        let (mut sweep, wiring) = parts.sweep();
-        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
-        let mut values = allocate(data.len() * parts.schema.outputs)?;
-        let prepare = |part| parts.inputs_of(part, &self.device);
-        sweep.run(&self.device, &data, prepare, |first, outputs| parts.restore(first, &outputs[0], &mut values))?;
-        Ok(self.predictions(values))
+        let (data, outputs) = (data.into_dataset()?, self.schema().outputs);
+        let mut all = allocate(data.len().saturating_mul(outputs))?;
+        self.for_each_part(&*data, |_, part| {
+            all.extend(&part.values);
+            Ok(())
+        })?;
+        let values = Array2::from_shape_vec((data.len(), outputs), all).expect("whole rows");
+        Ok(Predictions { values, classes: &self.schema().classes })
     }
 
-    pub(super) fn predictions(&self, values: Vec<f64>) -> Predictions<'_> {
-        let outputs = self.schema().outputs;
-        let values = Array2::from_shape_vec((values.len() / outputs, outputs), values).expect("whole rows");
-        Predictions { values, classes: &self.schema().classes }
+    /// Hands over the predictions for consecutive parts of the data, each with the number of its first example, for
+    /// when they would not all fit in memory.
+    pub fn for_each_part<'a>(
+        &self,
+        data: impl IntoDataset<'a>,
+        mut take: impl FnMut(usize, Predictions) -> Result<()>,
+    ) -> Result<()> {
+        let data = data.into_dataset()?;
+        self.schema().check_inputs(&data, "the data")?;
+        let mut parts = self.parts.folded();
+        let (mut sweep, wiring) = parts.sweep();
+        // The sweep has its own copy. Without this one, scoring a network takes no more memory than training it.
+        parts.network.layers.clear();
+        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
+        let prepare = |part| parts.inputs_of(part, &self.device);
+        sweep.run(&self.device, &data, prepare, |first, outputs| take(first, self.restore(first, &outputs[0])?))
+    }
+
+    /// Puts rows of outputs, the first of which is example `first`, in the user's units.
+    pub(super) fn restore(&self, first: usize, outputs: &[f32]) -> Result<Predictions<'_>> {
+        let Parts { schema, preprocessing, .. } = &self.parts;
+        (first..).zip(outputs.chunks_exact(schema.outputs)).try_for_each(|(row, values)| check_finite(row, values))?;
+        let scaled = outputs.iter().zip(preprocessing.targets.columns());
+        let values = scaled.map(|(&value, (offset, scale))| f64::from(value) * scale + offset).collect();
+        let values = Array2::from_shape_vec((outputs.len() / schema.outputs, schema.outputs), values);
+        Ok(Predictions { values: values.expect("whole rows"), classes: &schema.classes })
     }
 
     /// The derivative of each of [`Predictions::values`] by each input, N×K×D, in the user's units.
@@ -107,18 +129,6 @@ impl Model {
             }
             Ok(())
         })
-    }
-}
-
-impl Parts {
-    /// Appends rows of outputs, the first of which is example `first`, in the user's units.
-    pub(super) fn restore(&self, first: usize, outputs: &[f32], into: &mut Vec<f64>) -> Result<()> {
-        (first..)
-            .zip(outputs.chunks_exact(self.schema.outputs))
-            .try_for_each(|(row, values)| check_finite(row, values))?;
-        let columns = self.preprocessing.targets.columns();
-        into.extend(outputs.iter().zip(columns).map(|(&value, (offset, scale))| f64::from(value) * scale + offset));
-        Ok(())
     }
 }
 

@@ -35,10 +35,10 @@ impl Situation<'_> {
     /// A class that has no unlabelled examples would lose ground to the others, unless its labelled ones are varied.
     fn augment(&self) -> Vec<Transform> {
         let asked = &self.trainer.choices;
-        if self.lacks_a_class && asked.augment.is_empty() {
+        if self.lacks_a_class && asked.augment.is_none() {
             return asked.invariant.iter().copied().filter(|transform| transform.is_spatial()).collect();
         }
-        asked.augment.clone()
+        asked.augment.clone().unwrap_or_default()
     }
 
     fn augments(&self) -> bool {
@@ -127,7 +127,7 @@ impl Situation<'_> {
             weight_decay: asked.weight_decay.unwrap_or(0.0),
             lambda: asked.lambda.unwrap_or(self.lambda()),
             penalize: asked.penalize.unwrap_or(if semi_supervised { Penalize::Divergence } else { Penalize::Logits }),
-            labelled_lambda: (self.lacks_a_class && asked.penalize.is_none() && asked.lambda != Some(0.0))
+            labelled_lambda: (self.lacks_a_class && asked.penalize.is_none() && asked.lambda.is_none())
                 .then(|| self.plain_lambda()),
             sample_tangents: asked.sample_tangents.unwrap_or(usize::from(semi_supervised)),
             invariant: asked.invariant.clone(),

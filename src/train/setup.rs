@@ -28,9 +28,12 @@ impl Stepper {
         let on_encoder = trainer.builds_on_encoder();
         trainer.inherit_choices(&mut data)?;
         let unlabelled = trainer.unlabelled.as_deref().filter(|_| data.labels().is_some());
+        let situation = Situation { trainer: &trainer, data: &data, count, on_encoder, lacks_a_class: false };
+        // Bad settings are refused before the pilot run.
+        situation.recipe()?;
         let shares = unlabelled.map(|unlabelled| Shares::expected(pilot, &data, unlabelled)).transpose()?;
         let lacks_a_class = shares.as_ref().is_some_and(|shares| shares.lack_a_class);
-        let recipe = Situation { trainer: &trainer, data: &data, count, on_encoder, lacks_a_class }.recipe()?;
+        let recipe = Situation { lacks_a_class, ..situation }.recipe()?;
         let parts = trainer.first_model(&recipe, &mut data)?;
         let sizes = SlopeSizes::of(&data, &parts.preprocessing);
         let (objective, tensors) = assemble(&trainer, &recipe, &parts, &sizes, shares.map(|shares| shares.of_each))?;

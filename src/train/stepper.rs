@@ -8,6 +8,7 @@ use crate::backend::{self, Engine, PassId, Stage, Store};
 use crate::data::Matrix;
 use crate::error::ensure;
 use crate::model::Parts;
+use crate::network::Network;
 use crate::objective::Objective;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field};
@@ -117,8 +118,9 @@ impl Stepper {
 
     /// The model as it is now.
     pub fn model(&mut self) -> Result<Model> {
-        let parameters = self.parameters()?;
-        self.model_with(&parameters, 1)
+        let mut parts = self.parts.clone();
+        copy_parameters(&mut *self.engine, &mut parts.network)?;
+        finished(parts, self.device.clone(), 1)
     }
 
     /// Takes a step on the first examples, and describes each of its stages for one block of them.
@@ -132,14 +134,14 @@ impl Stepper {
         self.engine.profile(pass, batch, update)
     }
 
-    pub(super) fn model_with(&self, parameters: &[f64], epoch: usize) -> Result<Model> {
-        let mut parts = self.parts.clone();
-        parts.network.set_parameters(parameters);
-        if parts.network.is_finite() {
-            Ok(Model { parts, device: self.device.clone() })
-        } else {
-            Err(Error::Diverged { epoch })
-        }
+    /// Copies the parameters into `parts`, which has had room for them from the start.
+    pub(super) fn keep_parameters(&mut self) -> Result<()> {
+        copy_parameters(&mut *self.engine, &mut self.parts.network)
+    }
+
+    /// The model with the parameters that were last kept.
+    pub(super) fn into_kept_model(self, epoch: usize) -> Result<Model> {
+        finished(self.parts, self.device, epoch)
     }
 
     pub(super) fn take_gradient(&mut self) -> Result<Vec<f64>> {
@@ -196,4 +198,21 @@ impl Stepper {
         let Some(set) = &mut self.unlabelled else { return Ok(()) };
         self.engine.run(set.pass, backend::Batch::new(&set.examples, set.feed.rows(self.steps), key))
     }
+}
+
+/// The network's parameters, in the order of an engine's store.
+pub(super) fn parameters_of(network: &mut Network) -> impl Iterator<Item = &mut f32> {
+    network.layers.iter_mut().flat_map(|layer| layer.weights.iter_mut().chain(&mut layer.bias))
+}
+
+fn copy_parameters(engine: &mut dyn Engine, network: &mut Network) -> Result<()> {
+    let mut parameters = parameters_of(network);
+    engine.read_pieces(Store::Values, &mut |piece| {
+        piece.iter().zip(&mut parameters).for_each(|(&value, parameter)| *parameter = value as f32);
+        Ok(())
+    })
+}
+
+fn finished(parts: Parts, device: Device, epoch: usize) -> Result<Model> {
+    if parts.network.is_finite() { Ok(Model { parts, device }) } else { Err(Error::Diverged { epoch }) }
 }

@@ -51,7 +51,7 @@ macro_rules! choices {
         pub(super) struct Choices {
             pub hidden: Option<Vec<usize>>,
             pub invariant: Vec<Transform>,
-            pub augment: Vec<Transform>,
+            pub augment: Option<Vec<Transform>>,
             $(pub $name: Option<$kind>,)*
         }
 
@@ -120,9 +120,12 @@ impl<'a> Trainer<'a> {
         Self { device, choices, start: None, encoder: None, unlabelled: None, held_out, augmenter: None }
     }
 
-    /// The hidden layers' widths. With none, the model is linear.
-    pub fn hidden(mut self, widths: impl IntoIterator<Item = usize>) -> Self {
-        self.choices.hidden = Some(widths.into_iter().collect());
+    /// The hidden layers' widths. An empty list makes the model linear, and `None` restores the default.
+    pub fn hidden<W: IntoIterator<Item = usize>>(mut self, widths: W) -> Self {
+        // `None` iterates as an empty list does, so only its type tells them apart.
+        let is_option = typeid::of::<W>() == typeid::of::<Option<usize>>();
+        let widths: Vec<usize> = widths.into_iter().collect();
+        self.choices.hidden = (!(is_option && widths.is_empty())).then_some(widths);
         self
     }
 
@@ -133,8 +136,9 @@ impl<'a> Trainer<'a> {
     }
 
     /// Applies these transformations to each example, by new random amounts at each step.
+    /// An empty list rules out the augmentation that a run with unlabelled examples may choose for itself.
     pub fn augment(mut self, transforms: impl IntoIterator<Item = Transform>) -> Self {
-        self.choices.augment.extend(transforms);
+        self.choices.augment.get_or_insert_default().extend(transforms);
         self
     }
 

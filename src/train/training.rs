@@ -30,8 +30,8 @@ pub struct Training {
     pub(super) steps_per_epoch: usize,
     pub(super) validator: Option<Validator>,
     pub(super) history: Vec<Epoch>,
-    /// The best epoch's place in the history, and its parameters.
-    pub(super) best: Option<(usize, Vec<f64>)>,
+    /// The best epoch's place in the history. Its parameters are those that the stepper has kept.
+    pub(super) best: Option<usize>,
     pub(super) fingerprints: [u64; 2],
 }
 
@@ -65,6 +65,11 @@ impl Training {
         self.stepper.device()
     }
 
+    /// Refuses now the examples that [`Model::evaluate`] would refuse once the run is over.
+    pub fn check_test_set(&self, data: &Dataset) -> Result<()> {
+        self.stepper.parts.schema.check(data, "the test set")
+    }
+
     /// The steps taken, and the steps in the whole run.
     pub fn progress(&self) -> (usize, usize) {
         (self.stepper.steps, self.recipe().epochs * self.steps_per_epoch)
@@ -82,7 +87,7 @@ impl Training {
 
     /// The epoch whose weights [`Training::finish`] would give: the best by validation, or else the last.
     pub fn kept_epoch(&self) -> Option<Epoch> {
-        self.best.as_ref().map(|(at, _)| &self.history[*at]).or(self.history.last()).copied()
+        self.best.map(|at| &self.history[at]).or(self.history.last()).copied()
     }
 
     /// Takes steps for about a twentieth of a second, or to the end of an epoch, which it then returns.
@@ -107,10 +112,9 @@ impl Training {
         if !(terms.objective + terms.penalty + validation.map_or(0.0, |score| score.loss)).is_finite() {
             return Err(Error::Diverged { epoch: number });
         }
-        if validation.is_some()
-            && self.best.as_ref().is_none_or(|(best, _)| validation < self.history[*best].validation)
-        {
-            self.best = Some((self.history.len(), self.stepper.parameters()?));
+        if validation.is_some() && self.best.is_none_or(|best| validation < self.history[best].validation) {
+            self.stepper.keep_parameters()?;
+            self.best = Some(self.history.len());
         }
         self.history.push(Epoch { number, terms, validation });
         Ok(self.history[number - 1])
@@ -118,10 +122,9 @@ impl Training {
 
     /// The model of the best epoch by validation, or else of the last step.
     pub fn finish(mut self) -> Result<Model> {
-        let parameters = match self.best {
-            Some((_, parameters)) => parameters,
-            None => self.stepper.parameters()?,
-        };
-        self.stepper.model_with(&parameters, self.history.len().max(1))
+        if self.best.is_none() {
+            self.stepper.keep_parameters()?;
+        }
+        self.stepper.into_kept_model(self.history.len().max(1))
     }
 }

@@ -154,3 +154,63 @@ fn unlabelled_tangents_that_came_with_slopes_are_not_flattened() {
     let refusal = small().unlabelled(&sloped).fit(&sloped).unwrap_err();
     assert!(refusal.to_string().contains("through tangents"), "{refusal}");
 }
+
+#[test]
+fn no_widths_are_the_default_and_an_empty_list_is_linear() {
+    let hidden = |trainer: Trainer| trainer.start(values(6, 3, 1)).unwrap().recipe().hidden.clone();
+    assert_eq!(hidden(small().hidden(None)), [64, 64]);
+    assert_eq!(hidden(small().hidden(Some(5))), [5]);
+    assert!(hidden(small().hidden([])).is_empty() && hidden(small().hidden(Vec::new())).is_empty());
+    assert!(hidden(small().hidden([8].iter().copied().skip(1))).is_empty());
+}
+
+#[test]
+fn chosen_settings_hold_where_the_unlabelled_examples_lack_a_class() {
+    let shaded = |count: usize, classes: usize| {
+        let shades = Array3::from_shape_fn((count, 6, 7), |(at, _, _)| 3.0 * (at % classes) as f64);
+        Dataset::classes((random((count, 6, 7), 1) + shades).view(), (0..count).map(|at| at % classes)).unwrap()
+    };
+    let trainer = || small().invariant_to([Transform::Shift(1.0)]).unlabelled(shaded(100, 1));
+    let recipe = |trainer: Trainer| trainer.start(shaded(40, 2)).unwrap().recipe().clone();
+    let (usual, chosen) = (recipe(trainer()), recipe(trainer().lambda(2.0).augment([])));
+    assert!(usual.labelled_lambda.is_some() && !usual.augment.is_empty());
+    assert_eq!((chosen.lambda, chosen.labelled_lambda, chosen.augment), (2.0, None, vec![]));
+}
+
+#[test]
+fn a_finished_checkpoint_gives_the_best_epoch_and_a_cut_one_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run");
+    let start = || small().hidden([100, 100]).epochs(60).validation_fraction(0.5).start(values(30, 5, 1)).unwrap();
+    let (mut first, mut second) = (start(), start());
+    while !first.is_finished() {
+        first.advance().unwrap();
+    }
+    assert!(first.kept_epoch().unwrap().number < 60, "noise is overfitted");
+    first.save_checkpoint(&path).unwrap();
+    second.resume(&path).unwrap();
+    assert!(first.finish().unwrap().to_bytes() == second.finish().unwrap().to_bytes());
+
+    let whole = std::fs::read(&path).unwrap();
+    safetensors::SafeTensors::deserialize(&whole).unwrap();
+    for len in [0, 5, 100, whole.len() - 1] {
+        std::fs::write(&path, &whole[..len]).unwrap();
+        assert!(start().resume(&path).unwrap_err().to_string().contains("not a whole"));
+    }
+}
+
+#[test]
+fn scores_cover_every_part_of_a_large_set() {
+    let (model, data) = (small().epochs(1).fit(values(9, 2, 900)).unwrap(), values(5000, 2, 900));
+    let mut firsts = Vec::new();
+    let note = |first, _: Predictions| {
+        firsts.push(first);
+        Ok(())
+    };
+    model.for_each_part(&data, note).unwrap();
+    assert!(firsts.len() > 1);
+    let misses = data.target_values().unwrap() - model.predict(&data).unwrap().values();
+    let wanted = misses.pow2().mean_axis(Axis(0)).unwrap().sqrt();
+    assert_close(&model.evaluate(&data).unwrap().output_rmse, &wanted, 1e-9);
+    assert_close(&model.evaluate_under(Attack::Fgsm { epsilon: 0.0 }, &data).unwrap().output_rmse, &wanted, 1e-5);
+}

@@ -241,15 +241,19 @@ impl<T: Real> Engine for CpuEngine<T> {
         Ok(gradient)
     }
 
-    fn read(&mut self, store: Store) -> Result<Vec<f64>> {
-        let flat = [&self.weights.values, &self.moments[0], &self.moments[1]][store as usize];
-        Ok(self.weights.layout.gather(|at| flat[at].into()))
+    fn store_len(&self) -> usize {
+        self.weights.layout.count()
     }
 
-    fn write(&mut self, store: Store, values: &[f64]) -> Result<()> {
+    fn read_pieces(&mut self, store: Store, take: &mut dyn FnMut(&[f64]) -> Result<()>) -> Result<()> {
+        let flat = [&self.weights.values, &self.moments[0], &self.moments[1]][store as usize];
+        self.weights.layout.gather_pieces(|at| flat[at].into(), take)
+    }
+
+    fn write_from(&mut self, store: Store, values: &mut dyn Iterator<Item = f64>) -> Result<()> {
         let [first, second] = &mut self.moments;
         let stores = [&mut self.weights.values, first, second];
-        self.weights.layout.scatter(values.iter().map(|&value| T::narrow(value)), stores[store as usize]);
+        self.weights.layout.scatter(values.map(T::narrow), stores[store as usize]);
         self.weights.version += 1;
         Ok(())
     }

@@ -369,12 +369,16 @@ impl Engine for GpuEngine {
         Ok(self.tensors.layout.gather(|at| sum[at]))
     }
 
-    fn read(&mut self, store: Store) -> Result<Vec<f64>> {
-        let flat = self.download(&self.stores[store as usize].clone(), 0..self.tensors.layout.len)?;
-        Ok(self.tensors.layout.gather(|at| flat[at].into()))
+    fn store_len(&self) -> usize {
+        self.tensors.layout.count()
     }
 
-    fn write(&mut self, store: Store, values: &[f64]) -> Result<()> {
-        self.upload(store, values.iter().map(|&value| value as f32))
+    fn read_pieces(&mut self, store: Store, take: &mut dyn FnMut(&[f64]) -> Result<()>) -> Result<()> {
+        let flat = self.download(&self.stores[store as usize].clone(), 0..self.tensors.layout.len)?;
+        self.tensors.layout.gather_pieces(|at| flat[at].into(), take)
+    }
+
+    fn write_from(&mut self, store: Store, values: &mut dyn Iterator<Item = f64>) -> Result<()> {
+        self.upload(store, values.map(|value| value as f32))
     }
 }

@@ -1,14 +1,18 @@
 //! `autoencode`: trains an encoder on unlabelled examples.
 
 use crate::console::{Console, Report, terms_text};
+use crate::kind::Kind;
 use crate::options::{Common, Layout, Normalize, read};
 use crate::outputs::Outputs;
 use crate::train_options::widths;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use tangentprop::{Autoencoder, Dataset, Device, Encoder, Labels, Terms};
+
+/// How many layers an encoder has without `--hidden`.
+const USUAL_LAYERS: usize = 2;
 
 /// Learn tangents from unlabelled examples, with stacked contractive autoencoders
 #[derive(Args)]
@@ -45,7 +49,8 @@ pub struct Autoencode {
 
 impl Autoencode {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
-        let (outputs, device, usual) = (Outputs::new([&self.output])?, common.device()?, Autoencoder::default());
+        let outputs = Outputs::default().and(&self.output, Some(Kind::Encoder))?;
+        let (device, usual) = (common.device()?, Autoencoder::default());
         let settings = Autoencoder {
             hidden: self.hidden.as_deref().map_or(Ok(usual.hidden), widths)?,
             contraction: self.contraction.clone().unwrap_or(usual.contraction),
@@ -55,6 +60,9 @@ impl Autoencode {
             normalize: self.normalize == Normalize::Auto,
             seed: common.seed,
         };
+        let layers = if settings.hidden.is_empty() { USUAL_LAYERS } else { settings.hidden.len() };
+        let weights = self.contraction.as_ref().map_or(0, Vec::len);
+        ensure!(weights <= layers, "--contraction has {weights} weights, but the encoder's layers number {layers}");
         let loaded = read(&self.data, &self.layout.options(Labels::Ignored), console)?;
         outputs.spare(&loaded.files)?;
 

@@ -1,15 +1,15 @@
 //! When a run's checkpoints are written, what they are called, and which one it resumes from.
 
+use crate::claim::save_as_new;
 use crate::console::{Console, tell};
 use crate::outputs::{folder_of, resolved};
-use anyhow::{Context, Result, bail};
+use crate::signals;
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use tangentprop::{Error, Training};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args)]
 #[command(next_help_heading = "Long runs")]
@@ -33,15 +33,15 @@ impl Saving {
         self.resume.clone().flatten().or_else(|| self.checkpoint.clone()).unwrap_or_else(beside)
     }
 
-    /// A name in this folder that no model has, nor any unfinished run but one that is to be resumed.
-    pub fn new_model_name(&self) -> PathBuf {
-        let name = |number| {
+    /// Names in this folder that no model has, nor any unfinished run but one that is to be resumed.
+    pub fn new_model_names(&self) -> impl Iterator<Item = PathBuf> {
+        let name = |number: u64| {
             PathBuf::from(if number == 1 { "model.safetensors".into() } else { format!("model-{number}.safetensors") })
         };
-        let unused = || (1..).map(name).filter(|name| !name.exists());
+        let unused = (1..).map(name).filter(|name| name.symlink_metadata().is_err());
         let is_unfinished = |name: &PathBuf| suffixed(name, ".checkpoint").exists();
-        let resumed = unused().take_while(is_unfinished).last().filter(|_| self.resume.is_some());
-        resumed.or_else(|| unused().find(|name| !is_unfinished(name))).expect("endless")
+        let resumed = unused.clone().take_while(is_unfinished).last().filter(|_| self.resume.is_some());
+        resumed.into_iter().chain(unused.filter(move |name| !is_unfinished(name)))
     }
 }
 
@@ -49,6 +49,14 @@ fn suffixed(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// Whether a checkpoint was refused before any of it was used.
+fn changed_nothing(error: &Error) -> bool {
+    match error {
+        Error::Io { cause, .. } => matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied),
+        other => matches!(other, Error::File { .. }),
+    }
 }
 
 /// Another run's checkpoint is never overwritten: each takes the first free one of FILE, FILE-2, FILE-3 and so on.
@@ -61,6 +69,8 @@ pub struct Checkpoints {
     current: Option<PathBuf>,
     finished: Vec<PathBuf>,
     last_saved: Instant,
+    /// Whether the last attempt to save failed, so that the warning is not repeated.
+    failing: bool,
 }
 
 impl Checkpoints {
@@ -68,14 +78,21 @@ impl Checkpoints {
         let interval = Duration::try_from_secs_f64(saving.checkpoint_every).ok();
         let interval = interval.context("--checkpoint-every must be a number of seconds, 0 or more")?;
         let (base, resumes) = (saving.path_for(model), saving.resume.is_some());
+        ensure!(
+            saving.checkpoint.is_none() || !matches!(saving.resume, Some(Some(_))),
+            "a resumed run keeps its state in the file that --resume names; leave out --checkpoint"
+        );
+        let is_device = base.metadata().is_ok_and(|found| !found.is_file());
+        ensure!(!is_device, "{} cannot hold a checkpoint; name a plain file", base.display());
         let checkpoints = Self {
-            base,
+            base: if base.is_symlink() { resolved(&base) } else { base },
             model: resolved(model),
             interval,
             resumes,
             current: None,
             finished: Vec::new(),
             last_saved: Instant::now(),
+            failing: false,
         };
         if resumes && checkpoints.existing().is_empty() {
             bail!("there is no checkpoint {} to resume from", checkpoints.base.display());
@@ -98,12 +115,7 @@ impl Checkpoints {
 
     /// Takes charge of a run. Of several runs in turn, only the first must have a checkpoint to resume from.
     pub fn begin(&mut self, training: &mut Training, console: &Console) -> Result<()> {
-        // Only the first call can set the handler. A second Ctrl-C does not wait.
-        _ = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(130);
-            }
-        });
+        signals::catch();
         self.last_saved = Instant::now();
         if !self.resumes {
             return Ok(());
@@ -117,7 +129,9 @@ impl Checkpoints {
                     self.current = Some(path);
                     return Ok(());
                 }
-                Err(error) => _ = refusal.get_or_insert(error),
+                Err(error) if changed_nothing(&error) => _ = refusal.get_or_insert(error),
+                // The run may now hold a part of that checkpoint.
+                Err(error) => return Err(error).context("cannot resume"),
             }
         }
         refusal.filter(|_| self.finished.is_empty()).map_or(Ok(()), |error| Err(error).context("cannot resume"))
@@ -125,9 +139,13 @@ impl Checkpoints {
 
     /// Saves the run if that is due, and ends it if it has been interrupted.
     pub fn tend(&mut self, training: &mut Training) -> Result<()> {
-        if INTERRUPTED.load(Ordering::Relaxed) {
-            let path = self.save(training)?.display();
-            tell(format!("saved {path}; to go on, run the same command with --resume {path}"));
+        if signals::asked_to_stop() {
+            self.failing = false;
+            self.save(training)?;
+            if let Some(path) = self.current.as_deref().map(Path::display) {
+                let state = if self.failing { "an earlier state is in" } else { "saved" };
+                tell(format!("{state} {path}; to go on, run the same command with --resume {path}"));
+            }
             return Err(Error::Interrupted.into());
         }
         if self.last_saved.elapsed() >= self.interval {
@@ -136,20 +154,27 @@ impl Checkpoints {
         Ok(())
     }
 
-    fn save(&mut self, training: &mut Training) -> Result<&Path> {
-        let mut names =
-            (1..).map(|number| suffixed(&self.base, &if number == 1 { String::new() } else { format!("-{number}") }));
-        let path = self
-            .current
-            .get_or_insert_with(|| names.find(|name| !name.exists() && resolved(name) != self.model).expect("endless"));
-        training.save_checkpoint(&path)?;
+    /// A checkpoint only guards the run, so one that cannot be written is no reason to end it.
+    fn save(&mut self, training: &mut Training) -> Result<()> {
+        let name = |number| suffixed(&self.base, &if number == 1 { String::new() } else { format!("-{number}") });
+        let names = (1..).map(name).filter(|name| resolved(name) != self.model);
+        let saved = match &self.current {
+            Some(path) => training.save_checkpoint(path),
+            None => save_as_new(names, |path| training.save_checkpoint(path)).map(|path| self.current = Some(path)),
+        };
         self.last_saved = Instant::now();
-        Ok(path)
+        let was_failing = std::mem::replace(&mut self.failing, saved.is_err());
+        match saved {
+            Err(Error::Io { .. }) if was_failing => {}
+            Err(error @ Error::Io { .. }) => tell(format!("warning: the checkpoint could not be saved: {error}")),
+            other => other?,
+        }
+        Ok(())
     }
 
     /// Saves a run that others follow before its first step, so that they can be resumed even if it fails.
     pub fn reserve(&mut self, training: &mut Training) -> Result<()> {
-        self.save(training).map(drop)
+        self.save(training)
     }
 
     /// Ends a run. Where others follow, its result is kept in case they are interrupted.

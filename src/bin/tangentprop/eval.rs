@@ -2,7 +2,8 @@
 
 use crate::console::{Console, Report, figure, percent};
 use crate::options::*;
-use anyhow::Result;
+use crate::train_options::attack;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Map, json};
 use std::path::PathBuf;
@@ -22,9 +23,9 @@ pub struct Eval {
     /// How far the attack may move each normalised input
     #[arg(long, value_name = "E", requires = "attack")]
     epsilon: Option<f32>,
-    /// PGD's steps
-    #[arg(long, value_name = "N", default_value_t = 20, requires = "attack")]
-    attack_steps: usize,
+    /// PGD's steps [default: 20]
+    #[arg(long, value_name = "N", requires = "attack")]
+    attack_steps: Option<usize>,
     /// The transformations to report Ω for [default: `image` for images, and `signal` for signals]
     #[arg(long, value_name = "NAME[=SIZE],…")]
     invariant: Vec<String>,
@@ -36,25 +37,17 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
+        ensure!(common.seed == 0, "eval always draws the same random numbers; leave out --seed");
+        let attack = attack(self.attack.zip(self.epsilon), self.attack_steps, 20)?;
+        let asked = transforms(&self.invariant)?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
         let options = self.companions.added_to(self.layout.like(model.schema(), Labels::Required, Part::Test));
         let data = read(&self.data, &options, console)?.data;
         let transforms = match data.shape() {
             Some(shape) if self.invariant.is_empty() => usual_transforms(shape),
-            _ => transforms(&self.invariant)?,
+            _ => asked,
         };
-
-        let mut report = Report::default();
-        let clean = model.evaluate(&data)?;
-        if let Some((name, epsilon)) = self.attack.zip(self.epsilon) {
-            let attack = name.at(epsilon, self.attack_steps);
-            add_scores(&mut report, "clean", &clean, model.schema());
-            report.line(format!("under {attack}:"));
-            add_scores(&mut report, "", &model.evaluate_under(attack, &data)?, model.schema());
-        } else {
-            add_scores(&mut report, "", &clean, model.schema());
-        }
 
         // Along tangents with wanted slopes, change is no fault.
         let given = if data.has_slopes() { 0 } else { data.tangent_count() };
@@ -63,10 +56,23 @@ impl Eval {
             .map(|one| one.name().into())
             .chain((1..=given).map(|at| format!("tangent {at}")))
             .collect();
+        // These go first, since they can refuse their settings.
+        let sensitivity = if names.is_empty() { Vec::new() } else { model.sensitivity(&data, &transforms)? };
+        let attacked = attack.map(|attack| model.evaluate_under(attack, &data)).transpose()?;
+
+        let mut report = Report::default();
+        let clean = model.evaluate(&data)?;
+        if let Some((attack, attacked)) = attack.zip(attacked) {
+            add_scores(&mut report, "clean", &clean, model.schema());
+            report.line(format!("under {attack}:"));
+            add_scores(&mut report, "", &attacked, model.schema());
+        } else {
+            add_scores(&mut report, "", &clean, model.schema());
+        }
         if !names.is_empty() {
             report.line("Ω, the mean of ½‖Jτ‖², along:");
             let mut omegas = Map::new();
-            for (name, omega) in names.into_iter().zip(model.sensitivity(&data, &transforms)?) {
+            for (name, omega) in names.into_iter().zip(sensitivity) {
                 report.line(format!("  {name:<11} {}", figure(omega)));
                 omegas.insert(name, omega.into());
             }

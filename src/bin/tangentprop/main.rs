@@ -4,16 +4,19 @@ mod autoencode;
 mod bench;
 mod check;
 mod checkpoints;
+mod claim;
 mod console;
 mod demo;
 mod eval;
 mod export;
+mod kind;
 mod neighbors;
 mod npy;
 mod options;
 mod outputs;
 mod picture;
 mod predict;
+mod signals;
 mod tangents;
 mod train;
 mod train_options;
@@ -66,7 +69,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Neighbors(options) => options.run(&common, &console),
         Command::Autoencode(options) => options.run(&common, &console),
         Command::Tangents(options) => options.run(&common, &console),
-        Command::Export(options) => options.run(&console),
+        Command::Export(options) => options.run(&common, &console),
         Command::Devices => check::devices(&common),
         Command::Check { save_kernels } => check::check(&common, &console, save_kernels.as_deref()),
         Command::Bench(options) => options.run(&common, &console),
@@ -86,5 +89,5 @@ fn main() -> ExitCode {
     }
     console::tell(format!("error: {error:#}"));
     let interrupted = matches!(error.downcast_ref(), Some(tangentprop::Error::Interrupted));
-    ExitCode::from(if interrupted { 130 } else { 1 })
+    ExitCode::from(if interrupted { signals::STATUS } else { 1 })
 }

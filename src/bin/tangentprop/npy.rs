@@ -41,24 +41,29 @@ pub fn save<T: Element>(path: &Path, shape: &[usize], values: &[T]) -> tangentpr
     tangentprop::write_whole(path, |out| write(out, shape, values))
 }
 
-/// Writes names as numbers where all of `classes` are numbers, and else as text.
-pub fn write_classes(out: &mut dyn Write, names: &[&str], classes: &[String]) -> io::Result<()> {
-    fn parsed<T: std::str::FromStr>(names: &[&str], classes: &[String]) -> Option<Vec<T>> {
-        classes
-            .iter()
-            .all(|class| class.parse::<T>().is_ok())
-            .then(|| names.iter().flat_map(|name| name.parse()).collect())
-    }
-    if let Some(whole) = parsed::<i64>(names, classes) {
-        return write(out, &[names.len()], &whole);
-    }
-    if let Some(numbers) =
-        parsed::<f64>(names, classes).filter(|numbers| numbers.iter().all(|number| number.is_finite()))
+/// The type of an array that holds these classes, and each one's bytes in it. They are numbers only where every
+/// number would be written as its class's very text, so `001` and `3.10` stay text.
+pub fn encode_classes(classes: &[String]) -> (String, Vec<Vec<u8>>) {
+    fn as_numbers<T>(classes: &[String], is_exact: impl Fn(&T) -> bool) -> Option<(String, Vec<Vec<u8>>)>
+    where
+        T: Element + std::str::FromStr + ToString,
     {
-        return write(out, &[names.len()], &numbers);
+        let bytes = |class: &String| {
+            let number = class.parse().ok().filter(|number: &T| is_exact(number) && number.to_string() == *class)?;
+            Some(bytemuck::bytes_of(&number).to_vec())
+        };
+        Some((T::CODE.into(), classes.iter().map(bytes).collect::<Option<_>>()?))
     }
-    let longest = classes.iter().map(|class| class.chars().count()).max().unwrap_or(0).max(1);
-    header(out, &format!("U{longest}"), &[names.len()])?;
-    let mut letters = names.iter().flat_map(|name| name.chars().chain(std::iter::repeat('\0')).take(longest));
-    letters.try_for_each(|letter| out.write_all(&u32::from(letter).to_ne_bytes()))
+    let as_text = || {
+        let longest = classes.iter().map(|class| class.chars().count()).max().unwrap_or(0).max(1);
+        let bytes = |class: &String| {
+            let letters = class.chars().map(u32::from).chain(std::iter::repeat(0)).take(longest);
+            letters.flat_map(u32::to_ne_bytes).collect()
+        };
+        (format!("U{longest}"), classes.iter().map(bytes).collect())
+    };
+    as_numbers::<i64>(classes, |_| true)
+        // Past 2⁵³, a float only comes near the whole number that it is written as.
+        .or_else(|| as_numbers::<f64>(classes, |number| number.abs() < 2f64.powi(53)))
+        .unwrap_or_else(as_text)
 }

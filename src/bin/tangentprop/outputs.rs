@@ -1,6 +1,8 @@
 //! Refusing an output path before the work starts.
 
+use crate::kind::Kind;
 use anyhow::{Context, Result, bail, ensure};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// The folder that a file is in.
@@ -8,26 +10,33 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// The same name for every way of spelling a path, whether or not its file exists yet.
+/// The same name for every way of spelling a path, whether or not its file exists yet. Links are followed.
 pub fn resolved(path: &Path) -> PathBuf {
     let by_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(by_folder).unwrap_or_else(|| path.into())
+    match (path.canonicalize(), path.read_link()) {
+        (Ok(found), _) => found,
+        (Err(cause), Ok(target)) if cause.kind() == ErrorKind::NotFound => resolved(&folder_of(path).join(target)),
+        _ => by_folder().unwrap_or_else(|| path.into()),
+    }
 }
 
 /// The files that a command is going to write.
+#[derive(Default)]
 pub struct Outputs(Vec<PathBuf>);
 
 impl Outputs {
-    /// Refuses any that cannot be written.
+    /// Files of the kinds that their extensions stand for.
     pub fn new<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self> {
-        let mut all: Vec<PathBuf> = Vec::new();
-        for path in paths {
-            let path = path.as_ref();
-            check_writable(path).with_context(|| format!("{} cannot be written", path.display()))?;
-            ensure!(!all.contains(&resolved(path)), "{} is named for two outputs", path.display());
-            all.push(resolved(path));
-        }
-        Ok(Self(all))
+        paths.into_iter().try_fold(Self::default(), |all, path| all.and(path.as_ref(), Kind::named_by(path.as_ref())))
+    }
+
+    /// Adds a file, unless it cannot be written or would replace one of another kind.
+    pub fn and(mut self, path: &Path, kind: Option<Kind>) -> Result<Self> {
+        let checked = check_writable(path).and_then(|()| kind.map_or(Ok(()), |kind| check_kind(path, kind)));
+        checked.with_context(|| format!("{} cannot be written", path.display()))?;
+        ensure!(!self.0.contains(&resolved(path)), "{} is named for two outputs", path.display());
+        self.0.push(resolved(path));
+        Ok(self)
     }
 
     /// Refuses to overwrite any of these.
@@ -41,6 +50,16 @@ impl Outputs {
     }
 }
 
+fn check_kind(path: &Path, kind: Kind) -> Result<()> {
+    let has_contents = path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+    ensure!(
+        !has_contents || kind.is_in(path)?,
+        "it exists and is not {}; choose another name, or remove it first",
+        kind.name()
+    );
+    Ok(())
+}
+
 fn check_writable(path: &Path) -> Result<()> {
     let names_a_folder =
         path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) || path.file_name().is_none();
@@ -48,9 +67,10 @@ fn check_writable(path: &Path) -> Result<()> {
     match path.metadata() {
         Ok(found) if found.permissions().readonly() => bail!("it is read-only"),
         Ok(found) if !found.is_file() => Ok(()),
-        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.into()),
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause.into()),
         _ => {
-            let folder = folder_of(&resolved(path)).to_path_buf();
+            let path = resolved(path);
+            let folder = folder_of(&path);
             ensure!(folder.is_dir(), "there is no folder {}", folder.display());
             // It is first written under a longer name.
             ensure!(path.file_name().is_some_and(|name| name.len() <= 240), "its name is too long");

@@ -7,9 +7,10 @@ use crate::outputs::{Outputs, format_of};
 use anyhow::{Result, ensure};
 use clap::Args;
 use ndarray::Array2;
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use tangentprop::{Dataset, Error, Labels, Loaded, Model, Part, Schema, Task, write_whole};
+use tangentprop::{Dataset, Error, Labels, Loaded, Model, Part, Predictions, Schema, Task, write_whole};
 
 /// Run a model on new examples
 #[derive(Args)]
@@ -18,7 +19,7 @@ use tangentprop::{Dataset, Error, Labels, Loaded, Model, Part, Schema, Task, wri
   tangentprop predict model.safetensors designs.csv --dydx-columns 'd{y}_d{x}'
 
 Here --dydx-columns adds the model's derivatives to the CSV, under such names, and --drop-incomplete
-adds a column `row`, counted from 1.")]
+adds a column `row`, counted from 1. Pictures get a first column `file`.")]
 pub struct Predict {
     /// A model that `train` saved
     model: PathBuf,
@@ -40,9 +41,19 @@ pub struct Predict {
     layout: Layout,
 }
 
-enum Answers<'a> {
-    Classes(Vec<&'a str>),
+/// What is written for some consecutive examples.
+enum Answers {
+    Classes(Vec<usize>),
     Numbers(Array2<f64>),
+}
+
+impl Answers {
+    fn len(&self) -> usize {
+        match self {
+            Self::Classes(classes) => classes.len(),
+            Self::Numbers(numbers) => numbers.nrows(),
+        }
+    }
 }
 
 impl Predict {
@@ -57,6 +68,7 @@ impl Predict {
             format == "csv" || self.layout.dydx_columns.is_none(),
             "derivative columns need a .csv; or use --jacobian"
         );
+        ensure!(common.seed == 0, "predict draws no random numbers; leave out --seed");
         let outputs = Outputs::new(self.output.iter().chain(&self.jacobian))?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
@@ -65,19 +77,10 @@ impl Predict {
         let loaded = read(&self.data, &self.layout.like(schema, Labels::Ignored, Part::Test), console)?;
         outputs.spare(loaded.files.iter().chain([&self.model]))?;
 
-        let (data, predictions) = (&loaded.data, model.predict(&loaded.data)?);
-        let answers = match self.probabilities {
-            true => Answers::Numbers(predictions.probabilities()),
-            false if classifies && !self.raw => Answers::Classes(predictions.names()),
-            false => Answers::Numbers(predictions.values().to_owned()),
-        };
-        let write = |out: &mut dyn Write| match (format, &answers) {
-            ("csv", _) => self.write_table(out, &model, &loaded, &answers),
-            (_, Answers::Classes(names)) => npy::write_classes(out, names, &schema.classes),
-            (_, Answers::Numbers(numbers)) => {
-                let axes = if numbers.ncols() == 1 && !self.raw { 1 } else { 2 };
-                npy::write(out, &numbers.shape()[..axes], numbers.as_slice().expect("row by row"))
-            }
+        let data = &loaded.data;
+        let write = |out: &mut dyn Write| match format {
+            "csv" => self.write_table(out, &model, &loaded),
+            _ => self.write_array(out, &model, data),
         };
         // This goes first, since a closed pipe ends the command.
         if let Some(path) = &self.jacobian {
@@ -98,39 +101,95 @@ impl Predict {
         Ok(report)
     }
 
-    fn write_table(&self, out: &mut dyn Write, model: &Model, loaded: &Loaded, answers: &Answers) -> io::Result<()> {
-        let Loaded { data, rows, .. } = loaded;
-        let (schema, pattern) = (model.schema(), self.layout.dydx_columns.as_deref());
-        let mut header = match answers {
-            Answers::Classes(_) => vec![schema.target_names.first().map_or("class", String::as_str).into()],
-            Answers::Numbers(_) => output_names(schema),
-        };
-        if rows.is_some() {
-            header.insert(0, "row".into());
+    fn writes_classes(&self, schema: &Schema) -> bool {
+        schema.task == Some(Task::Classify) && !self.raw && !self.probabilities
+    }
+
+    fn answers(&self, schema: &Schema, predictions: &Predictions) -> Answers {
+        match self.probabilities {
+            true => Answers::Numbers(predictions.probabilities()),
+            false if self.writes_classes(schema) => Answers::Classes(predictions.classes()),
+            false => Answers::Numbers(predictions.values().to_owned()),
         }
-        if let Some(pattern) = pattern {
+    }
+
+    /// Hands over the answers a part at a time, each with the number of its first example.
+    fn each_part(
+        &self,
+        model: &Model,
+        data: &Dataset,
+        mut write: impl FnMut(usize, Answers) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let take = |first, part: Predictions| write(first, self.answers(model.schema(), &part)).map_err(wrapped);
+        model.for_each_part(data, take).map_err(unwrapped)
+    }
+
+    fn write_array(&self, out: &mut dyn Write, model: &Model, data: &Dataset) -> io::Result<()> {
+        let schema = model.schema();
+        let (code, classes) = npy::encode_classes(&schema.classes);
+        match self.writes_classes(schema) {
+            true => npy::header(out, &code, &[data.len()]),
+            false if schema.outputs == 1 && !self.raw => npy::header(out, "f8", &[data.len()]),
+            false => npy::header(out, "f8", &[data.len(), schema.outputs]),
+        }?;
+        self.each_part(model, data, |_, answers| match answers {
+            Answers::Classes(found) => found.into_iter().try_for_each(|class| out.write_all(&classes[class])),
+            Answers::Numbers(numbers) => out.write_all(bytemuck::cast_slice(numbers.as_slice().expect("row by row"))),
+        })
+    }
+
+    fn header(&self, schema: &Schema, loaded: &Loaded) -> Vec<String> {
+        let places = [(!loaded.pictures.is_empty(), "file"), (loaded.rows.is_some(), "row")];
+        let mut header: Vec<String> = places.iter().filter(|place| place.0).map(|place| place.1.into()).collect();
+        match self.writes_classes(schema) {
+            true => header.push(schema.target_names.first().map_or("class", String::as_str).into()),
+            false => header.extend(output_names(schema)),
+        }
+        if let Some(pattern) = &self.layout.dydx_columns {
             let inputs = names_or_numbered(&schema.input_names, "x", schema.inputs);
             let name =
                 |y: &str, x: &str| pattern.split("{y}").map(|part| part.replace("{x}", x)).collect::<Vec<_>>().join(y);
             header.extend(output_names(schema).iter().flat_map(|y| inputs.iter().map(move |x| name(y, x))));
         }
-        // The library's own error would hide a closed pipe.
+        header
+    }
+
+    fn write_table(&self, out: &mut dyn Write, model: &Model, loaded: &Loaded) -> io::Result<()> {
+        let (Loaded { data, rows, pictures, .. }, schema) = (loaded, model.schema());
+        // The CSV writer's own error would hide a closed pipe.
         let plain = |error: csv::Error| {
             if let csv::ErrorKind::Io(cause) = error.into_kind() { cause } else { io::Error::other("CSV") }
         };
         let mut table = csv::Writer::from_writer(out);
-        table.write_record(header.iter().map(|name| inert(name))).map_err(plain)?;
-        let mut write_row = |row: usize, slopes: &[f64]| {
-            let cells: Vec<String> = match answers {
-                Answers::Classes(names) => vec![inert(names[row])],
-                Answers::Numbers(numbers) => numbers.row(row).iter().map(number).collect(),
+        let mut write_row = |first: usize, answers: &Answers, at: usize, slopes: &[f64]| {
+            let row = first + at;
+            // Not before, so that data that the model refuses leaves no header on standard output.
+            if row == 0 {
+                table.write_record(self.header(schema, loaded).iter().map(inert)).map_err(plain)?;
+            }
+            let cells: Vec<Vec<u8>> = match answers {
+                Answers::Classes(classes) => vec![inert(&schema.classes[classes[at]])],
+                Answers::Numbers(numbers) => numbers.row(at).iter().map(number).collect(),
             };
-            let place = rows.iter().map(|rows| (rows[row] + 1).to_string());
-            table.write_record(place.chain(cells).chain(slopes.iter().map(number))).map_err(plain)
+            let place = rows.iter().map(|rows| (rows[row] + 1).to_string().into_bytes());
+            let places = pictures.get(row).map(inert).into_iter().chain(place);
+            table.write_record(places.chain(cells).chain(slopes.iter().map(number))).map_err(plain)
         };
-        match pattern {
-            Some(_) => each_jacobian(model, data, write_row)?,
-            None => (0..data.len()).try_for_each(|row| write_row(row, &[]))?,
+        if self.layout.dydx_columns.is_none() {
+            self.each_part(model, data, |first, answers| {
+                (0..answers.len()).try_for_each(|at| write_row(first, &answers, at, &[]))
+            })?;
+        } else {
+            // Jacobians take a pass of their own, which the answers wait for.
+            let mut parts = Vec::new();
+            self.each_part(model, data, |first, answers| {
+                parts.push((first, answers));
+                Ok(())
+            })?;
+            each_jacobian(model, data, |row, slopes| {
+                let (first, answers) = &parts[parts.partition_point(|(first, _)| *first <= row) - 1];
+                write_row(*first, answers, row - first, slopes)
+            })?;
         }
         table.flush()
     }
@@ -141,10 +200,18 @@ fn each_jacobian(
     data: &Dataset,
     mut write: impl FnMut(usize, &[f64]) -> io::Result<()>,
 ) -> io::Result<()> {
-    let written = model.for_each_jacobian(data, |row, jacobian| {
-        write(row, jacobian.as_slice().expect("row by row")).map_err(|cause| Error::Io { path: PathBuf::new(), cause })
-    });
-    written.map_err(|error| if let Error::Io { cause, .. } = error { cause } else { io::Error::other(error) })
+    let written = model
+        .for_each_jacobian(data, |row, jacobian| write(row, jacobian.as_slice().expect("row by row")).map_err(wrapped));
+    written.map_err(unwrapped)
+}
+
+/// Carries a failure to write out of a call to the model.
+fn wrapped(cause: io::Error) -> Error {
+    Error::Io { path: PathBuf::new(), cause }
+}
+
+fn unwrapped(error: Error) -> io::Error {
+    if let Error::Io { cause, .. } = error { cause } else { io::Error::other(error) }
 }
 
 /// The name of each of a model's outputs.
@@ -165,13 +232,15 @@ fn names_or_numbered(names: &[String], letter: &str, count: usize) -> Vec<String
 }
 
 /// The shortest text that reads back as the same number.
-fn number(&value: &f64) -> String {
-    if f64::from(value as f32) == value { format!("{:?}", value as f32) } else { format!("{value:?}") }
+fn number(&value: &f64) -> Vec<u8> {
+    if f64::from(value as f32) == value { format!("{:?}", value as f32) } else { format!("{value:?}") }.into_bytes()
 }
 
-/// A leading apostrophe keeps a spreadsheet from running text as a formula.
-fn inert(text: &str) -> String {
-    let is_formula =
-        text.len() > 1 && text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !text.parse().is_ok_and(f64::is_finite);
-    format!("{}{text}", if is_formula { "'" } else { "" })
+/// A leading apostrophe keeps a spreadsheet from running text as a formula. A file's name keeps its own bytes, which
+/// need not be UTF-8.
+fn inert(text: impl AsRef<OsStr>) -> Vec<u8> {
+    let bytes = text.as_ref().as_encoded_bytes();
+    let is_number = || text.as_ref().to_str().is_some_and(|text| text.parse().is_ok_and(f64::is_finite));
+    let is_formula = bytes.len() > 1 && b"=+-@\t\r".contains(&bytes[0]) && !is_number();
+    [if is_formula { &b"'"[..] } else { b"" }, bytes].concat()
 }

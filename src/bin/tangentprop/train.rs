@@ -1,7 +1,9 @@
 //! `train`: reads the data, runs each λ, and saves the best model.
 
 use crate::checkpoints::Checkpoints;
+use crate::claim::save_as_new;
 use crate::console::{Console, Report, figure, percent, terms_text};
+use crate::kind::Kind;
 use crate::options::{Common, read};
 use crate::outputs::{Outputs, format_of};
 use crate::picture::LearningCurves;
@@ -25,6 +27,9 @@ struct Sets {
     files: Vec<PathBuf>,
 }
 
+/// Refuses a run once its settings are known, before its first step.
+type Check<'a> = &'a dyn Fn(&Training) -> Result<()>;
+
 /// A finished run.
 struct Run {
     model: Model,
@@ -37,14 +42,23 @@ struct Run {
 }
 
 pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report> {
-    let output = options.output.clone().unwrap_or_else(|| options.saving.new_model_name());
+    let new_names = || options.saving.new_model_names();
+    let output = options.output.clone().or_else(|| new_names().next()).expect("endless");
     options.plot.as_ref().map(|plot| format_of(plot, &["png"])).transpose()?;
-    let outputs = Outputs::new([&output, &options.saving.path_for(&output)].into_iter().chain(&options.plot))?;
+    // A new name replaces nothing, and nor does a checkpoint.
+    let outputs = Outputs::new(&options.plot)?
+        .and(&output, options.output.as_ref().map(|_| Kind::Model))?
+        .and(&options.saving.path_for(&output), None)?;
     outputs.spare([&options.network.init, &options.methods.encoder].into_iter().flatten())?;
     let mut checkpoints = Checkpoints::new(&options.saving, &output)?;
     let encoder = options.methods.encoder.as_ref().map(Encoder::load).transpose()?;
     let mut trainer = options.trainer(&common.device()?, common.seed, encoder.as_ref())?;
     let (sets, test) = read_sets(options, encoder.as_ref(), &outputs, console)?;
+    options.check_tangent_options(&sets.training, sets.unlabelled.as_ref())?;
+    let check = |training: &Training| {
+        options.check_network_options(training.recipe())?;
+        Ok(test.iter().try_for_each(|test| training.check_test_set(test))?)
+    };
 
     let lambdas = &options.methods.lambda;
     if let Some(fraction) = fraction(options) {
@@ -64,15 +78,17 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
             Some(sets) => Ok(first.insert(sets).clone()),
             None => read_sets(options, encoder.as_ref(), &outputs, &console.quieted()).map(|(sets, _)| sets),
         };
-        try_each(lambdas, &trainer, next_sets, &mut checkpoints, &mut curves, console)?
+        try_each(lambdas, &trainer, next_sets, &check, &mut checkpoints, &mut curves, console)?
     } else {
-        let run = train(trainer.lambda(lambdas.first().copied()), sets, &mut checkpoints, false, console)?;
+        let run = train(trainer.lambda(lambdas.first().copied()), sets, &check, &mut checkpoints, false, console)?;
         curves.add(run.recipe.lambda, &run.history, run.kept);
         (run, Report::default())
     };
-    // Another run in this folder may have taken the new name meanwhile.
-    let output = if options.output.is_none() && output.exists() { options.saving.new_model_name() } else { output };
-    best.model.save(&output)?;
+    let output = match options.output {
+        Some(_) => best.model.save(&output).map(|()| output)?,
+        // Another run in this folder may have taken the name meanwhile.
+        None => save_as_new([output].into_iter().chain(new_names()), |path| best.model.save(path))?,
+    };
     checkpoints.remove();
     console.note(format!("saved {}", output.display()));
     if let Some(plot) = &options.plot {
@@ -139,23 +155,24 @@ fn try_each(
     lambdas: &[f64],
     trainer: &Trainer,
     mut next_sets: impl FnMut() -> Result<Sets>,
+    check: Check,
     checkpoints: &mut Checkpoints,
     curves: &mut LearningCurves,
     console: &Console,
 ) -> Result<(Run, Report)> {
-    ensure!(lambdas.iter().all(|lambda| (0.0..=1e30).contains(lambda)), "each λ must be a number from 0 to 1e30");
     let (mut best, mut report, mut table) = (None::<Run>, Report::default(), Vec::new());
     report.line(format!("{:>10}  {:>6}  validation", "λ", "epoch"));
     for (at, &lambda) in lambdas.iter().enumerate() {
-        let run =
-            match train(trainer.clone().lambda(lambda), next_sets()?, checkpoints, at + 1 < lambdas.len(), console) {
-                Err(error) if matches!(error.downcast_ref(), Some(Error::Diverged { .. })) => {
-                    checkpoints.abandon();
-                    report.line(format!("{lambda:>10}  the loss stopped being finite"));
-                    continue;
-                }
-                run => run?,
-            };
+        let others_follow = at + 1 < lambdas.len();
+        let run = match train(trainer.clone().lambda(lambda), next_sets()?, check, checkpoints, others_follow, console)
+        {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Diverged { .. })) => {
+                checkpoints.abandon();
+                report.line(format!("{lambda:>10}  the loss stopped being finite"));
+                continue;
+            }
+            run => run?,
+        };
         curves.add(lambda, &run.history, run.kept);
         let score = run.kept.validation.expect("examples were held out");
         report.line(format!("{lambda:>10}  {:>6}  {}", run.kept.number, score_text(score)));
@@ -176,6 +193,7 @@ fn try_each(
 fn train(
     trainer: Trainer,
     sets: Sets,
+    check: Check,
     checkpoints: &mut Checkpoints,
     others_follow: bool,
     console: &Console,
@@ -183,6 +201,7 @@ fn train(
     let trainer = sets.unlabelled.into_iter().fold(trainer, Trainer::unlabelled);
     let trainer = sets.validation.into_iter().fold(trainer, Trainer::validation);
     let mut training = trainer.start(sets.training)?;
+    check(&training)?;
     console.note(format!("{}\ntraining on {}", training.recipe(), training.device()));
     checkpoints.begin(&mut training, console)?;
     if others_follow {

@@ -4,7 +4,7 @@ use crate::options::*;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
-use tangentprop::{Activation, Device, Encoder, Optimizer, Penalize, Schedule, Trainer};
+use tangentprop::{Activation, Attack, Dataset, Device, Encoder, Optimizer, Penalize, Recipe, Schedule, Trainer};
 
 /// Train a network. Whatever is not set is chosen to suit the data, and printed
 #[derive(Args)]
@@ -114,7 +114,7 @@ pub struct Methods {
     /// Estimate the penalty from N random mixtures of the tangents; 0 is exact [default: 0; 1 with --unlabelled]
     #[arg(long, value_name = "N")]
     sample_tangents: Option<usize>,
-    /// Transform each example anew at each step: the names of --invariant, and `elastic`
+    /// Transform each example anew at each step: the names of --invariant, and `elastic`; '' for none
     #[arg(long, value_name = "NAME[=SIZE],…")]
     augment: Vec<String>,
     /// Blur images and signals first, by a Gaussian of this many pixels; 0 turns it off
@@ -135,9 +135,9 @@ pub struct Methods {
     /// How far the attack may move each normalised input
     #[arg(long, value_name = "E", requires = "adversarial")]
     epsilon: Option<f32>,
-    /// PGD's steps
-    #[arg(long, value_name = "N", default_value_t = 7, requires = "adversarial")]
-    attack_steps: usize,
+    /// PGD's steps [default: 7]
+    #[arg(long, value_name = "N", requires = "adversarial")]
+    attack_steps: Option<usize>,
     /// Penalise along the tangents of an encoder that `autoencode` made, and start from it unless another network is named
     #[arg(long)]
     pub encoder: Option<PathBuf>,
@@ -166,6 +166,8 @@ impl Train {
             network.momentum.is_none() || network.optimizer == OptimizerName::Sgd,
             "--momentum needs --optimizer sgd"
         );
+        let in_range = |lambda: &f64| (0.0..=1e30).contains(lambda);
+        ensure!(methods.lambda.iter().all(in_range), "λ must be a number from 0 to 1e30");
         let mut trainer = Trainer::new(device)
             .seed(seed)
             .normalize(self.normalize.map(|normalize| normalize == Normalize::Auto))
@@ -182,18 +184,18 @@ impl Train {
             .invariant_to(transforms(&methods.invariant)?)
             .penalize(methods.penalize)
             .sample_tangents(methods.sample_tangents)
-            .augment(transforms(&methods.augment)?)
             .smooth(methods.smooth)
             .double_backprop(methods.double_backprop)
             .jacobian_penalty(methods.jacobian_penalty)
             .sample_jacobian(methods.sample_jacobian)
-            .adversarial(
-                methods.adversarial.zip(methods.epsilon).map(|(name, epsilon)| name.at(epsilon, methods.attack_steps)),
-            )
+            .adversarial(attack(methods.adversarial.zip(methods.epsilon), methods.attack_steps, 7)?)
             .encoder_tangents(methods.encoder_tangents)
             .unlabelled_batch(methods.unlabelled_batch)
             .entropy(methods.entropy)
             .class_shares(methods.class_shares);
+        if !methods.augment.is_empty() {
+            trainer = trainer.augment(transforms(&methods.augment)?);
+        }
         if let Some(hidden) = &network.hidden {
             trainer = trainer.hidden(if hidden == "none" { Vec::new() } else { widths(hidden)? });
         }
@@ -202,6 +204,54 @@ impl Train {
         }
         Ok(encoder.into_iter().fold(trainer, Trainer::encoder))
     }
+
+    /// Refuses options of the tangent penalty that could have no effect on these examples, whichever λ comes first.
+    pub fn check_tangent_options(&self, data: &Dataset, unlabelled: Option<&Dataset>) -> Result<()> {
+        let methods = &self.methods;
+        let has_directions = !transforms(&methods.invariant)?.is_empty()
+            || (methods.encoder.is_some() && methods.encoder_tangents != Some(0))
+            || [data].into_iter().chain(unlabelled).any(|set| set.tangent_count() > 0);
+        let samples = methods.sample_tangents.is_some_and(|count| count > 0);
+        let weighs = methods.lambda.len() > 1 || methods.lambda.iter().any(|&lambda| lambda > 0.0);
+        for (is_given, name) in
+            [(weighs, "--lambda"), (methods.penalize.is_some(), "--penalize"), (samples, "--sample-tangents")]
+        {
+            ensure!(
+                !is_given || has_directions || data.has_slopes(),
+                "{name} sets the tangent penalty, but there are no tangents; give tangents or slopes, an invariance \
+                 (--invariant image), or an encoder"
+            );
+        }
+        ensure!(
+            !samples || has_directions || data.input_count() < data.schema().outputs,
+            "slopes along the input axes are always penalised exactly here; leave out --sample-tangents"
+        );
+        ensure!(
+            !samples || methods.encoder_tangents.is_none_or(|count| count == 0),
+            "the penalty is always exact with --encoder-tangents; leave out that or --sample-tangents"
+        );
+        Ok(())
+    }
+
+    /// Refuses options that have no effect on the network that was settled on.
+    pub fn check_network_options(&self, recipe: &Recipe) -> Result<()> {
+        ensure!(
+            self.network.activation.is_none() || !recipe.hidden.is_empty(),
+            "a linear model has no activation; leave out --activation"
+        );
+        ensure!(
+            recipe.on_encoder || recipe.encoder_tangents != Some(0),
+            "with --encoder-tangents 0 and another network, the encoder gives neither tangents nor layers; leave it out"
+        );
+        Ok(())
+    }
+}
+
+/// The attack with this name and ε, if there is one. PGD takes `usual_steps` unless it is given others.
+pub fn attack(named: Option<(AttackName, f32)>, steps: Option<usize>, usual_steps: usize) -> Result<Option<Attack>> {
+    let Some((name, epsilon)) = named else { return Ok(None) };
+    ensure!(steps.is_none() || matches!(name, AttackName::Pgd), "fgsm takes one step; --attack-steps is for pgd");
+    Ok(Some(name.at(epsilon, steps.unwrap_or(usual_steps))))
 }
 
 pub fn widths(text: &str) -> Result<Vec<usize>> {

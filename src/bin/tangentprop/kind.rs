@@ -1,0 +1,64 @@
+//! Telling from a file's first bytes whether an output may replace it.
+
+use serde_json::Value;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+/// What a command writes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Model,
+    Encoder,
+    Csv,
+    Npy,
+    Npz,
+    Png,
+    Onnx,
+}
+
+impl Kind {
+    /// The kind that a path's extension stands for.
+    pub fn named_by(path: &Path) -> Option<Self> {
+        let kinds =
+            [("csv", Self::Csv), ("npy", Self::Npy), ("npz", Self::Npz), ("png", Self::Png), ("onnx", Self::Onnx)];
+        let extension = path.extension()?;
+        kinds.into_iter().find(|(name, _)| extension.eq_ignore_ascii_case(name)).map(|(_, kind)| kind)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "a tangentprop model",
+            Self::Encoder => "a tangentprop encoder",
+            Self::Csv => "a text table",
+            Self::Npy => "a NumPy array",
+            Self::Npz => "a NumPy archive",
+            Self::Png => "a PNG picture",
+            Self::Onnx => "an ONNX model",
+        }
+    }
+
+    /// Whether the file is of this kind.
+    pub fn is_in(self, path: &Path) -> io::Result<bool> {
+        let (mut file, mut head) = (File::open(path)?, Vec::new());
+        file.by_ref().take(512).read_to_end(&mut head)?;
+        Ok(match self {
+            Self::Model => stored_kind(file).is_some_and(|kind| kind == "model"),
+            Self::Encoder => stored_kind(file).is_some_and(|kind| kind == "encoder"),
+            Self::Csv => !head.contains(&0),
+            Self::Npy => head.starts_with(b"\x93NUMPY"),
+            Self::Npz => head.starts_with(b"PK"),
+            Self::Png => head.starts_with(b"\x89PNG"),
+            // The format has no signature, but its first field is a small version number.
+            Self::Onnx => matches!(head[..], [0x08, 1..0x20, ..]),
+        })
+    }
+}
+
+/// The `kind` in the JSON header of one of our safetensors files, which follows eight bytes of length.
+fn stored_kind(mut file: File) -> Option<Value> {
+    file.seek(SeekFrom::Start(8)).ok()?;
+    let header: Value = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter().next()?.ok()?;
+    let about: Value = serde_json::from_str(header["__metadata__"]["tangentprop"].as_str()?).ok()?;
+    about.get("kind").cloned()
+}
