@@ -90,17 +90,12 @@ fn an_option_that_would_be_ignored_is_refused() {
         (train("--adversarial fgsm --epsilon 0.1 --attack-steps 3"), "--attack-steps"),
         (train("--resume a --checkpoint b"), "--checkpoint"),
         ("eval m pets.csv --attack fgsm --epsilon 0.1 --attack-steps 3".into(), "--attack-steps"),
-        ("eval m pets.csv --seed 1".into(), "--seed"),
-        ("predict m pets.csv --seed 1".into(), "--seed"),
         ("autoencode pets.csv -o f --hidden 3 --contraction 1,2".into(), "--contraction"),
         ("tangents pets.csv -o t.npy --encoder e --smooth 1".into(), "--smooth"),
         ("tangents pets.csv -o t.npy --encoder e --normalize none".into(), "--normalize"),
-        ("tangents pets.csv -o t.npy --invariant gain --seed 1".into(), "--seed"),
-        ("export m -o m.onnx --seed 1".into(), "--seed"),
     ] {
         desk.fails(&format!("{line} --device cpu"), cause);
     }
-    desk.fails("export m -o m.onnx --device vulkan", "--device");
     assert_eq!(names(&desk), ["e", "m"]);
     let baseline = desk.json(&format!("{QUICK} --invariant noise --penalize probabilities --lambda 0"));
     assert_eq!(baseline["settings"]["lambda"], 0.0);

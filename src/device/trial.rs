@@ -17,14 +17,17 @@ const NARROW: (&[usize], usize) = (&[5, 24, 3], 256);
 const WIDE: (&[usize], usize) = (&[250, 300, 200, 10], 4096);
 const TESTED_EXAMPLES: usize = 37;
 
+/// An adapter, and its device once that is open.
+type Listed = (Adapter, Mutex<Option<Arc<Gpu>>>);
+
 /// The hardware adapters, which are listed and opened when they are first needed.
 #[derive(Default)]
 pub(super) struct Computer {
-    adapters: OnceLock<Vec<(Adapter, Mutex<Option<Arc<Gpu>>>)>>,
+    adapters: OnceLock<Vec<Listed>>,
 }
 
 impl Computer {
-    fn listed(&self) -> &[(Adapter, Mutex<Option<Arc<Gpu>>>)] {
+    fn listed(&self) -> &[Listed] {
         let hardware = || Adapter::all().into_iter().filter(|adapter| !adapter.is_software());
         self.adapters.get_or_init(|| hardware().map(|adapter| (adapter, Mutex::default())).collect())
     }

@@ -2,7 +2,7 @@
 
 use crate::console::{Console, Report, terms_text};
 use crate::kind::Kind;
-use crate::options::{Common, Layout, Normalize, read};
+use crate::options::{Common, Layout, Normalize, read, refuse_unused};
 use crate::outputs::Outputs;
 use crate::train_options::widths;
 use anyhow::{Result, ensure};
@@ -64,6 +64,7 @@ impl Autoencode {
         let weights = self.contraction.as_ref().map_or(0, Vec::len);
         ensure!(weights <= layers, "--contraction has {weights} weights, but the encoder's layers number {layers}");
         let loaded = read(&self.data, &self.layout.options(Labels::Ignored), console)?;
+        refuse_unused([&loaded.unused_options])?;
         outputs.spare(&loaded.files)?;
 
         let (encoder, terms) = fit_showing_progress(&settings, loaded.data, &device, console)?;

@@ -32,7 +32,13 @@ pub fn check(common: &Common, console: &Console, kernels_folder: Option<&Path>) 
     Adapter::all().iter().for_each(|adapter| report.line(format!("adapter: {adapter}")));
     report.line(format!("\n{:<18} {:<40} {:>8}", "kernel", "case", "gap"));
 
-    let checks: Vec<_> = diagnostics::check(&device).collect();
+    let all = diagnostics::check(&device);
+    let (mut progress, mut checks) = (console.progress((0, all.len())), Vec::new());
+    for check in all {
+        progress.show(checks.len() + 1, || format!("{}: {}", check.kernel, check.case));
+        checks.push(check);
+    }
+    drop(progress);
     for check in &checks {
         let gap = check.gap.as_ref().map_or_else(ToString::to_string, |gap| format!("{gap:8.1e}"));
         report.line(format!(

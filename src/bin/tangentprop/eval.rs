@@ -3,7 +3,7 @@
 use crate::console::{Console, Report, figure, percent};
 use crate::options::*;
 use crate::train_options::attack;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use serde_json::{Map, json};
 use std::path::PathBuf;
@@ -37,13 +37,14 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
-        ensure!(common.seed == 0, "eval always draws the same random numbers; leave out --seed");
         let attack = attack(self.attack.zip(self.epsilon), self.attack_steps, 20)?;
         let asked = transforms(&self.invariant)?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
         let options = self.companions.added_to(self.layout.like(model.schema(), Labels::Required, Part::Test));
-        let data = read(&self.data, &options, console)?.data;
+        let loaded = read(&self.data, &options, console)?;
+        refuse_unused([&loaded.unused_options])?;
+        let data = loaded.data;
         let transforms = match data.shape() {
             Some(shape) if self.invariant.is_empty() => usual_transforms(shape),
             _ => asked,

@@ -1,9 +1,8 @@
 //! `export`: a model for other runtimes.
 
 use crate::console::{Console, Report};
-use crate::options::Common;
 use crate::outputs::{Outputs, format_of};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 use tangentprop::{Device, Model, Schema, write_whole};
@@ -23,10 +22,7 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
-        ensure!(common.seed == 0, "export draws no random numbers; leave out --seed");
-        let on_cpu = ["auto", "cpu"].iter().any(|name| common.device.eq_ignore_ascii_case(name));
-        ensure!(on_cpu, "export runs on the CPU, and its file is the same for every device; leave out --device");
+    pub fn run(&self, console: &Console) -> Result<Report> {
         format_of(&self.output, &["onnx"])?;
         Outputs::new([&self.output])?.spare([&self.model])?;
         let model = Model::load(&self.model)?;

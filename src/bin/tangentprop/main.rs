@@ -69,7 +69,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Neighbors(options) => options.run(&common, &console),
         Command::Autoencode(options) => options.run(&common, &console),
         Command::Tangents(options) => options.run(&common, &console),
-        Command::Export(options) => options.run(&common, &console),
+        Command::Export(options) => options.run(&console),
         Command::Devices => check::devices(&common),
         Command::Check { save_kernels } => check::check(&common, &console, save_kernels.as_deref()),
         Command::Bench(options) => options.run(&common, &console),

@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use crate::console::Console;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use std::path::{Path, PathBuf};
 use tangentprop::{Attack, Device, Labels, Loaded, Part, ReadOptions, Schema, Shape, Task, Transform};
@@ -129,6 +129,16 @@ pub fn read(path: &Path, options: &ReadOptions, console: &Console) -> Result<Loa
     console.note(format!("{}: {}", path.display(), loaded.data));
     loaded.notes.iter().for_each(|note| console.note(format!("  {note}")));
     Ok(loaded)
+}
+
+/// Refuses an option for tables that is unused in every one of a command's files.
+pub fn refuse_unused<'a>(unused_in_each: impl IntoIterator<Item = &'a Vec<&'static str>>) -> Result<()> {
+    let lists: Vec<_> = unused_in_each.into_iter().collect();
+    match lists[0].iter().find(|option| lists.iter().all(|unused| unused.contains(option))) {
+        Some(&"--dydx-columns") => bail!("--dydx-columns names no column of a table here; correct it, or leave it out"),
+        Some(option) => bail!("{option} is for tables, and would have no effect here; leave it out"),
+        None => Ok(()),
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

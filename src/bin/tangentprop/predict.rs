@@ -2,7 +2,7 @@
 
 use crate::console::{Console, Report};
 use crate::npy;
-use crate::options::{Common, Layout, read};
+use crate::options::{Common, Layout, read, refuse_unused};
 use crate::outputs::{Outputs, format_of};
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -68,18 +68,21 @@ impl Predict {
             format == "csv" || self.layout.dydx_columns.is_none(),
             "derivative columns need a .csv; or use --jacobian"
         );
-        ensure!(common.seed == 0, "predict draws no random numbers; leave out --seed");
         let outputs = Outputs::new(self.output.iter().chain(&self.jacobian))?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
         let (schema, classifies) = (model.schema(), model.schema().task == Some(Task::Classify));
         ensure!(classifies || !self.probabilities, "this model gives values, which have no probabilities");
-        let loaded = read(&self.data, &self.layout.like(schema, Labels::Ignored, Part::Test), console)?;
+        let derivative_names =
+            self.layout.dydx_columns.as_deref().map_or(Ok(Vec::new()), |text| derivative_names(text, schema))?;
+        let mut loaded = read(&self.data, &self.layout.like(schema, Labels::Ignored, Part::Test), console)?;
+        loaded.unused_options.retain(|&option| option != "--dydx-columns");
+        refuse_unused([&loaded.unused_options])?;
         outputs.spare(loaded.files.iter().chain([&self.model]))?;
 
         let data = &loaded.data;
         let write = |out: &mut dyn Write| match format {
-            "csv" => self.write_table(out, &model, &loaded),
+            "csv" => self.write_table(out, &model, &loaded, &derivative_names),
             _ => self.write_array(out, &model, data),
         };
         // This goes first, since a closed pipe ends the command.
@@ -145,16 +148,16 @@ impl Predict {
             true => header.push(schema.target_names.first().map_or("class", String::as_str).into()),
             false => header.extend(output_names(schema)),
         }
-        if let Some(pattern) = &self.layout.dydx_columns {
-            let inputs = names_or_numbered(&schema.input_names, "x", schema.inputs);
-            let name =
-                |y: &str, x: &str| pattern.split("{y}").map(|part| part.replace("{x}", x)).collect::<Vec<_>>().join(y);
-            header.extend(output_names(schema).iter().flat_map(|y| inputs.iter().map(move |x| name(y, x))));
-        }
         header
     }
 
-    fn write_table(&self, out: &mut dyn Write, model: &Model, loaded: &Loaded) -> io::Result<()> {
+    fn write_table(
+        &self,
+        out: &mut dyn Write,
+        model: &Model,
+        loaded: &Loaded,
+        derivative_names: &[String],
+    ) -> io::Result<()> {
         let (Loaded { data, rows, pictures, .. }, schema) = (loaded, model.schema());
         // The CSV writer's own error would hide a closed pipe.
         let plain = |error: csv::Error| {
@@ -165,7 +168,9 @@ impl Predict {
             let row = first + at;
             // Not before, so that data that the model refuses leaves no header on standard output.
             if row == 0 {
-                table.write_record(self.header(schema, loaded).iter().map(inert)).map_err(plain)?;
+                table
+                    .write_record(self.header(schema, loaded).iter().chain(derivative_names).map(inert))
+                    .map_err(plain)?;
             }
             let cells: Vec<Vec<u8>> = match answers {
                 Answers::Classes(classes) => vec![inert(&schema.classes[classes[at]])],
@@ -212,6 +217,23 @@ fn wrapped(cause: io::Error) -> Error {
 
 fn unwrapped(error: Error) -> io::Error {
     if let Error::Io { cause, .. } = error { cause } else { io::Error::other(error) }
+}
+
+/// The names that `--dydx-columns` gives the K×D derivatives, by a pattern or as a list.
+fn derivative_names(text: &str, schema: &Schema) -> Result<Vec<String>> {
+    let names: Vec<String> = if text.contains("{x}") && (text.contains("{y}") || schema.outputs == 1) {
+        let inputs = names_or_numbered(&schema.input_names, "x", schema.inputs);
+        let name = |y: &str, x: &str| text.split("{y}").map(|part| part.replace("{x}", x)).collect::<Vec<_>>().join(y);
+        output_names(schema).iter().flat_map(|y| inputs.iter().map(move |x| name(y, x))).collect()
+    } else {
+        text.split(',').filter(|name| !name.contains(['{', '}'])).map(String::from).collect()
+    };
+    let count = schema.outputs * schema.inputs;
+    ensure!(
+        names.len() == count,
+        "--dydx-columns must name {count} derivatives: by a pattern such as 'd{{y}}_d{{x}}', or as a list"
+    );
+    Ok(names)
 }
 
 /// The name of each of a model's outputs.

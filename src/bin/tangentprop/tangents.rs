@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 use ndarray::{Array3, Axis};
 use std::path::PathBuf;
-use tangentprop::{Dataset, Device, Encoder, Labels, ReadOptions, Transform, Transformations};
+use tangentprop::{Dataset, Device, Encoder, Labels, ReadOptions, Transformations};
 
 /// A picture has at most this many of the encoder's tangents.
 const MOST_DRAWN: usize = 12;
@@ -48,19 +48,15 @@ pub struct Tangents {
 impl Tangents {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
         let format = format_of(&self.output, &["npy", "png"])?;
-        let built_in = transforms(&self.invariant)?;
         ensure!(
-            !built_in.is_empty() || (self.smooth == 0.0 && self.normalize == Normalize::Auto),
+            !self.invariant.is_empty() || (self.smooth == 0.0 && self.normalize == Normalize::Auto),
             "--smooth and --normalize are for the tangents of --invariant; an encoder has its own preprocessing"
-        );
-        ensure!(
-            common.seed == 0 || built_in.iter().any(|transform| matches!(transform, Transform::Noise(_))),
-            "only the tangents of `noise` depend on the seed; leave out --seed"
         );
         let (outputs, device) = (Outputs::new([&self.output])?, common.device()?);
         let encoder = self.encoder.as_ref().map(Encoder::load).transpose()?.map(|encoder| encoder.on(&device));
         let like = encoder.as_ref().map(|encoder| encoder.schema().clone());
         let loaded = read(&self.data, &ReadOptions { like, ..self.layout.options(Labels::Ignored) }, console)?;
+        refuse_unused([&loaded.unused_options])?;
         outputs.spare(loaded.files.iter().chain(&self.encoder))?;
 
         let tangents = if format == "png" {

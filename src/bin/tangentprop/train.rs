@@ -4,7 +4,7 @@ use crate::checkpoints::Checkpoints;
 use crate::claim::save_as_new;
 use crate::console::{Console, Report, figure, percent, terms_text};
 use crate::kind::Kind;
-use crate::options::{Common, read};
+use crate::options::{Common, read, refuse_unused};
 use crate::outputs::{Outputs, format_of};
 use crate::picture::LearningCurves;
 use crate::train_options::Train;
@@ -124,10 +124,11 @@ fn read_sets(
     outputs: &Outputs,
     console: &Console,
 ) -> Result<(Sets, Option<Dataset>)> {
-    let files = RefCell::new(Vec::new());
+    let (files, unused) = (RefCell::new(Vec::new()), RefCell::new(Vec::new()));
     let read = |path: &Path, options: ReadOptions| -> Result<Loaded> {
         let loaded = read(path, &options, console)?;
         files.borrow_mut().extend(loaded.files.clone());
+        unused.borrow_mut().push(loaded.unused_options.clone());
         outputs.spare(&loaded.files).map(|()| loaded)
     };
     // PyTorch's weights have no columns to match.
@@ -136,6 +137,12 @@ fn read_sets(
     let (task, per_class) = (options.task.map(Task::from), options.per_class);
     let layout = ReadOptions { task, per_class, like, ..options.layout.options(Labels::Required) };
     let Loaded { data, has_test_part, .. } = read(&options.data, options.companions.added_to(layout))?;
+
+    ensure!(
+        options.layout.dydx_columns.is_none() || data.has_slopes(),
+        "--dydx-columns names no column of {}; correct it, or leave it out",
+        options.data.display()
+    );
 
     let schema = data.schema();
     let other = |path: Option<&Path>, targets: &Option<PathBuf>, labels, part| {
@@ -147,6 +154,7 @@ fn read_sets(
     let validation = options.validation.as_deref().filter(|_| fraction(options).is_none());
     let validation = other(validation, &options.validation_targets, Labels::Required, Part::Train)?;
     let unlabelled = other(options.methods.unlabelled.as_deref(), &None, Labels::Ignored, Part::Train)?;
+    refuse_unused(&unused.take())?;
     Ok((Sets { training: data, unlabelled, validation, files: files.take() }, test))
 }
 

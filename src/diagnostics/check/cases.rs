@@ -10,9 +10,11 @@ const EXAMPLES: usize = 37;
 pub(super) struct Case {
     pub kernel: &'static str,
     pub name: String,
-    /// How far a device's results are from the reference's.
-    pub gap: Box<dyn Fn(&Device) -> Result<f64>>,
+    pub gap: Gap,
 }
+
+/// Says how far a device's results are from the reference's.
+type Gap = Box<dyn Fn(&Device) -> Result<f64>>;
 
 /// Arrays that are each compared on their own scale.
 type Arrays = Vec<Vec<f64>>;

@@ -35,7 +35,7 @@ impl Check {
 }
 
 /// Runs each problem on the device and on [`Device::reference`], one at a time as the iterator is advanced.
-pub fn check(device: &Device) -> impl Iterator<Item = Check> {
+pub fn check(device: &Device) -> impl ExactSizeIterator<Item = Check> {
     cases::all().into_iter().map(move |case| run(case, device))
 }
 
