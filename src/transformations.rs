@@ -52,7 +52,8 @@ impl<'a> Transformations<'a> {
 
     /// Each example's tangents, N×L×D, in the order named.
     pub fn tangents(&self, transforms: &[Transform]) -> Result<Array3<f32>> {
-        let (preprocessing, mut sweep, inputs) = (self.preprocessing()?, Sweep::new(), self.data.input_count());
+        let (preprocessing, mut sweep, inputs) =
+            (self.preprocessing(transforms)?, Sweep::new(), self.data.input_count());
         let generators = preprocessing.canvas(inputs, &mut sweep.tensors).tangents(transforms)?;
         let (count, buffer) = (generators.list.len(), sweep.pass.buffer(inputs));
         ensure!(count > 0, Setting, "no transformation was named");
@@ -76,7 +77,8 @@ impl<'a> Transformations<'a> {
     }
 
     fn moved(&self, transforms: &[Transform], amounts: Amounts) -> Result<Array2<f64>> {
-        let (preprocessing, mut sweep, inputs) = (self.preprocessing()?, Sweep::new(), self.data.input_count());
+        let (preprocessing, mut sweep, inputs) =
+            (self.preprocessing(transforms)?, Sweep::new(), self.data.input_count());
         let buffer = sweep.pass.buffer(inputs);
         Moves::new(preprocessing.canvas(inputs, &mut sweep.tensors), transforms)?.gather(
             &mut sweep.pass,
@@ -88,7 +90,8 @@ impl<'a> Transformations<'a> {
         Ok(Array2::from_shape_vec((self.data.len(), inputs), moved).expect("a row for each example"))
     }
 
-    fn preprocessing(&self) -> Result<Preprocessing> {
+    fn preprocessing(&self, transforms: &[Transform]) -> Result<Preprocessing> {
+        self.data.check_axes(transforms, self.normalize, self.smoothing)?;
         Preprocessing::fit(self.data, self.normalize, self.smoothing)
     }
 
@@ -100,7 +103,10 @@ impl<'a> Transformations<'a> {
         restore: impl Fn(f64, f64, f64) -> T,
     ) -> Result<Vec<T>> {
         let mut values = allocate(self.data.len().saturating_mul(sweep.pass.output_width(sweep.pass.outputs[0])))?;
-        let columns: Vec<_> = preprocessing.inputs.columns().take(self.data.input_count()).collect();
+        // A constant input has no spread to measure a change by, so it stays as it is.
+        let columns = preprocessing.inputs.columns().zip(preprocessing.idle_inputs(self.data.input_count()));
+        let columns: Vec<_> =
+            columns.map(|((offset, scale), is_idle)| (offset, if is_idle { 0.0 } else { scale })).collect();
         let prepare = |part: Dataset| Examples::of(preprocessing.points(part.inputs, self.device.threads()));
         Sweep { key: Key::new(self.seed, Stream::Steps), ..sweep }.run(
             &self.device,

@@ -1,8 +1,8 @@
 //! Examples in the user's own units.
 
 use super::classes::{ClassCollector, first_of_each};
-use super::matrix::{axes_text, gather};
-use super::{Matrix, Shape};
+use super::matrix::{Content, axes_text, gather};
+use super::{Matrix, Schema, Shape};
 use crate::error::ensure;
 use crate::{Error, Result};
 use ndarray::{Array2, ArrayView, Dimension};
@@ -28,6 +28,8 @@ pub struct Dataset {
     /// N×D.
     pub(crate) inputs: Matrix,
     pub(crate) shape: Option<Shape>,
+    /// Whether the shape was given outright, and not guessed from an array's axes.
+    pub(crate) shape_is_stated: bool,
     pub(crate) targets: Targets,
     pub(crate) tangents: Option<Tangents>,
     /// N×L×K, along `tangents`; NaN is unknown.
@@ -69,8 +71,12 @@ pub(crate) struct Tangents {
 impl Dataset {
     /// Examples with no targets.
     pub fn unlabelled<T: Copy + Into<f64>, D: Dimension>(x: ArrayView<T, D>) -> Result<Self> {
+        Self::from_origins(x, None)
+    }
+
+    fn from_origins<T: Copy + Into<f64>, D: Dimension>(x: ArrayView<T, D>, origins: Option<&[f64]>) -> Result<Self> {
         let shape = x.shape().get(1..).and_then(Shape::from_axes);
-        Ok(Self::new(Matrix::from_view(x, "x")?, shape))
+        Ok(Self::new(Matrix::from_view_with(Content::Positions, origins, x, "x")?, shape))
     }
 
     /// Examples with a class each. Labels are trimmed, and equal whole numbers (`6`, `6.0`) are one class.
@@ -95,6 +101,7 @@ impl Dataset {
         Self {
             inputs,
             shape,
+            shape_is_stated: false,
             targets: Targets::None,
             tangents: None,
             slopes: None,
@@ -128,7 +135,8 @@ impl Dataset {
     pub fn with_shape(self, shape: Shape) -> Result<Self> {
         let (needed, held) = (shape.inputs(), self.input_count());
         ensure!(needed == held, Data, "the shape {shape} has {needed} values, but each example has {held}");
-        Ok(Self { shape: Some(shape), ..self })
+        self.check_channels_last(shape)?;
+        Ok(Self { shape: Some(shape), shape_is_stated: true, ..self })
     }
 
     /// Has the numbers taken as they are. Otherwise a set on another scale than the one it meets (0–1 against 0–255) is
@@ -173,6 +181,7 @@ impl Dataset {
         Ok(Self {
             inputs: self.inputs.select(rows)?,
             shape: self.shape,
+            shape_is_stated: self.shape_is_stated,
             targets: self.targets.select(rows)?,
             tangents,
             slopes: self.slopes.as_deref().map(pick).transpose()?,
@@ -265,6 +274,15 @@ impl Dataset {
 pub trait IntoDataset<'a> {
     /// The examples, or why they cannot be used.
     fn into_dataset(self) -> Result<Cow<'a, Dataset>>;
+
+    /// The same, with an array's rows each stored as this schema's set was, whatever the other rows hold.
+    #[doc(hidden)]
+    fn into_dataset_like(self, _: &Schema) -> Result<Cow<'a, Dataset>>
+    where
+        Self: Sized,
+    {
+        self.into_dataset()
+    }
 }
 
 impl<'a> IntoDataset<'a> for Dataset {
@@ -294,6 +312,10 @@ impl<'a> From<&'a Dataset> for Cow<'a, Dataset> {
 impl<'a, T: Copy + Into<f64>, D: Dimension> IntoDataset<'a> for ArrayView<'_, T, D> {
     fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
         Dataset::unlabelled(self).map(Cow::Owned)
+    }
+
+    fn into_dataset_like(self, schema: &Schema) -> Result<Cow<'a, Dataset>> {
+        Dataset::from_origins(self, schema.scale.origins().as_deref()).map(Cow::Owned)
     }
 }
 

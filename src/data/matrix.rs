@@ -23,8 +23,17 @@ impl Matrix {
         view: ArrayView<T, D>,
         what: &str,
     ) -> Result<Self> {
+        Self::from_view_with(content, None, view, what)
+    }
+
+    pub(super) fn from_view_with<T: Copy + Into<f64>, D: Dimension>(
+        content: Content,
+        origins: Option<&[f64]>,
+        view: ArrayView<T, D>,
+        what: &str,
+    ) -> Result<Self> {
         let (rows, width) = rows_and_width(view.shape(), what)?;
-        let mut builder = MatrixBuilder::new(content, what, rows, width)?;
+        let mut builder = MatrixBuilder::new(content, what, rows, width)?.with_origins(origins);
         if let Some(values) = view.as_slice() {
             for (index, row) in values.chunks_exact(width).enumerate() {
                 builder.push(index, row)?;
@@ -145,6 +154,12 @@ impl MatrixBuilder {
     pub fn new(content: Content, what: &str, rows: usize, width: usize) -> Result<Self> {
         let matrix = Matrix { values: allocate(rows.saturating_mul(width))?, origin: Vec::new() };
         Ok(Self { content, what: what.into(), width, leading: Vec::new(), leading_numbers: Vec::new(), matrix })
+    }
+
+    /// Uses these origins, repeated along a row, in place of choosing them from the leading rows.
+    pub fn with_origins(mut self, origins: Option<&[f64]>) -> Self {
+        self.matrix.origin.extend(origins.unwrap_or_default().iter().cycle().take(self.width));
+        self
     }
 
     /// Adds a row. `number` is its place in the source, from 0, for messages.

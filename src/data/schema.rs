@@ -1,7 +1,8 @@
 //! What a dataset is like, without its examples.
 
-use super::{Dataset, Shape, Targets};
+use super::{Dataset, Scale, Shape, Targets};
 use crate::error::ensure;
+use crate::prepare::Preprocessing;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -37,21 +38,32 @@ pub struct Schema {
     pub outputs: usize,
     /// In ascending order; empty unless the task is to classify.
     pub classes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) scale: Scale,
 }
 
 impl Schema {
-    /// Refuses examples whose inputs are not these.
+    /// Refuses examples whose inputs are not these, or are on another scale.
     pub(crate) fn check_inputs(&self, data: &Dataset, what: &str) -> Result<()> {
         let (needed, given) = (self.inputs, data.input_count());
         ensure!(needed == given, Data, "{needed} inputs are needed, but {what} has {given}");
         if let (Some(needed), Some(given)) = (self.shape, data.shape) {
-            ensure!(needed == given, Data, "the shape {needed} is needed, but {what} has {given}");
+            let is_unstated = needed.is_signal() && given == Shape::image(needed.width, needed.channels, 1);
+            let advice = if is_unstated { "; if it holds signals, give it that shape" } else { "" };
+            ensure!(needed == given, Data, "the shape {needed} is needed, but {what} has {given}{advice}");
         }
-        check_names(&self.input_names, &data.input_names, what)
+        check_names(&self.input_names, &data.input_names, what)?;
+        if data.any_scale { Ok(()) } else { self.scale.check(data, what) }
     }
 
-    /// Refuses examples whose inputs or targets are not these.
+    /// Refuses a set whose inputs or targets are not these, or that has a stray target or slope.
     pub(crate) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
+        self.check_batch(data, what)?;
+        data.check_stray_targets(what)
+    }
+
+    /// Refuses examples whose inputs or targets are not these. A batch is too small a part to tell strays in.
+    pub(crate) fn check_batch(&self, data: &Dataset, what: &str) -> Result<()> {
         self.check_inputs(data, what)?;
         if self.task == Some(Task::Classify) {
             ensure!(data.labels().is_some(), Data, "{what} needs a class for each example");
@@ -105,6 +117,7 @@ impl Dataset {
             },
             outputs: self.output_count(),
             classes: self.class_names().unwrap_or_default().to_vec(),
+            scale: Preprocessing::sampled_scale(self),
         }
     }
 }

@@ -86,6 +86,8 @@ impl Autoencoder {
         let data = Dataset { targets: Targets::None, ..data.into_dataset()?.into_owned() };
         let widths = self.widths(data.input_count());
         self.check(&widths)?;
+        data.check_strays("the training set")?;
+        data.check_axes([], self.normalize, 0.0)?;
         let (schema, preprocessing) = (data.schema(), Preprocessing::fit(&data, self.normalize, 0.0)?);
         let mut examples = Examples::of(preprocessing.points(data.inputs, device.threads()));
 
@@ -105,7 +107,7 @@ impl Autoencoder {
             }
             Ok(device.clone())
         })?;
-        Ok(Encoder { parts: Parts { network, preprocessing, schema }, device })
+        Ok(Encoder { parts: Parts::new(network, preprocessing, schema), device })
     }
 
     fn widths(&self, inputs: usize) -> Vec<usize> {

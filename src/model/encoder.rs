@@ -48,7 +48,7 @@ impl Encoder {
 
     /// Each example's code.
     pub fn encode<'a>(&self, data: impl IntoDataset<'a>) -> Result<Array2<f32>> {
-        let (data, width) = (data.into_dataset()?, self.parts.network.outputs());
+        let (data, width) = (data.into_dataset_like(self.schema())?, self.parts.network.outputs());
         self.schema().check_inputs(&data, "the data")?;
         let (mut sweep, wiring) = self.parts.sweep();
         wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
@@ -75,7 +75,8 @@ impl Encoder {
     /// The `count` leading right singular vectors of the encoder's Jacobian G at each example, N×L×D, strongest first.
     /// They are in the inputs' own units, and orthonormal once normalised.
     pub fn tangents<'a>(&self, data: impl IntoDataset<'a>, count: usize) -> Result<Array3<f32>> {
-        let (data, inputs, code) = (data.into_dataset()?, self.schema().inputs, self.parts.network.outputs());
+        let (data, inputs, code) =
+            (data.into_dataset_like(self.schema())?, self.schema().inputs, self.parts.network.outputs());
         self.schema().check_inputs(&data, "the data")?;
         // A few spare vectors make the wanted ones converge much sooner.
         let planes = Planes::PRIMAL.next((count + count / 2 + 3).min(self.check_tangent_count(count)?));

@@ -27,6 +27,11 @@ fn kind(is_encoder: bool) -> &'static str {
 }
 
 impl Parts {
+    /// The schema takes its scale from the preprocessing, so that a model refuses the same data once it is stored.
+    pub fn new(network: Network, preprocessing: Preprocessing, schema: Schema) -> Self {
+        Self { network, schema: Schema { scale: preprocessing.scale(), ..schema }, preprocessing }
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let Self { network, preprocessing, schema } = self;
         let about =
@@ -48,7 +53,7 @@ impl Parts {
             && schema.shape == preprocessing.shape;
         let agrees = inputs_agree && targets_agree && preprocessing.suits(inputs, outputs);
         ensure!(agrees, Data, "its description does not fit its weights, which have the widths {:?}", network.widths());
-        Ok(Self { network, preprocessing, schema })
+        Ok(Self::new(network, preprocessing, schema))
     }
 
     pub fn loss(&self) -> Loss {

@@ -48,7 +48,7 @@ pub(crate) fn best_output(logits: impl Iterator<Item = f64>) -> usize {
 impl Model {
     /// Runs the network on each example. Any targets are ignored.
     pub fn predict<'a>(&self, data: impl IntoDataset<'a>) -> Result<Predictions<'_>> {
-        let (data, outputs) = (data.into_dataset()?, self.schema().outputs);
+        let (data, outputs) = (data.into_dataset_like(self.schema())?, self.schema().outputs);
         let mut all = allocate(data.len().saturating_mul(outputs))?;
         self.for_each_part(&*data, |_, part| {
             all.extend(&part.values);
@@ -65,7 +65,7 @@ impl Model {
         data: impl IntoDataset<'a>,
         mut take: impl FnMut(usize, Predictions) -> Result<()>,
     ) -> Result<()> {
-        let data = data.into_dataset()?;
+        let data = data.into_dataset_like(self.schema())?;
         self.schema().check_inputs(&data, "the data")?;
         let mut parts = self.parts.folded();
         let (mut sweep, wiring) = parts.sweep();
@@ -88,7 +88,7 @@ impl Model {
 
     /// The derivative of each of [`Predictions::values`] by each input, N×K×D, in the user's units.
     pub fn jacobian<'a>(&self, data: impl IntoDataset<'a>) -> Result<Array3<f64>> {
-        let data = data.into_dataset()?;
+        let data = data.into_dataset_like(self.schema())?;
         let shape = (data.len(), self.schema().outputs, self.schema().inputs);
         let mut all = allocate(shape.0.saturating_mul(shape.1 * shape.2))?;
         self.for_each_jacobian(&*data, |_, jacobian| {
@@ -104,7 +104,7 @@ impl Model {
         data: impl IntoDataset<'a>,
         mut take: impl FnMut(usize, ArrayView2<f64>) -> Result<()>,
     ) -> Result<()> {
-        let (data, parts) = (data.into_dataset()?, self.parts.folded());
+        let (data, parts) = (data.into_dataset_like(self.schema())?, self.parts.folded());
         parts.schema.check_inputs(&data, "the data")?;
         let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
         let (mut sweep, wiring) = parts.sweep();

@@ -3,8 +3,7 @@
 //! Smoothing and tangents repeat an image's edge pixels, which suits a photograph. Of a tightly cropped glyph it
 //! makes every stroke that touches the edge endless, so that no tangent moves its end.
 
-use super::components::spread;
-use crate::data::{Matrix, allocate};
+use crate::data::{Matrix, allocate, spread};
 use crate::{Dataset, Result, Shape};
 
 /// The background is looked for in this many images.

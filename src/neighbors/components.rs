@@ -5,6 +5,7 @@ use crate::Result;
 use crate::backend::cpu::Aligned;
 use crate::backend::cpu::product::{Left, Product, Steps, panel_width};
 use crate::backend::cpu::real::{add_scaled, dot};
+use crate::data::spread;
 use crate::op::random::Key;
 
 /// The sample holds about this many numbers, but no fewer or more rows than these.
@@ -13,12 +14,6 @@ const SAMPLE_ROWS: [usize; 2] = [256, 4096];
 const ROUNDS: usize = 5;
 /// This share of the whole variance is added along every direction, so that axes past the sample's rank survive.
 const SHIFT: f32 = 3e-5;
-
-/// Up to `count` rows, spread evenly over `len`.
-pub(super) fn spread(count: usize, len: usize) -> impl ExactSizeIterator<Item = usize> {
-    let count = count.min(len);
-    (0..count).map(move |at| (at as u64 * len as u64 / count as u64) as usize)
-}
 
 fn sample(set: &PlaneSet) -> impl ExactSizeIterator<Item = &[f32]> {
     let count = (SAMPLE_LEN / set.width()).clamp(SAMPLE_ROWS[0], SAMPLE_ROWS[1]);

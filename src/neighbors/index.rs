@@ -4,18 +4,20 @@ use super::border::Border;
 use super::gpu::{MOST_PLANES, Page};
 use super::jets::Frame;
 use super::plane_set::{PlaneSet, strip};
+use super::progress::{Progress, Report};
 use super::pruned::Sketches;
 use super::ranking::Ranking;
 use super::shortlist::{OnGpu, Shortlist, kept_for};
-use super::{Search, plain};
+use super::{QUERY_BLOCK, Search, meeting, plain};
 use crate::backend::cpu::Team;
 use crate::data::{Targets, allocate};
 use crate::device::Job;
 use crate::error::ensure;
 use crate::prepare::Preprocessing;
-use crate::{Dataset, Device, IntoDataset, Result, Schema, Transform};
+use crate::{Dataset, Device, IntoDataset, Result, Schema};
 use ndarray::Array2;
 use std::fmt;
+use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 /// What messages call the queries.
@@ -24,6 +26,8 @@ pub(super) const QUERIES: &str = "the query set";
 const LEAST_SKETCHED: usize = 128;
 /// The jets and shortlists of a batch of queries come to about this many numbers.
 const BATCH_LEN: usize = 16 << 20;
+/// Each thread prunes for this many blocks of queries between two reports, so that little time is spent waiting.
+const BLOCKS_PER_REPORT: usize = 16;
 
 /// Each query's nearest examples, nearest first. Of two that are equally near, the earlier comes first.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,13 +56,8 @@ pub struct Index {
 
 impl Index {
     pub(super) fn new(search: &Search, mut data: Dataset) -> Result<Self> {
-        ensure!(u32::try_from(data.len()).is_ok(), Data, "an index holds at most {} examples", u32::MAX);
-        ensure!(
-            !search.transforms.iter().any(|transform| matches!(transform, Transform::Noise(_))),
-            Setting,
-            "`noise` points another way each time, so it spans no plane to measure from; leave it out"
-        );
-        let (schema, threads) = (data.schema(), search.device.threads());
+        search.check_examples(&data)?;
+        let (schema, threads) = (search.schema_of(&data), search.device.threads());
         let smoothing = search.smoothing(data.shape);
         let border = (smoothing > 0.0).then(|| Border::find(&data)).flatten();
         if let Some(border) = &border {
@@ -101,15 +100,26 @@ impl Index {
 
     /// The `k` nearest examples to each query. Any targets of the queries are ignored.
     pub fn nearest<'a>(&self, queries: impl IntoDataset<'a>, k: usize) -> Result<Neighbors> {
-        let count = self.examples.len();
-        ensure!((1..=count).contains(&k), Setting, "k must be from 1 to the number of examples, {count}, not {k}");
-        let queries = self.prepare(queries.into_dataset()?.into_owned())?;
+        self.nearest_with(queries, k, |_| ControlFlow::Continue(()))
+    }
+
+    /// Searches, and now and then reports how many queries' worth of work is done. Breaking ends the search there,
+    /// with the neighbours of as many of the first queries as are settled, which may be none.
+    pub fn nearest_with<'a>(
+        &self,
+        queries: impl IntoDataset<'a>,
+        k: usize,
+        mut report: impl FnMut(usize) -> ControlFlow<()>,
+    ) -> Result<Neighbors> {
+        check_k(k, self.examples.len())?;
+        let queries = self.prepare(queries.into_dataset_like(&self.schema)?.into_owned())?;
+        meeting::check(&queries, &self.examples, self.search.distance)?;
         let (mut index, mut distance) = (allocate(queries.len() * k)?, allocate(queries.len() * k)?);
-        for found in self.rank(&queries, k)?.into_iter().flat_map(Ranking::nearest_first) {
+        for found in self.rank(&queries, k, &mut report)?.into_iter().flat_map(Ranking::nearest_first) {
             index.push(found.example as usize);
             distance.push(found.squared().sqrt());
         }
-        let shape = (queries.len(), k);
+        let shape = (index.len() / k, k);
         Ok(Neighbors {
             index: Array2::from_shape_vec(shape, index).expect("k for each query"),
             distance: Array2::from_shape_vec(shape, distance).expect("k for each query"),
@@ -130,38 +140,42 @@ impl Index {
     }
 
     /// Each way of searching takes the queries that those before it left unsettled. The last settles them all.
-    fn rank(&self, queries: &PlaneSet, k: usize) -> Result<Vec<Ranking>> {
+    fn rank(&self, queries: &PlaneSet, k: usize, report: Report) -> Result<Vec<Ranking>> {
         let (examples, team) = (&self.examples, &mut Team::new(self.search.device.threads()));
-        let mut progress = Progress { queries, k, left: queries.rows(), done: Vec::new() };
+        let batch =
+            |frame: &Frame| (BATCH_LEN / (queries.planes() * frame.depth() + Shortlist::len(kept_for(k)))).max(1);
+        let mut progress = Progress::new(queries.rows(), report);
         if let Some(sketches) = &self.sketches {
-            self.on_device(&mut progress, sketches.coarse_depth, |device, progress| {
+            self.on_device(queries, &mut progress, sketches.coarse_depth, |device, progress| {
                 let Some(on_gpu) = OnGpu::new(device, examples, &sketches.frame) else {
-                    return sketches.search(queries, examples, k, team).map(|settled| progress.record(settled));
+                    let batch = BLOCKS_PER_REPORT * QUERY_BLOCK * team.size();
+                    return progress.run(batch, |rows, _| sketches.search((queries, rows), examples, k, team));
                 };
                 let resident = match self.resident.get() {
                     Some(pages) => pages,
                     None => on_gpu.upload(&sketches.fine, 0).map(|pages| self.resident.get_or_init(|| pages))?,
                 };
-                progress.run(&sketches.frame, |rows| on_gpu.search((queries, rows), Some(resident), k, team))
+                progress.run(batch(&sketches.frame), |rows, _| on_gpu.search((queries, rows), Some(resident), k, team))
             })?;
         }
-        self.on_device(&mut progress, examples.width(), |device, progress| {
-            let Some(on_gpu) = OnGpu::new(device, examples, &self.whole) else { return Ok(()) };
-            progress.run(&self.whole, |rows| on_gpu.search((queries, rows), None, k, team))
+        let whole = &self.whole;
+        self.on_device(queries, &mut progress, examples.width(), |device, progress| {
+            let Some(on_gpu) = OnGpu::new(device, examples, whole) else { return Ok(()) };
+            progress.run(batch(whole), |rows, _| on_gpu.search((queries, rows), None, k, team))
         })?;
-        progress.run(&self.whole, |rows| plain::search(&self.whole, (queries, rows), examples, k, team))?;
-        progress.done.sort_unstable_by_key(|ranking| ranking.query);
-        Ok(progress.done)
+        progress.run(batch(whole), |rows, report| plain::search(whole, (queries, rows), examples, k, team, report))?;
+        Ok(progress.finish())
     }
 
     /// Settles `auto` for the queries that are left, which the CPU would bound at this depth, and searches there.
     fn on_device(
         &self,
+        queries: &PlaneSet,
         progress: &mut Progress,
         depth: usize,
         mut search: impl FnMut(&Device, &mut Progress) -> Result<()>,
     ) -> Result<()> {
-        let (device, planes) = (&self.search.device, [progress.queries.planes(), self.examples.planes()]);
+        let (device, planes) = (&self.search.device, [queries.planes(), self.examples.planes()]);
         if planes.iter().any(|&planes| planes > MOST_PLANES) {
             ensure!(
                 !device.insists_on_gpu(),
@@ -182,29 +196,9 @@ impl Index {
     }
 }
 
-/// Which queries are settled.
-struct Progress<'a> {
-    queries: &'a PlaneSet,
-    k: usize,
-    /// Ascending.
-    left: Vec<u32>,
-    done: Vec<Ranking>,
-}
-
-impl Progress<'_> {
-    /// Searches for the queries that are left, in batches that bound the memory.
-    fn run(&mut self, frame: &Frame, mut search: impl FnMut(&[u32]) -> Result<Vec<Ranking>>) -> Result<()> {
-        let each = self.queries.planes() * frame.depth() + Shortlist::len(kept_for(self.k));
-        let batches = self.left.chunks((BATCH_LEN / each).max(1)).map(&mut search).collect::<Result<Vec<_>>>()?;
-        self.record(batches.into_iter().flatten().collect());
-        Ok(())
-    }
-
-    /// Takes rankings in the order of their queries.
-    fn record(&mut self, settled: Vec<Ranking>) {
-        self.left.retain(|row| settled.binary_search_by_key(row, |ranking| ranking.query).is_err());
-        self.done.extend(settled);
-    }
+pub(super) fn check_k(k: usize, count: usize) -> Result<()> {
+    ensure!((1..=count).contains(&k), Setting, "k must be from 1 to the number of examples, {count}, not {k}");
+    Ok(())
 }
 
 impl fmt::Debug for Index {

@@ -4,6 +4,7 @@ use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
 use super::jets::Frame;
 use super::plane_set::PlaneSet;
+use super::progress::Report;
 use super::query_blocks;
 use super::ranking::{Ranking, select};
 use crate::Result;
@@ -11,18 +12,24 @@ use crate::backend::cpu::Team;
 use crate::backend::cpu::real::vectorized;
 
 /// Holds the jets of all the queries in `rows`, and makes the examples' a few pages at a time.
+/// If `report` stops it, no query is settled.
 pub(super) fn search(
     frame: &Frame,
     (queries, rows): (&PlaneSet, &[u32]),
     examples: &PlaneSet,
     k: usize,
     team: &mut Team,
+    report: Report,
 ) -> Result<Vec<Ranking>> {
     let mut blocks = team.map(query_blocks(rows, team), |rows| {
         Ok((frame.jets(queries, rows)?, rows.iter().map(|&row| Ranking::new(row, k)).collect::<Vec<_>>()))
     })?;
     let page_len = frame.page_len(examples);
     for span in examples.rows().chunks(frame.span_len(examples, team.size())) {
+        let worth = rows.len() as u64 * u64::from(span[0]) / examples.len() as u64;
+        if worth > 0 && report(worth as usize).is_break() {
+            return Ok(Vec::new());
+        }
         let pages = team.map(span.chunks(page_len), |rows| Ok((rows, Panels::of(&frame.jets(examples, rows)?)?)))?;
         team.map(blocks.iter_mut(), |(jets, rankings)| {
             let (mut ruler, mut bounder, stride) =

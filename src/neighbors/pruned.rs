@@ -48,12 +48,17 @@ impl Sketches {
     }
 
     /// The rankings of those queries that the sketches serve well. The rest are quicker to search plainly.
-    pub fn search(&self, queries: &PlaneSet, examples: &PlaneSet, k: usize, team: &mut Team) -> Result<Vec<Ranking>> {
+    pub fn search(
+        &self,
+        (queries, rows): (&PlaneSet, &[u32]),
+        examples: &PlaneSet,
+        k: usize,
+        team: &mut Team,
+    ) -> Result<Vec<Ranking>> {
         // A plain search makes each example's basis once for all queries, and then multiplies at full speed.
         let pairs_per_measure = (2000 / (queries.planes() * examples.planes())).clamp(16, 256);
         let allowance = examples.len() / pairs_per_measure + examples.len() / queries.len() + 4 * k;
-        let rows = queries.rows();
-        let blocks = team.map(query_blocks(&rows, team), |rows| {
+        let blocks = team.map(query_blocks(rows, team), |rows| {
             let block = Block {
                 sketches: self,
                 queries: self.frame.jets(queries, rows)?,

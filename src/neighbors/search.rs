@@ -1,7 +1,10 @@
 //! The settings of a search.
 
 use super::Index;
-use crate::{Dataset, Device, IntoDataset, Result, Shape, Transform};
+use super::index::{QUERIES, check_k};
+use crate::data::Scale;
+use crate::error::ensure;
+use crate::{Dataset, Device, IntoDataset, Result, Schema, Shape, Transform};
 use ndarray::{ArrayView, Axis, Dimension};
 
 /// Times the root of an image's shorter side, this is near the σ with the fewest leave-one-out errors on the
@@ -109,14 +112,56 @@ impl Search {
         Index::new(self, examples.into_dataset()?.into_owned())
     }
 
+    /// Refuses at once what indexing the examples, finding `k` for each query and scoring them would refuse in turn,
+    /// as far as that is known without the work.
+    pub fn check(&self, examples: &Dataset, queries: &Dataset, k: usize) -> Result<()> {
+        check_k(k, examples.len())?;
+        self.check_examples(examples)?;
+        match self.schema_of(examples) {
+            schema if schema.task.is_some() && queries.output_count() > 0 => schema.check(queries, QUERIES),
+            schema => schema.check_inputs(queries, QUERIES),
+        }
+    }
+
+    pub(super) fn check_examples(&self, data: &Dataset) -> Result<()> {
+        ensure!(u32::try_from(data.len()).is_ok(), Data, "an index holds at most {} examples", u32::MAX);
+        ensure!(
+            !self.transforms.iter().any(|transform| matches!(transform, Transform::Noise(_))),
+            Setting,
+            "`noise` points another way each time, so it spans no plane to measure from; leave it out"
+        );
+        data.check_axes(&self.transforms, self.normalize, self.smoothing(data.shape))?;
+        data.check_strays("the example set")
+    }
+
+    /// What queries must fit. Planes with `gain` reach every scale.
+    pub(super) fn schema_of(&self, examples: &Dataset) -> Schema {
+        let has_gain = self.transforms.iter().any(|transform| matches!(transform, Transform::Gain(_)));
+        let schema = examples.schema();
+        if has_gain && self.distance != Distance::Euclidean {
+            Schema { scale: Scale::Unknown, ..schema }
+        } else {
+            schema
+        }
+    }
+
     /// The distance between two single images or signals, each H×W, H×W×C or T×C, in their own units.
+    /// A signal of more than four channels is 1×T×C, and a long and narrow image is H×W×1.
     /// For points whose tangents are given, see [`tangent_distance`](crate::tangent_distance).
     pub fn between<T: Copy + Into<f64>, D: Dimension>(
         &self,
         query: ArrayView<T, D>,
         example: ArrayView<T, D>,
     ) -> Result<f64> {
-        let alone = |point: ArrayView<T, D>| Dataset::unlabelled(point.insert_axis(Axis(0)));
+        let alone = |point: ArrayView<T, D>| {
+            let data = Dataset::unlabelled(point.view().insert_axis(Axis(0)))?.with_any_scale();
+            match (point.shape(), data.shape) {
+                (&[height, width, channels], Some(guess)) if guess.could_be_signal() => {
+                    data.with_shape(Shape::image(height, width, channels))
+                }
+                _ => Ok(data),
+            }
+        };
         let search = Self { device: Device::cpu(), normalize: false, prune: false, ..self.clone() };
         Ok(search.index(alone(example)?)?.nearest(alone(query)?, 1)?.distance[[0, 0]])
     }

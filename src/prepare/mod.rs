@@ -1,21 +1,22 @@
 //! From the user's units to those that a network sees.
 
+mod flat;
 mod scaling;
 mod slopes;
 mod sweep;
 
-pub(crate) use scaling::Scaling;
+pub(crate) use scaling::{Extremes, Scaling};
 pub(crate) use slopes::SlopeSizes;
 pub(crate) use sweep::Sweep;
 
 use crate::backend::cpu::Team;
 use crate::backend::cpu::real::vectorized;
-use crate::data::{Matrix, Targets};
+use crate::data::{Matrix, Scale, Targets, sample_rows};
 use crate::error::ensure;
 use crate::op::{Examples, Field, Learning, Table, Tensor};
 use crate::transform::{Blur, Canvas};
 use crate::{Dataset, Result, Shape};
-use scaling::Extremes;
+use scaling::enclosing;
 use serde::{Deserialize, Serialize};
 
 const MOST_SMOOTHING: f64 = 100.0;
@@ -50,18 +51,59 @@ impl Preprocessing {
         );
         let (shape, extremes) = (data.shape, Extremes::of(&data.inputs));
         let pixels = shape.map_or_else(|| extremes.look_like_pixels(), |shape| !shape.is_signal());
-        let inputs = match normalized {
+        let mut inputs = match normalized {
             false => Scaling::none(),
             true if shape.is_some() => Scaling::to_unit_range(&extremes, shape),
             true if pixels => Scaling::for_pixel_table(&data.inputs, &extremes),
             true => Scaling::to_standard(&data.inputs),
         };
         let targets = match &data.targets {
-            Targets::Values(values) if normalized => Scaling::to_standard(values),
+            Targets::Values(values) if normalized => {
+                let mut targets = Scaling::to_standard(values);
+                flat::scale_targets(&mut targets, &inputs, data);
+                flat::scale_inputs(&mut inputs, &targets, data);
+                targets
+            }
             _ => Scaling::none(),
         };
         let range = pixels.then(|| if normalized { [0.0, 1.0] } else { extremes.overall().map(|end| end as f32) });
         Ok(Self { normalized, inputs, targets, shape, smoothing, range })
+    }
+
+    /// Where the inputs that this was fitted to lay.
+    pub fn scale(&self) -> Scale {
+        let count = self.inputs.scale.len();
+        let columns = self.inputs.columns().zip(self.inputs.constant()).take(count);
+        let is_by_channel = self.shape.is_some_and(|shape| shape.is_signal() && shape.channels == count);
+        // Stored models may also have the scale 1 for any constant column.
+        match self.range {
+            Some(range) if !self.normalized => Scale::Ranges(vec![range.map(f64::from)]),
+            None if !self.normalized => Scale::Unknown,
+            Some(_) => Scale::Ranges(vec![enclosing(columns.map(|((low, width), _)| [low, low + width]))]),
+            None if is_by_channel => {
+                let range = |((low, width), is_constant): ((f64, f64), bool)| {
+                    [low, if low != 0.0 && (is_constant || width == 1.0) { low } else { low + width }]
+                };
+                Scale::Ranges(columns.map(range).collect())
+            }
+            None => {
+                let span = |((mean, deviation), is_constant): ((f64, f64), bool)| {
+                    if is_constant || deviation == 1.0 {
+                        [mean; 2]
+                    } else {
+                        [mean - 2.0 * deviation, mean + 2.0 * deviation]
+                    }
+                };
+                Scale::Columns(columns.map(span).collect())
+            }
+        }
+    }
+
+    /// Where a sample of a set's inputs lies.
+    pub fn sampled_scale(data: &Dataset) -> Scale {
+        let sample = data.inputs.select(&sample_rows(&data.inputs));
+        let fitted = sample.and_then(|inputs| Self::fit(&Dataset::new(inputs, data.shape), true, 0.0));
+        fitted.map_or(Scale::Unknown, |fitted| fitted.scale())
     }
 
     /// Whether a file's preprocessing can be used with a network of these sizes.
@@ -87,9 +129,18 @@ impl Preprocessing {
         self.shape.filter(|_| self.smoothing > 0.0).map(|shape| Blur::new(shape, self.smoothing))
     }
 
+    /// Whether each input held one value other than 0 while others varied. `gain` leaves such an input alone.
+    pub fn idle_inputs(&self, inputs: usize) -> Vec<bool> {
+        let is_idle = |((offset, _), is_constant): ((f64, f64), bool)| is_constant && offset != 0.0;
+        let idle: Vec<bool> = self.inputs.columns().zip(self.inputs.constant()).take(inputs).map(is_idle).collect();
+        if self.inputs.constant().take(inputs).all(|is_constant| is_constant) { vec![false; inputs] } else { idle }
+    }
+
     /// What transformations need to know, with the user's zero added to the tensors.
     pub fn canvas(&self, inputs: usize, tensors: &mut Vec<Tensor>) -> Canvas {
-        let zero = self.inputs.columns().take(inputs).map(|(offset, scale)| (-offset / scale) as f32).collect();
+        let zero =
+            |((offset, scale), is_idle): ((f64, f64), bool)| if is_idle { 0.0 } else { (-offset / scale) as f32 };
+        let zero = self.inputs.columns().zip(self.idle_inputs(inputs)).map(zero).collect();
         let zero = Tensor::vector(zero, Learning::Frozen).add_to(tensors);
         Canvas { shape: self.shape, inputs, zero, range: self.bounds() }
     }

@@ -16,30 +16,38 @@ pub(crate) struct Scaling {
 const NEAR: f64 = 0.02;
 
 /// Each column's least and greatest value.
-pub(super) struct Extremes(Vec<[f64; 2]>);
+pub(crate) struct Extremes(Vec<[f64; 2]>);
 
 impl Extremes {
     pub fn of(matrix: &Matrix) -> Self {
-        let first = &matrix.values[..matrix.width()];
+        Self::of_rows(&matrix.values, &matrix.origin)
+    }
+
+    /// Of rows that are stored from these origins. NaN is passed over.
+    pub fn of_rows(values: &[f32], origin: &[f64]) -> Self {
+        let first = &values[..origin.len()];
         let (mut lows, mut highs) = (first.to_vec(), first.to_vec());
         vectorized(
             #[inline(always)]
             || {
-                for row in matrix.values.chunks_exact(matrix.width()) {
+                for row in values.chunks_exact(origin.len()) {
                     for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(row) {
                         (*low, *high) = (low.min(value), high.max(value));
                     }
                 }
             },
         );
-        let columns = lows.into_iter().zip(highs).zip(&matrix.origin);
+        let columns = lows.into_iter().zip(highs).zip(origin);
         Self(columns.map(|((low, high), origin)| [origin + f64::from(low), origin + f64::from(high)]).collect())
     }
 
     /// Over every `step`-th column from `first` on.
-    fn across(&self, first: usize, step: usize) -> [f64; 2] {
-        let widen = |[low, high]: [f64; 2], column: &[f64; 2]| [low.min(column[0]), high.max(column[1])];
-        self.0[first..].iter().step_by(step).fold(self.0[first], widen)
+    pub fn across(&self, first: usize, step: usize) -> [f64; 2] {
+        self.over((first..self.0.len()).step_by(step))
+    }
+
+    pub fn over(&self, columns: impl Iterator<Item = usize>) -> [f64; 2] {
+        enclosing(columns.map(|column| self.0[column]))
     }
 
     pub fn overall(&self) -> [f64; 2] {
@@ -69,6 +77,17 @@ impl Extremes {
     }
 }
 
+/// The least range that holds all of these.
+pub(super) fn enclosing(ranges: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
+    ranges.fold([f64::MAX, f64::MIN], |[low, high], [from, to]| [low.min(from), high.max(to)])
+}
+
+/// The scale of a column that always holds this value. It follows the value's units, and the factor is one that no
+/// varying column has between its offset and its scale, so a stored scaling still shows which columns were constant.
+fn scale_of_constant(value: f64) -> f64 {
+    if value == 0.0 { 1.0 } else { std::f64::consts::PI * value.abs() }
+}
+
 impl Scaling {
     pub fn none() -> Self {
         Self { offset: vec![0.0], scale: vec![1.0] }
@@ -78,7 +97,8 @@ impl Scaling {
     pub(super) fn to_unit_range(extremes: &Extremes, shape: Option<Shape>) -> Self {
         let groups = shape.filter(|shape| shape.is_signal()).map_or(1, |shape| shape.channels);
         let ranges = (0..groups).map(|group| extremes.across(group, groups));
-        let (offset, scale) = ranges.map(|[low, high]| (low, if high > low { high - low } else { 1.0 })).unzip();
+        let (offset, scale) =
+            ranges.map(|[low, high]| (low, if high > low { high - low } else { scale_of_constant(low) })).unzip();
         Self { offset, scale }
     }
 
@@ -99,7 +119,7 @@ impl Scaling {
         scaling
     }
 
-    /// To mean 0 and variance 1. A constant column is only centred.
+    /// To mean 0 and variance 1. A constant column becomes 0.
     pub fn to_standard(matrix: &Matrix) -> Self {
         let (width, count) = (matrix.width(), matrix.rows() as f64);
         let first = &matrix.values[..width];
@@ -116,7 +136,7 @@ impl Scaling {
             let variance = squares[at] / count - (sums[at] / count).powi(2);
             let mean = matrix.origin[at] + f64::from(first[at]) + sums[at] / count;
             let rounding = 4.0 * f64::EPSILON * mean;
-            (mean, if variance > rounding * rounding { variance.sqrt() } else { 1.0 })
+            (mean, if variance > rounding * rounding { variance.sqrt() } else { scale_of_constant(mean) })
         };
         let (offset, scale) = (0..width).map(column).unzip();
         Self { offset, scale }
@@ -125,6 +145,11 @@ impl Scaling {
     /// The offset and scale of each column in turn, without end.
     pub fn columns(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
         self.offset.iter().copied().zip(self.scale.iter().copied()).cycle()
+    }
+
+    /// Whether each column in turn was constant, without end. A scaling that changes nothing counts as constant too.
+    pub(super) fn constant(&self) -> impl Iterator<Item = bool> {
+        self.columns().map(|(offset, scale)| (scale / scale_of_constant(offset) - 1.0).abs() < 1e-12)
     }
 
     /// For columns stored from these origins: what to add to each, and then divide it by.

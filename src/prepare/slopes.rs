@@ -96,7 +96,7 @@ fn dydx_factors(preprocessing: &Preprocessing, outputs: usize, inputs: usize) ->
 }
 
 /// For each direction, over the known entries of rows that are first multiplied by `factors`.
-fn root_mean_squares(
+pub(super) fn root_mean_squares(
     values: &[f32],
     factors: &[f64],
     directions: usize,

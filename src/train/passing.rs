@@ -23,7 +23,7 @@ pub(super) type Likeness = (Purpose, [(usize, bool); Field::ALL.len()], bool);
 impl Stepper {
     pub(super) fn prepare_new(&self, data: &Dataset) -> Result<Examples> {
         let mut data = data.clone();
-        self.parts.schema.check(&data, "the batch")?;
+        self.parts.schema.check_batch(&data, "the batch")?;
         self.parts.schema.renumber(&mut data, |class| Err(Error::Data(format!("the model has no class `{class}`"))))?;
         Ok(prepare(&self.parts, data, &self.sizes, self.device.threads()))
     }

@@ -26,6 +26,7 @@ impl Stepper {
         }
         trainer.unlabelled = unlabelled;
         let on_encoder = trainer.builds_on_encoder();
+        data.check_strays("the training set")?;
         trainer.inherit_choices(&mut data)?;
         let unlabelled = trainer.unlabelled.as_deref().filter(|_| data.labels().is_some());
         let situation = Situation { trainer: &trainer, data: &data, count, on_encoder, lacks_a_class: false };

@@ -61,7 +61,7 @@ impl Shares {
 fn sample(data: &Dataset) -> Result<Dataset> {
     let mut rows: Vec<usize> = (0..data.len()).collect();
     Key::new(0, Stream::Split).shuffle(&mut rows);
-    data.select(&rows[..data.len().min(MOST_EXAMPLES)])
+    data.select(&rows[..data.len().min(MOST_EXAMPLES)]).map(Dataset::with_any_scale)
 }
 
 /// A class that never occurs still gets a little.

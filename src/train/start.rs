@@ -110,6 +110,7 @@ impl Trainer<'_> {
             schema.classes[0]
         );
 
+        data.check_axes(recipe.invariant.iter().chain(&recipe.augment), recipe.normalize, recipe.smoothing)?;
         let mut preprocessing = Preprocessing::fit(data, recipe.normalize, recipe.smoothing)?;
         if let Some(kept) = self.predecessor().map(|parts| parts.preprocessing.clone()) {
             let targets = if self.start.is_some() { kept.targets } else { preprocessing.targets };
@@ -131,7 +132,7 @@ impl Trainer<'_> {
                 network
             }
         };
-        Ok(Parts { network, preprocessing, schema })
+        Ok(Parts::new(network, preprocessing, schema))
     }
 }
 

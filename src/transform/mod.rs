@@ -110,6 +110,23 @@ impl Transform {
     }
 }
 
+/// Refuses `signal` for images, which are then most likely signals whose channels were taken for a side.
+fn check_signal_group(transforms: &[Transform], shape: Option<Shape>) -> Result<()> {
+    let is_group = |some: &[Transform]| some.iter().map(|one| one.name()).eq(Transform::SIGNAL.map(Transform::name));
+    let Some(image) = shape.filter(|shape| !shape.is_signal()) else { return Ok(()) };
+    ensure!(
+        !transforms.windows(Transform::SIGNAL.len()).any(is_group),
+        Setting,
+        "`signal` needs signals, but the examples are images of {image}; if they are signals, {}; for images, use \
+         `image` or name `gain,offset,shift,scale` in that order",
+        match image.channels {
+            1 => image.as_signal_advice(),
+            _ => "give their shape as --shape 1xSAMPLESxCHANNELS".into(),
+        }
+    );
+    Ok(())
+}
+
 /// The inputs that transformations act on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Canvas {
@@ -132,6 +149,7 @@ impl Canvas {
 
     fn generators(self, transforms: &[Transform]) -> Result<Generators> {
         transforms.iter().try_for_each(|transform| transform.check(self.shape))?;
+        check_signal_group(transforms, self.shape)?;
         let shape = self.shape.unwrap_or(Shape::signal(self.inputs, 1));
         let list = transforms.iter().flat_map(|transform| transform.generators(shape.is_signal())).collect();
         Ok(Generators { list, shape, zero: self.zero })

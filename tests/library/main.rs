@@ -1,5 +1,6 @@
 //! The library, through its public interface.
 
+mod axes;
 mod evaluator;
 mod fixtures;
 mod gpu;
@@ -8,5 +9,7 @@ mod objectives;
 mod own_loop;
 mod preprocessing;
 mod refusals;
+mod scale;
+mod strays;
 mod training;
 mod transformations;

@@ -77,3 +77,48 @@ fn a_column_that_varies_only_by_rounding_is_not_blown_up() {
     x.column_mut(1).fill(0.300_000_1);
     assert_close(model.predict(x.view()).unwrap().values(), &before, 1e-4);
 }
+
+#[test]
+fn noise_and_gain_give_the_same_model_whatever_a_constant_input_holds() {
+    let fit = |constant: f64| {
+        let mut x = random((20, 3), 1);
+        x.column_mut(2).fill(constant);
+        let changes = [Transform::NOISE, Transform::Gain(0.1)];
+        let trainer = small().epochs(20).invariant_to(changes).augment(changes);
+        let model = trainer.fit(Dataset::values(x.view(), random(20, 2).view()).unwrap()).unwrap();
+        let before = model.predict(x.view()).unwrap().values().to_owned();
+        x.column_mut(2).fill(0.997 * constant);
+        assert_close(model.predict(x.view()).unwrap().values(), &before, 0.01);
+        before
+    };
+    [101_325.0, -4e-3, 0.0].into_iter().for_each(|constant| assert_close(&fit(constant), &fit(1.0), 1e-4));
+}
+
+#[test]
+fn the_slope_along_a_constant_input_is_learned_in_any_units() {
+    for (constant, unit) in [(1.0, 1.0), (1e5, 1e5), (0.0, 1e-4), (1e9, 1.0)] {
+        let mut x = random((64, 2), 1);
+        x.column_mut(1).fill(constant);
+        let dydx = Array2::from_shape_fn((64, 2), |(_, column)| [1.0, 2.0 / unit][column]);
+        let data = Dataset::values(x.view(), x.column(0)).unwrap().with_dydx(dydx.view()).unwrap();
+        let slopes = small().epochs(400).fit(&data).unwrap().jacobian(&data).unwrap();
+        assert_close([&slopes[[0, 0, 0]], &(slopes[[0, 0, 1]] * unit)], &[1.0, 2.0], 0.05);
+    }
+}
+
+#[test]
+fn flat_targets_take_their_scale_from_the_slopes() {
+    let angles = 3.0 * random(64, 1);
+    let x = Array2::from_shape_fn((64, 2), |(row, column)| [angles[row].cos(), angles[row].sin()][column]);
+    for (rounding, unit, along_axes) in [(0.0, 1e6, true), (1e-16, 1.0, true), (1e-7, 1e-6, true), (1e-16, 1e3, false)]
+    {
+        let data = Dataset::values(x.view(), (rounding * unit * random(64, 2)).view()).unwrap();
+        let data = match along_axes {
+            true => data.with_dydx((&x * unit).view()),
+            false => data.with_tangents(x.view()).unwrap().with_slopes(ndarray::Array1::from_elem(64, unit).view()),
+        };
+        let slopes = small().epochs(600).fit(data.unwrap()).unwrap().jacobian(x.view()).unwrap() / unit;
+        let miss = (&slopes.slice(s![.., 0, ..]) - &x).abs().mean().unwrap();
+        assert!(miss < 0.1, "{miss} in units of {unit}");
+    }
+}

@@ -2,6 +2,8 @@
 
 use crate::{DISTANCES, GPU, devices, random};
 use ndarray::{Array1, Array2, Array3, Axis, array, s};
+use std::f64::consts::FRAC_PI_2;
+use std::ops::ControlFlow;
 use tangentprop::{Dataset, Device, Distance, Result, Search, Shape, Transform, tangent_distance};
 
 fn plain() -> Search {
@@ -142,7 +144,8 @@ fn bad_input_is_refused_with_its_cause() {
         "shape",
     );
     assert_refused(plain().smooth(f64::NAN).index(points.view()), "smoothing");
-    let many = Dataset::unlabelled(points.view()).unwrap().with_tangents(random((5, 29, 4), 2).view()).unwrap();
+    let many =
+        Dataset::unlabelled(random((5, 70), 1).view()).unwrap().with_tangents(random((5, 29, 70), 2).view()).unwrap();
     assert_refused(Search::new(&GPU).index(&many).unwrap().nearest(&many, 1), "at most 28 tangents");
 
     let (x, none) = (Array1::zeros(4), Array2::zeros((0, 4)));
@@ -151,4 +154,50 @@ fn bad_input_is_refused_with_its_cause() {
         tangent_distance(x.view(), ndarray::arr2(&[[f64::NAN; 4]]).view(), x.view(), none.view()),
         "not finite",
     );
+}
+
+#[test]
+fn planes_that_all_meet_are_refused() {
+    // Rings with their tangents, in a plane that lies askew in a space of this many inputs.
+    let rings = |inputs: usize, seed: u64| {
+        let (angles, axes) = (3.0 * random(40, seed), random((2, inputs), 9));
+        let turned = |by: f64| {
+            let radius = |row: usize| 1.0 + (row % 2) as f64;
+            Array2::from_shape_fn((40, 2), |(row, at)| radius(row) * (angles[row] + by - at as f64 * FRAC_PI_2).cos())
+                .dot(&axes)
+        };
+        Dataset::unlabelled(turned(0.0).view()).unwrap().with_tangents(turned(FRAC_PI_2).view()).unwrap()
+    };
+    for inputs in [2, 7] {
+        let nearest = |distance| plain().distance(distance).index(rings(inputs, 1))?.nearest(rings(inputs, 2), 1);
+        assert_refused(nearest(Distance::TwoSided), "one-sided");
+        nearest(Distance::ToExamplePlane).unwrap();
+    }
+}
+
+#[test]
+fn a_search_reports_its_progress_and_can_be_stopped() {
+    let (examples, queries) = (random((200, 6), 1), random((9000, 6), 2));
+    for prune in [true, false] {
+        let index = Search::new(&Device::cpu().with_threads(1)).prune(prune).index(examples.view()).unwrap();
+        let mut reports = Vec::new();
+        let note = |done| {
+            reports.push(done);
+            ControlFlow::Continue(())
+        };
+        let all = index.nearest_with(queries.view(), 1, note).unwrap();
+        assert!(reports.len() > 1 && reports.is_sorted() && reports.last() == Some(&9000), "{reports:?}");
+        let some = index.nearest_with(queries.view(), 1, |_| ControlFlow::Break(())).unwrap().index;
+        assert!(some.nrows() < 9000 && some == all.index.slice(s![..some.nrows(), ..]));
+    }
+}
+
+#[test]
+fn queries_on_another_scale_are_refused_unless_gain_is_free() {
+    let bytes = random((20, 30, 1), 1).mapv(|value| (128.0 + 127.0 * value).round());
+    let (examples, queries) = (Dataset::unlabelled(bytes.view()).unwrap(), &bytes / 255.0);
+    assert_refused(plain().check(&examples, &Dataset::unlabelled(queries.view()).unwrap(), 1), "another scale");
+    assert_refused(plain().index(&examples).unwrap().nearest(queries.view(), 1), "another scale");
+    let index = plain().invariant_to([Transform::Gain(0.1)]).index(&examples).unwrap();
+    assert_eq!(index.nearest(queries.view(), 1).unwrap().index[[7, 0]], 7);
 }

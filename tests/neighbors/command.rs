@@ -11,10 +11,11 @@ fn run(folder: &Path, words: &str) -> Output {
         ("examples.csv", "x,y,class\n0,0,low\n9,3,high\n"),
         ("tangents.csv", "1,0\n1,0\n"),
         ("labelled.csv", "x,y,class\n9,1,low\n"),
+        ("moved.csv", "9,2\n"),
         ("bare.csv", "x,y\n9,1\n"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.join(name), text).unwrap());
-    let words = format!("neighbors examples.csv {words} --tangents tangents.csv --normalize none --json");
+    let words = format!("neighbors examples.csv {words} --normalize none --json");
     Command::new(env!("CARGO_BIN_EXE_tangentprop")).args(words.split(' ')).current_dir(folder).output().unwrap()
 }
 
@@ -27,17 +28,19 @@ fn report(folder: &Path, words: &str) -> Value {
 #[test]
 fn labelled_queries_are_scored_and_others_listed() {
     let folder = tempfile::tempdir().unwrap();
-    assert_eq!(report(folder.path(), "labelled.csv")["error"], 0.0);
+    assert_eq!(report(folder.path(), "labelled.csv --tangents tangents.csv")["error"], 0.0);
     assert_eq!(report(folder.path(), "labelled.csv --distance euclidean")["error"], 1.0);
     assert_eq!(report(folder.path(), "labelled.csv --distance one-sided --side query")["error"], 1.0);
-    let listed = report(folder.path(), "bare.csv -k 2");
+    let moving = "bare.csv --distance one-sided --side query --query-transformed moved.csv --step 1";
+    assert_eq!(report(folder.path(), moving)["distance"], json!([[0.0]]));
+    let listed = report(folder.path(), "bare.csv -k 2 --tangents tangents.csv");
     assert_eq!((&listed["index"], &listed["distance"]), (&json!([[0, 1]]), &json!([[1.0, 2.0]])));
 }
 
 #[test]
 fn the_archive_holds_both_arrays() {
     let folder = tempfile::tempdir().unwrap();
-    report(folder.path(), "bare.csv -k 2 -o near.npz");
+    report(folder.path(), "bare.csv -k 2 -o near.npz --tangents tangents.csv");
     let mut archive = zip::ZipArchive::new(std::fs::File::open(folder.path().join("near.npz")).unwrap()).unwrap();
     let wanted = [("index.npy", [0, 1].map(i64::to_ne_bytes)), ("distance.npy", [1.0, 2.0].map(f64::to_ne_bytes))];
     for (name, values) in wanted {
@@ -50,7 +53,17 @@ fn the_archive_holds_both_arrays() {
 #[test]
 fn options_that_do_not_fit_are_refused() {
     let folder = tempfile::tempdir().unwrap();
-    for (words, cause) in [("--side query", "one-sided"), ("-o near.csv", ".npz"), ("-k 3", "k must be")] {
+    for (words, cause) in [
+        ("--side query", "one-sided"),
+        ("-o near.csv", ".npz"),
+        ("-k 3", "k must be"),
+        ("--distance euclidean --invariant gain", "--invariant would have no effect"),
+        ("--distance one-sided --side query --tangents tangents.csv", "--tangents would have no effect"),
+        ("--distance one-sided --query-tangents tangents.csv", "--query-tangents would have no effect"),
+        ("--dydx tangents.csv", "--dydx would have no effect"),
+        ("--step 1", "--step would have no effect"),
+        ("--target-column none --ignore class --task classify", "--task would have no effect"),
+    ] {
         let output = run(folder.path(), &format!("bare.csv {words}"));
         assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(cause), "{words}");
     }

@@ -5,9 +5,11 @@ use crate::eval::add_scores;
 use crate::npy;
 use crate::options::*;
 use crate::outputs::{Outputs, format_of};
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use clap::builder::Resettable;
 use clap::{Args, ValueEnum};
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use tangentprop::{Dataset, Distance, Encoder, Index, Labels, Part, ReadOptions, Search, Task};
 use zip::write::{SimpleFileOptions, ZipWriter};
@@ -15,6 +17,8 @@ use zip::write::{SimpleFileOptions, ZipWriter};
 /// Find each query's nearest examples by tangent distance, exactly, and classify it by their vote
 #[derive(Args)]
 #[command(after_help = "Example: tangentprop neighbors train.npz test.npz --invariant image -k 3 -o near.npz")]
+// The step may serve the queries alone.
+#[command(mut_arg("step", |step| step.requires(Resettable::Reset)))]
 pub struct Neighbors {
     /// The examples to search among
     examples: PathBuf,
@@ -92,6 +96,7 @@ impl Neighbors {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
         self.output.as_deref().map(|path| format_of(path, &["npz"])).transpose()?;
         let (outputs, device, distance) = (Outputs::new(&self.output)?, common.device()?, self.distance()?);
+        self.refuse_idle_tangents(distance)?;
         let mut search = Search::new(&device)
             .distance(distance)
             .invariant_to(transforms(&self.invariant)?)
@@ -102,6 +107,7 @@ impl Neighbors {
         }
         let encoder = self.encoder.as_ref().map(Encoder::load).transpose()?.map(|encoder| encoder.on(&device));
         let [examples, queries] = self.read(encoder.as_ref(), &outputs, console)?;
+        search.check(&examples, &queries, self.k)?;
         let ready = |data: Dataset, name: &str, needs_tangents: bool| {
             if let Some(encoder) = encoder.as_ref().filter(|_| needs_tangents) {
                 let learned = encoder.tangents(&data, self.encoder_tangents)?;
@@ -119,7 +125,12 @@ impl Neighbors {
         if index.smoothing() > 0.0 {
             console.note(format!("smoothed by σ = {} pixels", figure(index.smoothing())));
         }
-        let found = index.nearest(&queries, self.k)?;
+        let (mut progress, total) = (console.progress((0, queries.len())), queries.len());
+        let found = index.nearest_with(&queries, self.k, |done| {
+            progress.show(done, || format!("query {done}/{total}"));
+            ControlFlow::Continue(())
+        })?;
+        drop(progress);
         console.note(format!("ran on {device}"));
         if let Some(path) = &self.output {
             tangentprop::write_whole(path, |out| write_archive(out, &found))?;
@@ -144,20 +155,56 @@ impl Neighbors {
         })
     }
 
+    /// Refuses tangents and slopes that this distance would not use.
+    fn refuse_idle_tangents(&self, distance: Distance) -> Result<()> {
+        let Companions { tangents, slopes, dydx, transformed, step, .. } = &self.companions;
+        let (examples, queries) = (distance.uses_example_tangents(), distance.uses_query_tangents());
+        let [any, of_examples, of_queries] = [
+            (examples || queries, "--distance euclidean uses no tangents"),
+            (examples, "this --distance does not use the examples' tangents"),
+            (queries, "this --distance does not use the queries' tangents"),
+        ];
+        let no_slopes = (false, "a search uses no slopes");
+        let differences = (transformed.is_some() || self.query_transformed.is_some(), "nothing is --transformed");
+        for (option, is_given, (is_used, why)) in [
+            ("--invariant", !self.invariant.is_empty(), any),
+            ("--encoder", self.encoder.is_some(), any),
+            ("--tangents", tangents.is_some(), of_examples),
+            ("--transformed", transformed.is_some(), of_examples),
+            ("--query-tangents", self.query_tangents.is_some(), of_queries),
+            ("--query-transformed", self.query_transformed.is_some(), of_queries),
+            ("--step", step.is_some(), differences),
+            ("--slopes", slopes.is_some(), no_slopes),
+            ("--dydx", dydx.is_some(), no_slopes),
+        ] {
+            ensure!(is_used || !is_given, "{option} would have no effect, since {why}; leave it out");
+        }
+        Ok(())
+    }
+
     /// The examples and the queries.
     fn read(&self, encoder: Option<&Encoder>, outputs: &Outputs, console: &Console) -> Result<[Dataset; 2]> {
         let (task, per_class, like) =
             (self.task.map(Task::from), self.per_class, encoder.map(Encoder::schema).cloned());
         let options = ReadOptions { task, per_class, like, ..self.layout.options(Labels::Optional) };
-        let examples = read(&self.examples, &self.companions.added_to(options), console)?;
+        let step = self.companions.transformed.as_ref().and(self.companions.step);
+        let examples = read(&self.examples, &ReadOptions { step, ..self.companions.added_to(options) }, console)?;
+        let schema = examples.data.schema();
+        for (option, is_given) in [("--task", task.is_some()), ("--query-targets", self.query_targets.is_some())] {
+            ensure!(
+                schema.task.is_some() || !is_given,
+                "{option} would have no effect, since the examples have no targets; give --targets, or leave it out"
+            );
+        }
         let options = ReadOptions {
             targets: self.query_targets.clone(),
             tangents: self.query_tangents.clone(),
             transformed: self.query_transformed.clone(),
             step: self.query_transformed.as_ref().and(self.companions.step),
-            ..self.layout.like(&examples.data.schema(), Labels::Optional, Part::Test)
+            ..self.layout.like(&schema, Labels::Optional, Part::Test)
         };
         let queries = read(&self.queries, &options, console)?;
+        refuse_unused([&examples.unused_options, &queries.unused_options])?;
         outputs.spare(examples.files.iter().chain(&queries.files).chain(&self.encoder))?;
         Ok([examples.data, queries.data])
     }

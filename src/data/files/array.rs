@@ -133,13 +133,13 @@ impl<'a> Array<'a> {
     }
 
     /// Converts the wanted rows, and reads no further than the last of them.
-    pub fn into_matrix(mut self, content: Content, rows: &Rows) -> Result<Matrix> {
+    pub fn into_matrix(mut self, content: Content, origins: Option<&[f64]>, rows: &Rows) -> Result<Matrix> {
         let decode = self.decoder()?;
         if self.header.fortran && self.width > 1 {
-            return self.read_columns(content, rows, decode);
+            return self.read_columns(content, origins, rows, decode);
         }
         let Element { kind, size, .. } = self.header.element;
-        let mut builder = MatrixBuilder::new(content, &self.name, rows.count(), self.width)?;
+        let mut builder = MatrixBuilder::new(content, &self.name, rows.count(), self.width)?.with_origins(origins);
         let (mut values, mut next) = (allocate(self.width)?, 0);
         for row in rows.iter() {
             if row > next {
@@ -165,7 +165,7 @@ impl<'a> Array<'a> {
         let (name, rows) = (&self.name, self.rows);
         ensure!(self.axes().len() <= 2, Data, "{name} is {}, but targets must be N or N×K", axes_text(self.axes()));
         if self.width > 1 {
-            return Ok(RawTargets::Columns(self.into_matrix(Content::Positions, &Rows::all(rows))?));
+            return Ok(RawTargets::Columns(self.into_matrix(Content::Positions, None, &Rows::all(rows))?));
         }
         let Element { kind, size, .. } = self.header.element;
         let mut column = LabelColumn::typed(false);
@@ -211,7 +211,13 @@ impl<'a> Array<'a> {
     }
 
     /// Reads an array that is stored column by column, and writes it row by row.
-    fn read_columns(mut self, content: Content, rows: &Rows, decode: Decoder) -> Result<Matrix> {
+    fn read_columns(
+        mut self,
+        content: Content,
+        origins: Option<&[f64]>,
+        rows: &Rows,
+        decode: Decoder,
+    ) -> Result<Matrix> {
         let width = self.width;
         let mut matrix = Matrix { values: allocate(rows.count() * width)?, origin: allocate(width)? };
         matrix.values.resize(rows.count() * width, 0.0);
@@ -227,7 +233,8 @@ impl<'a> Array<'a> {
                     let leading = rows.iter().take(content.leading_rows(width)).filter_map(|row| chunk.get(row));
                     let leading: Vec<f64> = leading.copied().collect();
                     content.check_size(leading.iter().copied(), &self.name, column, width)?;
-                    matrix.origin[column] = content.origin(leading.into_iter());
+                    matrix.origin[column] = origins
+                        .map_or_else(|| content.origin(leading.into_iter()), |given| given[column % given.len()]);
                 }
                 while let Some((at, row)) = wanted.next_if(|&(_, row)| row < start + CHUNK) {
                     let stored = (chunk[row - start] - matrix.origin[column]) as f32;

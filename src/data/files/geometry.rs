@@ -17,6 +17,9 @@ pub(super) fn shape_of(axes: &[usize], options: &ReadOptions, log: &mut Log) -> 
             let axes = axes_text(axes);
             log.notes.push(format!("examples of {axes} are read as plain columns; images must be H×W×C"));
         }
+        if let Some(image) = own.filter(|shape| axes.len() == 2 && shape.could_be_signal()) {
+            log.notes.push(format!("if these are signals, {}", image.as_signal_advice()));
+        }
         return Ok(own);
     };
     ensure!(

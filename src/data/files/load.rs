@@ -52,7 +52,8 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let Loader { has_test_part, pictures, log: Log { notes, mut files, used }, .. } = loader;
     files.dedup();
     let unused_options = options.table_options().filter(|name| !used.contains(name)).collect();
-    let data = Dataset { any_scale: options.any_scale, ..data };
+    let shape_is_stated = options.expected_shape().is_some() || !pictures.is_empty();
+    let data = Dataset { any_scale: options.any_scale, shape_is_stated, ..data };
     Ok(Loaded { data, notes, has_test_part, rows: rows.kept, pictures, unused_options, files })
 }
 
@@ -122,7 +123,7 @@ impl Loader<'_> {
     fn load_array(&mut self, x: Array, (targets, names): NamedTargets) -> Result<(Dataset, Rows)> {
         let shape = shape_of(&x.axes()[1..], self.options, &mut self.log)?;
         let (targets, rows) = self.choose_rows(targets, x.axes()[0])?;
-        let data = Dataset::new(x.into_matrix(Content::Positions, &rows)?, None);
+        let data = Dataset::new(x.into_matrix(Content::Positions, self.options.origins().as_deref(), &rows)?, None);
         Ok((self.complete(data, shape, Vec::new(), (targets, names))?, rows))
     }
 

@@ -52,6 +52,11 @@ impl ReadOptions {
         self.shape.or(self.like.as_ref().and_then(|like| like.shape))
     }
 
+    /// The origins for the inputs of a set that is to get answers. Sets that are learned from choose their own.
+    pub(super) fn origins(&self) -> Option<Vec<f64>> {
+        self.like.as_ref().filter(|_| self.part == Part::Test)?.scale.origins()
+    }
+
     /// The task, as far as it is known before the targets are seen.
     pub(super) fn expected_task(&self) -> Option<Task> {
         let has_slopes = self.slopes.is_some() || self.dydx.is_some() || self.dydx_columns.is_some();

@@ -148,7 +148,7 @@ fn add(
     let (mut axes, values): (Vec<usize>, Matrix) = match side {
         Side::Array(array) => {
             let rows = wanted(array.axes()[0])?;
-            (array.axes().to_vec(), array.into_matrix(content, rows)?)
+            (array.axes().to_vec(), array.into_matrix(content, None, rows)?)
         }
         Side::Table(table) => {
             let vectors = if kind == Derivative::Dydx { &data.target_names[..] } else { &[] };

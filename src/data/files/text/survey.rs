@@ -111,7 +111,7 @@ impl Sample {
             .position(|row| row.ruled)
             .filter(|&at| rows[at..].iter().any(|row| row.numbers().next().is_some()));
         let mut cells_by_length = BTreeMap::new();
-        for row in rows[ruled.unwrap_or(0)..].iter().filter(|row| !row.comment && !(row.ruled && ruled.is_some())) {
+        for row in rows[ruled.unwrap_or(0)..].iter().filter(|row| !(row.comment || row.ruled && ruled.is_some())) {
             *cells_by_length.entry(row.texts.len()).or_insert(0) += row.texts.len();
         }
         let length = cells_by_length.into_iter().max_by_key(|&(_, cells)| cells).map_or(0, |(length, _)| length);

@@ -170,7 +170,8 @@ impl Table {
         let builder =
             |content, width: usize| (width > 0).then(|| MatrixBuilder::new(content, "the table", 0, width)).transpose();
         let label_column = if let [column] = roles.targets[..] { Some(column) } else { None };
-        let mut inputs = builder(content, roles.inputs.len())?;
+        let mut inputs =
+            builder(content, roles.inputs.len())?.map(|inputs| inputs.with_origins(options.origins().as_deref()));
         let mut values = builder(Content::Positions, if label_column.is_some() { 0 } else { roles.targets.len() })?;
         let mut dydx = builder(Content::Slopes, roles.dydx.len())?;
         let (mut labels, task) = (LabelColumn::typed(true), options.expected_task());

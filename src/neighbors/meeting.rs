@@ -1,0 +1,40 @@
+//! Refusing a search whose planes meet wherever they lie, so that every distance is 0.
+
+use super::Distance;
+use super::exact::Ruler;
+use super::plane_set::PlaneSet;
+use crate::data::spread;
+use crate::{Error, Result};
+
+/// This many queries are measured against this many examples.
+const PROBES: usize = 8;
+/// Planes meet where their squared distance is below this share of their points'.
+const MEET: f64 = 1e-9;
+
+/// Refuses planes of which more than three pairs in four meet. Measuring, unlike counting tangents, allows for
+/// dependent tangents and for data that fills only part of the space.
+pub(super) fn check(queries: &PlaneSet, examples: &PlaneSet, distance: Distance) -> Result<()> {
+    if examples.len() < 2 || queries.planes() + examples.planes() == 2 {
+        return Ok(());
+    }
+    let probes = |set: &PlaneSet| spread(PROBES, set.len()).map(|row| row as u32);
+    let apart = |query, example| {
+        let pairs = queries.point(query).iter().zip(examples.point(example));
+        pairs.map(|(&x, &p)| (f64::from(x) - f64::from(p)).powi(2)).sum::<f64>()
+    };
+    let pairs: Vec<(u32, u32, f64)> = probes(queries)
+        .flat_map(|query| probes(examples).map(move |example| (query, example, apart(query, example))))
+        .filter(|&(.., apart)| apart > 0.0)
+        .collect();
+    let mut ruler = Ruler::new(queries, examples)?;
+    let mut separate = pairs.iter().filter(|&&(query, example, apart)| ruler.measure(query, example) > MEET * apart);
+    if pairs.len() < 2 || separate.nth(pairs.len().div_ceil(4) - 1).is_some() {
+        return Ok(());
+    }
+    let is_two_sided = distance == Distance::TwoSided && queries.planes() > 1 && examples.planes() > 1;
+    Err(Error::Setting(format!(
+        "the planes of nearly all queries and examples meet, because their tangents span every direction in which \
+         they differ, so the distances are all 0; use fewer tangents, or --distance {}",
+        if is_two_sided { "one-sided" } else { "euclidean" }
+    )))
+}

@@ -1,0 +1,67 @@
+//! Scales for columns that do not vary, taken from the derivatives so that they follow the user's units.
+
+use super::Scaling;
+use super::slopes::root_mean_squares;
+use crate::Dataset;
+
+/// Targets that vary less than this share of what their slopes imply are constant but for rounding.
+const FLAT: f64 = 1e-4;
+/// A tangent's entry below this share of a constant input's scale is rounding.
+const ROUNDING: f64 = 1e-9;
+
+/// Gives each flat target the change that its slopes imply over one normalised unit of the inputs.
+pub(super) fn scale_targets(targets: &mut Scaling, inputs: &Scaling, data: &Dataset) {
+    let (width, outputs, count) = (data.input_count(), data.output_count(), data.tangent_count());
+    // The scale of a constant input says nothing of how far the inputs move.
+    let is_by_column = inputs.scale.len() == width;
+    let columns = || inputs.scales().zip(inputs.constant().map(|is| is && is_by_column)).take(width);
+    let mut changes = vec![0.0f64; outputs];
+    if let Some(dydx) = &data.dydx {
+        let steps: Vec<f64> = columns().map(|(scale, is_constant)| if is_constant { 0.0 } else { scale }).collect();
+        changes = root_mean_squares(dydx, &steps.repeat(outputs), outputs, |at| at / width);
+        changes.iter_mut().for_each(|change| *change *= (width as f64).sqrt());
+    }
+    if let (Some(slopes), Some(tangents)) = (&data.slopes, &data.tangents) {
+        let factors: Vec<f64> = columns().map(|(scale, is_constant)| f64::from(!is_constant) / scale).collect();
+        let lengths = root_mean_squares(&tangents.values, &factors.repeat(count), count, |at| at / width);
+        let per_length = |&length: &f64| vec![if length > 0.0 { length.recip() } else { 0.0 }; outputs];
+        let factors: Vec<f64> = lengths.iter().flat_map(per_length).collect();
+        let along = root_mean_squares(slopes, &factors, outputs, |at| at % outputs);
+        changes.iter_mut().zip(along).for_each(|(change, along)| *change = change.max(along / (width as f64).sqrt()));
+    }
+    let constant: Vec<bool> = targets.constant().take(outputs).collect();
+    for (((scale, offset), change), is_constant) in
+        targets.scale.iter_mut().zip(&targets.offset).zip(changes).zip(constant)
+    {
+        if change > 0.0 && (is_constant || *scale < FLAT * change) {
+            *scale = change;
+        } else if is_constant && *offset != 0.0 {
+            // The network's own error then hardly shows in the answer.
+            *scale = FLAT * offset.abs();
+        }
+    }
+}
+
+/// Gives each constant input that has slopes the step that changes the targets by one normalised unit.
+pub(super) fn scale_inputs(inputs: &mut Scaling, targets: &Scaling, data: &Dataset) {
+    let (width, outputs) = (data.input_count(), data.output_count());
+    let constant: Vec<usize> = (0..width).zip(inputs.constant()).filter(|&(_, is)| is).map(|(at, _)| at).collect();
+    if constant.is_empty() || inputs.scale.len() != width {
+        return;
+    }
+    let per_target: Vec<f64> = targets.scales().take(outputs).map(f64::recip).collect();
+    let mut steps = vec![f64::INFINITY; width];
+    if let (Some(slopes), Some(tangents)) = (&data.slopes, &data.tangents) {
+        let steepness = root_mean_squares(slopes, &per_target, 1, |_| 0)[0];
+        let moves = root_mean_squares(&tangents.values, &vec![1.0; width], width, |at| at);
+        for &at in constant.iter().filter(|&&at| moves[at] > ROUNDING * inputs.scale[at]) {
+            steps[at] = moves[at] / steepness;
+        }
+    }
+    if let Some(dydx) = &data.dydx {
+        let factors: Vec<f64> = per_target.iter().flat_map(|&factor| vec![factor; width]).collect();
+        let steepness = root_mean_squares(dydx, &factors, width, |at| at % width);
+        constant.iter().filter(|&&at| steepness[at] > 0.0).for_each(|&at| steps[at] = steepness[at].recip());
+    }
+    constant.into_iter().filter(|&at| steps[at].is_finite()).for_each(|at| inputs.scale[at] = steps[at]);
+}
