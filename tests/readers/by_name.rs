@@ -67,7 +67,16 @@ fn a_side_tables_columns_go_by_name() {
         let options = ReadOptions { dydx: Some(folder.write("dydx", text)), target_columns: words(targets), ..plain() };
         load(if targets == "y" { "a,b,y\n1,2,0.5\n" } else { "a,b,d,lift\n1,2,0.5,3\n" }, &options)
     };
-    for header in ["dy_db,dy_da", "dy/db,dy/da", "b,a", "grad_B,grad_A", "b_grad,a_grad", "∂y/∂b,∂y/∂a"] {
+    for header in [
+        "dy_db,dy_da",
+        "DY_DB,DY_DA",
+        "Dy Db,Dy Da",
+        "dy/db,dy/da",
+        "b,a",
+        "grad_B,grad_A",
+        "b_grad,a_grad",
+        "∂y/∂b,∂y/∂a",
+    ] {
         assert_eq!(dydx_of(&with(&format!("{header}\n2,1\n"), "y").unwrap().data), "[1.0, 2.0]", "{header}");
     }
     assert_eq!(dydx_of(&with("delta,vega\n1,2\n", "y").unwrap().data), "[1.0, 2.0]");

@@ -125,7 +125,7 @@ impl LabelColumn {
         // An array of a few labels in order is a set with one example of each class. In a table it is a counter.
         let may_be_lone = rows < FEW_ROWS || is_run && count <= FEW_CLASSES && !self.is_from_table;
         ensure!(
-            2 * count <= rows || may_be_lone,
+            3 * count <= 2 * rows || may_be_lone,
             Data,
             "{targets} in only {rows} rows, which is few for classes; {ASK}, or choose others with --target-column"
         );

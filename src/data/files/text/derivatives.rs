@@ -81,8 +81,9 @@ pub(super) fn arrange(
     let by_end = |name: &str| {
         let name = name.trim_end_matches([')', ']']);
         let parts = cuts(name).into_iter().map(|at| name.split_at(at));
-        let mut parts =
-            parts.filter(|(rest, _)| matches!(*rest, "" | "g") || rest.ends_with(|end| is_mark(end) || end == 'd'));
+        let mut parts = parts.filter(|(rest, _)| {
+            matches!(*rest, "" | "g" | "G") || rest.ends_with(|end| is_mark(end) || matches!(end, 'd' | 'D'))
+        });
         parts.find_map(|(rest, entry)| Some((plain(rest), find(entry)?)))
     };
     let by_start = |name: &str| {
