@@ -44,6 +44,7 @@ mod network;
 mod objective;
 mod op;
 mod prepare;
+mod runner;
 mod store;
 mod train;
 mod transform;

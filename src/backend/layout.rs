@@ -52,6 +52,11 @@ impl Layout {
         Self { slots, len }
     }
 
+    /// The length of the gradient and of each moment, which a network that only predicts does without.
+    pub fn learning_len(&self) -> usize {
+        if self.slots.iter().all(|slot| slot.learning == Learning::Frozen) { 0 } else { self.len }
+    }
+
     fn positions(&self) -> impl Iterator<Item = usize> {
         self.slots.iter().flat_map(|slot| slot.positions())
     }

@@ -74,12 +74,17 @@ impl Scale {
 
     /// Refuses inputs that are plainly on another scale. `what` names their set.
     pub(super) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
+        // A few rows clear nearly every set, so that the check adds little to a small prediction.
+        let few: Vec<usize> = spread(SAMPLE_ROWS[0], data.len()).collect();
+        self.check_rows(data, &few, what).or_else(|_| self.check_rows(data, &sample_rows(&data.inputs), what))
+    }
+
+    fn check_rows(&self, data: &Dataset, rows: &[usize], what: &str) -> Result<()> {
         let (Self::Ranges(spans) | Self::Columns(spans)) = self else { return Ok(()) };
-        let (inputs, rows) = (&data.inputs, sample_rows(&data.inputs));
         let (mut seen, mut values) = (vec![Seen::NOTHING; spans.len()], Vec::new());
-        for &row in &rows {
+        for &row in rows {
             values.clear();
-            values.extend(inputs.row(row));
+            values.extend(data.inputs.row(row));
             for (at, (seen, &span)) in seen.iter_mut().zip(spans).enumerate() {
                 seen.add_row(values[at..].iter().step_by(spans.len()).copied(), span);
             }

@@ -7,6 +7,7 @@ mod evaluator;
 mod onnx;
 mod parts;
 mod predict;
+mod predictor;
 
 pub use encoder::Encoder;
 pub use evaluate::Scores;
@@ -18,17 +19,25 @@ pub(crate) use predict::best_output;
 use crate::store::{Container, open, write_whole};
 use crate::{Activation, Device, Result, Schema};
 use ndarray::{ArrayView1, ArrayView2};
+use predictor::Predictors;
 use std::path::Path;
 
 /// A trained network. It carries its preprocessing, so it takes and gives the user's own units.
-/// Threads can share it.
+///
+/// Its first prediction lays the weights out for its device, and later ones reuse them. Threads can share a model; each
+/// call that runs at the same time as another keeps its own copy of the weights.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) parts: Parts,
     pub(crate) device: Device,
+    predictors: Predictors,
 }
 
 impl Model {
+    pub(crate) fn new(parts: Parts, device: Device) -> Self {
+        Self { parts, device, predictors: Predictors::default() }
+    }
+
     /// Reads a file that [`Model::save`] or the command wrote. The model runs on [`Device::auto`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         open(path.as_ref(), Self::from_bytes)
@@ -36,7 +45,7 @@ impl Model {
 
     /// Reads the contents of such a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self { parts: Parts::unpack(&Container::new(bytes)?, false)?, device: Device::auto() })
+        Ok(Self::new(Parts::unpack(&Container::new(bytes)?, false)?, Device::auto()))
     }
 
     /// Writes a safetensors file, whole or not at all.
@@ -51,7 +60,7 @@ impl Model {
 
     /// Runs on this device from now on.
     pub fn on(self, device: &Device) -> Self {
-        Self { device: device.clone(), ..self }
+        Self::new(self.parts, device.clone())
     }
 
     /// The columns, geometry and classes of its training set.

@@ -3,7 +3,7 @@
 use super::{Model, Parts};
 use crate::backend::cpu::softmax;
 use crate::data::allocate;
-use crate::op::{Field, Planes, Table};
+use crate::op::{Field, Table};
 use crate::{Dataset, Error, IntoDataset, Result};
 use ndarray::{Array2, Array3, ArrayView2};
 
@@ -51,7 +51,7 @@ impl Model {
         let (data, outputs) = (data.into_dataset_like(self.schema())?, self.schema().outputs);
         let mut all = allocate(data.len().saturating_mul(outputs))?;
         self.for_each_part(&*data, |_, part| {
-            all.extend(&part.values);
+            all.extend_from_slice(part.values.as_slice().expect("row by row"));
             Ok(())
         })?;
         let values = Array2::from_shape_vec((data.len(), outputs), all).expect("whole rows");
@@ -67,13 +67,8 @@ impl Model {
     ) -> Result<()> {
         let data = data.into_dataset_like(self.schema())?;
         self.schema().check_inputs(&data, "the data")?;
-        let mut parts = self.parts.folded();
-        let (mut sweep, wiring) = parts.sweep();
-        // The sweep has its own copy. Without this one, scoring a network takes no more memory than training it.
-        parts.network.layers.clear();
-        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
-        let prepare = |part| parts.inputs_of(part, &self.device);
-        sweep.run(&self.device, &data, prepare, |first, outputs| take(first, self.restore(first, &outputs[0])?))
+        self.predictors
+            .run(&self.parts, &self.device, &data, |first, outputs| take(first, self.restore(first, outputs)?))
     }
 
     /// Puts rows of outputs, the first of which is example `first`, in the user's units.

@@ -214,5 +214,5 @@ fn copy_parameters(engine: &mut dyn Engine, network: &mut Network) -> Result<()>
 }
 
 fn finished(parts: Parts, device: Device, epoch: usize) -> Result<Model> {
-    if parts.network.is_finite() { Ok(Model { parts, device }) } else { Err(Error::Diverged { epoch }) }
+    if parts.network.is_finite() { Ok(Model::new(parts, device)) } else { Err(Error::Diverged { epoch }) }
 }

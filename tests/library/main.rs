@@ -10,6 +10,7 @@ mod own_loop;
 mod preprocessing;
 mod refusals;
 mod scale;
+mod sharing;
 mod strays;
 mod training;
 mod transformations;

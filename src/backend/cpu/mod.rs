@@ -84,7 +84,8 @@ impl<T: Real> CpuEngine<T> {
     pub fn new(mut tensors: Vec<Tensor>, threads: usize) -> Result<Self> {
         let weights = Weights::new(&tensors)?;
         tensors.iter_mut().for_each(|tensor| tensor.values = Vec::new());
-        let moments = [Aligned::zeroed(weights.layout.len)?, Aligned::zeroed(weights.layout.len)?];
+        let moments =
+            [Aligned::zeroed(weights.layout.learning_len())?, Aligned::zeroed(weights.layout.learning_len())?];
         Ok(Self {
             shapes: tensors,
             weights,

@@ -25,7 +25,10 @@ impl<T: Real> Worker<T> {
     pub fn new(layout: &Layout) -> Result<Self> {
         Ok(Self {
             passes: Vec::new(),
-            gradient: Gradient { values: Aligned::zeroed(layout.len)?, written: vec![false; layout.slots.len()] },
+            gradient: Gradient {
+                values: Aligned::zeroed(layout.learning_len())?,
+                written: vec![false; layout.slots.len()],
+            },
             terms: Terms::default(),
             transposes: Transposes::none(layout),
             scratch: Vec::new(),

@@ -1,0 +1,68 @@
+//! A model's forward pass, kept ready on its device between calls.
+
+use super::Parts;
+use crate::op::{Examples, Planes};
+use crate::prepare::Preprocessing;
+use crate::runner::Runner;
+use crate::{Dataset, Device, Result};
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The predictors that no call is using. Each call takes one or makes one, so threads that share a model never wait for
+/// each other.
+#[derive(Default)]
+pub(super) struct Predictors(Mutex<Vec<Predictor>>);
+
+struct Predictor {
+    runner: Runner,
+    /// Without the smoothing, which the runner's first layer does.
+    preprocessing: Preprocessing,
+}
+
+impl Predictors {
+    /// Gives `take` the network's outputs for consecutive parts of the data, each with the number of its first example.
+    pub fn run(
+        &self,
+        parts: &Parts,
+        device: &Device,
+        data: &Dataset,
+        mut take: impl FnMut(usize, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let idle = self.idle().pop();
+        let Predictor { mut runner, preprocessing } = idle.unwrap_or_else(|| Predictor::new(parts));
+        let outcome = runner.run(
+            device,
+            (data.len(), data.input_count()),
+            |rows| Ok(Examples::of(preprocessing.points(data.inputs.slice(rows), 1))),
+            |first, outputs| take(first, &outputs[0]),
+        );
+        self.idle().push(Predictor { runner, preprocessing });
+        outcome
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Predictor>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Predictor {
+    fn new(parts: &Parts) -> Self {
+        let parts = parts.folded();
+        let (mut sweep, wiring) = parts.sweep();
+        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
+        Self { runner: Runner::new(sweep.tensors, sweep.pass, sweep.key), preprocessing: parts.preprocessing }
+    }
+}
+
+/// A copy of a model makes its own predictors when it needs them.
+impl Clone for Predictors {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl fmt::Debug for Predictors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Predictors").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,40 @@
+//! A model that is used again and again, and from several threads.
+
+use crate::fixtures::*;
+use ndarray::s;
+use tangentprop::*;
+
+#[test]
+fn earlier_and_simultaneous_calls_do_not_change_a_prediction() {
+    let x = random((40_000, 3), 1);
+    let data = Dataset::values(x.slice(s![..50, ..]), x.slice(s![..50, ..2])).unwrap();
+    let trained = small().epochs(2).fit(data).unwrap();
+    for device in [Device::cpu(), gpu()] {
+        let model = trained.clone().on(&device);
+        let whole = model.clone().predict(x.view()).unwrap().values().to_owned();
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| {
+                    for rows in [7..8, 0..70, 5..130, 99..102, 0..40_000, 39_999..40_000] {
+                        let part = model.predict(x.slice(s![rows.clone(), ..])).unwrap();
+                        let gaps = &part.values() - &whole.slice(s![rows.clone(), ..]);
+                        assert!(gaps.iter().all(|gap| gap.abs() < 1e-6), "{device}, {rows:?}");
+                    }
+                });
+            }
+        });
+    }
+}
+
+#[test]
+fn a_model_can_be_used_from_its_own_callback_and_after_an_error() {
+    let x = random((20, 3), 2);
+    let model = small().epochs(1).fit(Dataset::values(x.view(), x.column(0)).unwrap()).unwrap();
+    let before = model.predict(x.view()).unwrap().values().to_owned();
+    let outcome = model.for_each_part(x.view(), |_, part| {
+        assert_eq!(part.values(), model.predict(x.view())?.values());
+        Err(Error::Data("enough".into()))
+    });
+    assert_eq!(outcome.unwrap_err().to_string(), "enough");
+    assert_eq!(model.predict(x.view()).unwrap().values(), before);
+}
