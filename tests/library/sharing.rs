@@ -1,4 +1,4 @@
-//! A model that is used again and again, and from several threads.
+//! Models that are used again and again, and work that threads share.
 
 use crate::fixtures::*;
 use ndarray::s;
@@ -37,4 +37,17 @@ fn a_model_can_be_used_from_its_own_callback_and_after_an_error() {
     });
     assert_eq!(outcome.unwrap_err().to_string(), "enough");
     assert_eq!(model.predict(x.view()).unwrap().values(), before);
+}
+
+#[test]
+fn threads_that_share_a_large_networks_products_give_one_threads_bits() {
+    let data = with_tangents(values(24, 37, 3), 3);
+    // The two batches lie either side of the size at which the weights are transposed.
+    for batch in [5, 24] {
+        let [alone, shared] = [1, 3].map(|threads| {
+            let trainer = Trainer::new(&Device::cpu().with_threads(threads)).hidden([771, 803]).batch(batch);
+            gradient(&mut trainer.stepper(&data).unwrap(), batch).1
+        });
+        assert!(alone == shared && alone.iter().any(|&slope| slope != 0.0), "a batch of {batch}");
+    }
 }

@@ -1,5 +1,6 @@
 //! What an operation works with: the weights, the gradient, its block of examples and scratch memory.
 
+use super::Team;
 use super::product::{panel_width, transpose_panels};
 use super::real::Real;
 use super::storage::{Aligned, Jets};
@@ -47,11 +48,11 @@ impl<T: Real> Transposes<T> {
         Ok(())
     }
 
-    pub fn of(&mut self, weights: &Weights<T>, id: TensorId) -> &[T] {
+    pub fn of(&mut self, weights: &Weights<T>, id: TensorId, team: &mut Team) -> &[T] {
         let (version, copy) = self.0[id].as_mut().expect("made when the pass was loaded");
         if std::mem::replace(version, weights.version) != weights.version {
             let slot = weights.layout.slots[id];
-            transpose_panels(weights.tensor(id), slot.inputs, slot.outputs, copy);
+            transpose_panels(weights.tensor(id), slot.inputs, slot.outputs, copy, team);
         }
         copy
     }

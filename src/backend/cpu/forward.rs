@@ -1,5 +1,6 @@
 //! One layer, forward.
 
+use super::Team;
 use super::activation::activate_all;
 use super::context::{Block, Transposes, pick};
 use super::product::{Product, Steps};
@@ -9,10 +10,10 @@ use crate::op::{Forward, Planes};
 
 /// result = from × weights, over these planes.
 #[inline(always)]
-pub(super) fn multiply<T: Real>(from: &Jets<T>, weights: &[T], result: &mut Jets<T>, planes: Planes) {
+pub(super) fn multiply<T: Real>(from: &Jets<T>, weights: &[T], result: &mut Jets<T>, planes: Planes, team: &mut Team) {
     let (rows, depth, columns, steps) = (planes.count * from.live, from.width, result.width, result.steps());
     let (right, result) = ((weights, Steps::panels::<T>(depth)), (result.planes_mut(planes), steps));
-    Product { rows, depth, columns, left: from.as_left(planes), right, result, add: false }.run();
+    Product { rows, depth, columns, left: from.as_left(planes), right, result, add: false }.run_on(team);
 }
 
 /// The memo keeps σ′ in plane 0 and σ″ in its spare plane.
@@ -22,13 +23,17 @@ pub(super) fn forward<T: Real>(
     block: &Block<T>,
     buffers: &mut [Jets<T>],
     transposes: &mut Transposes<T>,
+    team: &mut Team,
 ) {
     let (layer, planes) = (op.layer, op.into.planes);
-    let weights =
-        if layer.tied { transposes.of(block.weights, layer.weights) } else { block.weights.tensor(layer.weights) };
+    let weights = if layer.tied {
+        transposes.of(block.weights, layer.weights, team)
+    } else {
+        block.weights.tensor(layer.weights)
+    };
     let sums = op.gate.filter(|gate| !gate.pulled).map_or(op.into.buffer, |gate| gate.memo);
     let [from, sums] = pick(buffers, [op.from, sums]);
-    multiply(from, weights, sums, planes);
+    multiply(from, weights, sums, planes, team);
     if planes.has_primal() {
         let bias = block.weights.tensor(layer.bias);
         (0..block.len()).for_each(|example| add_scaled(sums.row_mut(0, example), T::one(), bias));

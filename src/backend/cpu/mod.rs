@@ -1,7 +1,8 @@
 //! The CPU back end: one executor for f32 and f64.
 //!
 //! Each thread takes its own part of a batch through the whole pass, in blocks that stay in its cache.
-//! The threads meet only to sum their gradients in the update.
+//! The threads meet only to sum their gradients in the update. Where a few rows meet weights that no cache holds, one
+//! thread takes the whole batch instead, and the rest share the columns of each of its products.
 
 mod activation;
 mod aim;
@@ -34,6 +35,7 @@ use super::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
 use crate::Result;
 use crate::op::{Examples, Pass, Tensor, Update};
 use context::{Block, Weights};
+use product::LEAST_SHARE_FLOPS;
 use real::{Real, vectorized};
 use std::time::Instant;
 use storage::Jets;
@@ -45,10 +47,10 @@ const CACHE_BYTES: usize = 256 << 10;
 const ROWS_FOR_LARGE_WEIGHTS: usize = 1024;
 /// But its buffers stay below this.
 const MOST_BLOCK_BYTES: usize = 64 << 20;
-/// Less work than this is not worth handing to another thread.
-const LEAST_SHARE_FLOPS: usize = 400_000;
-/// Nor are fewer rows than this, since each thread fetches all the weights and writes a whole gradient.
+/// A thread gets no fewer rows than this, since it fetches all the weights and writes a whole gradient.
 const LEAST_SHARE_ROWS: usize = 32;
+/// With at most this many rows for each thread, that costs more than sharing each product of large weights.
+const MOST_ROWS_TO_SHARE_PRODUCTS: usize = 64;
 const LEAST_UPDATE_SHARE: usize = 8192;
 
 struct Loaded {
@@ -57,6 +59,8 @@ struct Loaded {
     /// How many workers hold its buffers.
     workers: usize,
     least_share: usize,
+    /// Whether its one worker has the whole team for its products.
+    shares_products: bool,
 }
 
 impl Loaded {
@@ -109,33 +113,20 @@ impl<T: Real> CpuEngine<T> {
         self.weights.layout.len * size_of::<T>() <= 8 * CACHE_BYTES
     }
 
-    fn clear_gradient(&mut self) {
-        self.workers.iter_mut().for_each(|worker| worker.gradient.written.fill(false));
-    }
-}
-
-impl<T: Real> Engine for CpuEngine<T> {
-    fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
-        let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
-        // Weights that no cache holds come from memory, which one thread alone cannot keep busy.
-        let least_rows = if self.fits_in_cache() { LEAST_SHARE_ROWS } else { LEAST_SHARE_ROWS / 2 };
-        let least_share = LEAST_SHARE_FLOPS
-            .div_ceil(pass.flops(&self.shapes) as usize + elementwise)
-            .max(least_rows.div_ceil(pass.planes()));
-        let workers = (batch / least_share).clamp(1, self.team.size());
-        let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
-        while self.workers.len() < workers {
-            self.workers.push(Worker::new(&self.weights.layout)?);
-        }
-        for worker in &mut self.workers[..workers] {
-            worker.passes.resize_with(self.passes.len(), Vec::new);
-            worker.load(&pass, &self.weights.layout, block)?;
-        }
-        self.passes.push(Loaded { pass, block, workers, least_share });
-        Ok(self.passes.len() - 1)
+    /// Does some work on a pass, with the team lent to its worker if it shares products.
+    fn on_pass<R>(&mut self, id: PassId, work: impl FnOnce(&mut Self) -> R) -> R {
+        let swap = |engine: &mut Self| {
+            if engine.passes[id].shares_products {
+                std::mem::swap(&mut engine.team, &mut engine.workers[0].team);
+            }
+        };
+        swap(self);
+        let outcome = work(self);
+        swap(self);
+        outcome
     }
 
-    fn run(&mut self, id: PassId, batch: Batch) -> Result<()> {
+    fn run_shares(&mut self, id: PassId, batch: Batch) {
         let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
         let shares = batch.chunks(loaded.share(batch.rows.len())).zip(&mut self.workers);
         self.team.for_each(shares, |(share, worker)| {
@@ -145,10 +136,9 @@ impl<T: Real> Engine for CpuEngine<T> {
                 worker.run(id, &loaded.pass.ops, &Block { batch, weights, scale });
             }
         });
-        Ok(())
     }
 
-    fn collect(&mut self, id: PassId, batch: Batch) -> Result<Vec<Vec<f32>>> {
+    fn collect_shares(&mut self, id: PassId, batch: Batch) -> Vec<Vec<f32>> {
         let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
         let (pass, share) = (&loaded.pass, loaded.share(batch.rows.len()));
         let mut results: Vec<Vec<f32>> =
@@ -174,7 +164,42 @@ impl<T: Real> Engine for CpuEngine<T> {
                 }
             }
         });
-        Ok(results)
+        results
+    }
+
+    fn clear_gradient(&mut self) {
+        self.workers.iter_mut().for_each(|worker| worker.gradient.written.fill(false));
+    }
+}
+
+impl<T: Real> Engine for CpuEngine<T> {
+    fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
+        let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
+        let least_share = LEAST_SHARE_FLOPS
+            .div_ceil(pass.flops(&self.shapes) as usize + elementwise)
+            .max(LEAST_SHARE_ROWS.div_ceil(pass.planes()));
+        let shares_products =
+            !self.fits_in_cache() && batch * pass.planes() <= MOST_ROWS_TO_SHARE_PRODUCTS * self.team.size();
+        let workers = if shares_products { 1 } else { (batch / least_share).clamp(1, self.team.size()) };
+        let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
+        while self.workers.len() < workers {
+            self.workers.push(Worker::new(&self.weights.layout)?);
+        }
+        for worker in &mut self.workers[..workers] {
+            worker.passes.resize_with(self.passes.len(), Vec::new);
+            worker.load(&pass, &self.weights.layout, block)?;
+        }
+        self.passes.push(Loaded { pass, block, workers, least_share, shares_products });
+        Ok(self.passes.len() - 1)
+    }
+
+    fn run(&mut self, id: PassId, batch: Batch) -> Result<()> {
+        self.on_pass(id, |engine| engine.run_shares(id, batch));
+        Ok(())
+    }
+
+    fn collect(&mut self, id: PassId, batch: Batch) -> Result<Vec<Vec<f32>>> {
+        Ok(self.on_pass(id, |engine| engine.collect_shares(id, batch)))
     }
 
     fn update(&mut self, update: Update) -> Result<()> {

@@ -1,7 +1,9 @@
 //! The matrix product. Weights are stored in the panels that it reads, so nothing is packed or allocated.
 
+use super::Team;
 use super::real::{Real, lanes};
 use pulp::Simd;
+use std::ops::Range;
 
 /// A tile is this many rows by two vectors: twelve running sums, which keep two multiply-add units busy.
 const TILE_ROWS: usize = 6;
@@ -11,6 +13,8 @@ const PANEL_BYTES: usize = 16 << 10;
 const BAND_ROWS: usize = 64 * TILE_ROWS;
 /// So does the band's part of this many panels of the result, while each slice of depth is added to it.
 const GROUP_PANELS: usize = 8;
+/// Less work than this is not worth handing to another thread.
+pub(super) const LEAST_SHARE_FLOPS: usize = 400_000;
 
 /// The number of columns in a panel.
 pub(crate) fn panel_width<T: Real>() -> usize {
@@ -60,21 +64,66 @@ pub(crate) struct Product<'a, T> {
     pub add: bool,
 }
 
-impl<T: Real> Product<'_, T> {
+impl<'a, T: Real> Product<'a, T> {
     pub fn run(self) {
         if self.rows > 0 && self.columns > 0 {
-            pulp::Arch::new().dispatch(self);
+            pulp::Arch::new().dispatch(self.all_panels());
         }
+    }
+
+    /// The same, with the columns shared among a team. Each entry is summed as it would be by one thread.
+    #[inline(always)]
+    pub fn run_on(self, team: &mut Team) {
+        let flops = 2usize.saturating_mul(self.rows).saturating_mul(self.depth).saturating_mul(self.columns);
+        if team.size() == 1 || flops < 2 * LEAST_SHARE_FLOPS {
+            return self.run();
+        }
+        let (width, Steps { row, panel }) = (panel_width::<T>(), self.result.1);
+        let lie_side_by_side = panel == width && row >= self.columns.next_multiple_of(lanes::<T>());
+        assert!(lie_side_by_side || panel >= row * self.rows && row >= width, "the result's panels overlap");
+        let (count, all) = (self.columns.div_ceil(width), self.all_panels());
+        let size = count.div_ceil(team.size().min(flops / LEAST_SHARE_FLOPS));
+        let shares = (0..count).step_by(size).map(|first| Panels { panels: first..first + size, ..all });
+        team.for_each(shares.collect::<Vec<_>>().into_iter(), |share| pulp::Arch::new().dispatch(share));
+    }
+
+    fn all_panels(self) -> Panels<'a, T> {
+        let Self { rows, depth, columns, left, right, result: (result, steps), add } = self;
+        Panels { rows, depth, columns, left, right, result: (result, steps), add, panels: 0..usize::MAX }
     }
 }
 
-impl<T: Real> pulp::WithSimd for Product<'_, T> {
+/// Some panels of a [`Product`].
+struct Panels<'a, T> {
+    rows: usize,
+    depth: usize,
+    columns: usize,
+    left: Left<'a, T>,
+    right: (&'a [T], Steps),
+    /// The whole result, borrowed for `'a`. Only these panels of it are touched.
+    result: (*mut [T], Steps),
+    add: bool,
+    panels: Range<usize>,
+}
+
+// SAFETY: the shares of one product have different panels, and `run_on` asserts that panels do not overlap.
+unsafe impl<T: Real> Send for Panels<'_, T> {}
+
+impl<T: Real> pulp::WithSimd for Panels<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { rows, depth, columns, left, right: (right, right_steps), result: (result, result_steps), add } =
-            self;
+        let Self {
+            rows,
+            depth,
+            columns,
+            left,
+            right: (right, right_steps),
+            result: (result, result_steps),
+            add,
+            panels,
+        } = self;
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
         let vectors = columns.div_ceil(lanes);
         assert!(depth > 0 && (rows - 1) * left.row_step + (depth - 1) * left.depth_step < left.values.len());
@@ -89,12 +138,12 @@ impl<T: Real> pulp::WithSimd for Product<'_, T> {
             1 => in_cache,
             _ => (in_cache / 2).max(128),
         };
-        let (slice, panels) = (depth.div_ceil(depth.div_ceil(deepest)), vectors.div_ceil(2));
+        let (slice, end) = (depth.div_ceil(depth.div_ceil(deepest)), panels.end.min(vectors.div_ceil(2)));
         for band in (0..rows).step_by(BAND_ROWS) {
             let band_end = rows.min(band + BAND_ROWS);
-            for group in (0..panels).step_by(GROUP_PANELS) {
+            for group in (panels.start..end).step_by(GROUP_PANELS) {
                 for from_depth in (0..depth).step_by(slice) {
-                    for panel in group..panels.min(group + GROUP_PANELS) {
+                    for panel in group..end.min(group + GROUP_PANELS) {
                         let mut row = band;
                         while row < band_end {
                             // A tile of one or two rows would wait on its own sums, so the last two share their rows.
@@ -110,9 +159,7 @@ impl<T: Real> pulp::WithSimd for Product<'_, T> {
                                     left_steps: (left.row_step, left.depth_step),
                                     right: right.as_ptr().add(panel * right_steps.panel + from_depth * right_steps.row),
                                     right_step: right_steps.row,
-                                    result: result
-                                        .as_mut_ptr()
-                                        .add(panel * result_steps.panel + row * result_steps.row),
+                                    result: result.cast::<T>().add(panel * result_steps.panel + row * result_steps.row),
                                     result_step: result_steps.row,
                                     add: add || from_depth > 0,
                                 };
@@ -203,19 +250,18 @@ impl<T: Real> Tile<T> {
 }
 
 /// Writes the panels of the transpose of a `rows` × `columns` matrix that is itself stored in panels.
-pub(crate) fn transpose_panels<T: Real>(from: &[T], rows: usize, columns: usize, into: &mut [T]) {
+pub(crate) fn transpose_panels<T: Real>(from: &[T], rows: usize, columns: usize, into: &mut [T], team: &mut Team) {
     let width = panel_width::<T>();
-    for (panel, from) in from.chunks(width * rows).take(columns.div_ceil(width)).enumerate() {
-        let live_columns = width.min(columns - panel * width);
-        for (from, into) in from.chunks(width * width).zip(into.chunks_mut(width * columns)) {
-            let square = &mut into[panel * width * width..][..live_columns * width];
-            for (column, into) in square.chunks_exact_mut(width).enumerate() {
-                for (into, row) in into.iter_mut().zip(from.chunks_exact(width)) {
+    team.for_each(into.chunks_mut(width * columns).take(rows.div_ceil(width)).enumerate(), |(band, into)| {
+        for (from, into) in from.chunks(width * rows).zip(into.chunks_mut(width * width)) {
+            let square = &from[band * width * width..from.len().min((band + 1) * width * width)];
+            for (column, into) in into.chunks_exact_mut(width).enumerate() {
+                for (into, row) in into.iter_mut().zip(square.chunks_exact(width)) {
                     *into = row[column];
                 }
             }
         }
-    }
+    });
 }
 
 #[cfg(test)]
@@ -245,7 +291,7 @@ mod tests {
                     add: true,
                 };
                 if lanes == 1 {
-                    product.with_simd(pulp::Scalar::new())
+                    product.all_panels().with_simd(pulp::Scalar::new())
                 } else {
                     product.run()
                 }

@@ -1,5 +1,6 @@
 //! One layer's gradient.
 
+use super::Team;
 use super::context::{Block, Gradient};
 use super::product::{Left, Product, Steps};
 use super::real::{Real, add_scaled};
@@ -7,7 +8,13 @@ use super::storage::Jets;
 use crate::op::WeightGrad;
 
 #[inline(always)]
-pub(super) fn weight_grad<T: Real>(op: &WeightGrad, block: &Block<T>, buffers: &[Jets<T>], gradient: &mut Gradient<T>) {
+pub(super) fn weight_grad<T: Real>(
+    op: &WeightGrad,
+    block: &Block<T>,
+    buffers: &[Jets<T>],
+    gradient: &mut Gradient<T>,
+    team: &mut Team,
+) {
     let (layout, adjoints, planes) = (&block.weights.layout, &buffers[op.adjoints.buffer], op.adjoints.planes);
     let bias = gradient.sum(layout, op.layer.bias);
     (0..block.len()).for_each(|example| add_scaled(bias, T::one(), adjoints.row(0, example)));
@@ -24,5 +31,5 @@ pub(super) fn weight_grad<T: Real>(op: &WeightGrad, block: &Block<T>, buffers: &
         result: (result, Steps::panels::<T>(left.width)),
         add,
     }
-    .run();
+    .run_on(team);
 }

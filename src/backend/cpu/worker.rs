@@ -1,5 +1,6 @@
 //! One thread's share of a batch: its buffers, its gradient, and the loop over a pass's operations.
 
+use super::Team;
 use super::context::{Block, Gradient, Transposes};
 use super::real::{Real, vectorized};
 use super::storage::{Aligned, Jets};
@@ -16,6 +17,8 @@ pub(super) struct Worker<T> {
     pub passes: Vec<Vec<Jets<T>>>,
     pub gradient: Gradient<T>,
     pub terms: Terms,
+    /// The threads that share its products: none but its own, unless the engine lends it the rest.
+    pub team: Team,
     transposes: Transposes<T>,
     /// Grows to its size in the first block.
     scratch: Vec<T>,
@@ -30,6 +33,7 @@ impl<T: Real> Worker<T> {
                 written: vec![false; layout.slots.len()],
             },
             terms: Terms::default(),
+            team: Team::new(1),
             transposes: Transposes::none(layout),
             scratch: Vec::new(),
         })
@@ -49,7 +53,7 @@ impl<T: Real> Worker<T> {
     }
 
     pub fn run(&mut self, id: usize, ops: &[Op], block: &Block<T>) {
-        let Self { passes, gradient, transposes, scratch, .. } = self;
+        let Self { passes, gradient, transposes, scratch, team, .. } = self;
         let buffers = passes[id].as_mut_slice();
         buffers.iter_mut().for_each(|jets| jets.live = block.len());
         let mut terms = Terms::default();
@@ -67,15 +71,15 @@ impl<T: Real> Worker<T> {
                 Op::Warp(op) => fast!(warp::warp(op, block, buffers, scratch)),
                 Op::Perturb(op) => fast!(image::perturb(op, block, buffers, scratch)),
                 Op::ImageTangents(op) => fast!(image::image_tangents(op, block, buffers, scratch)),
-                Op::Forward(op) => fast!(forward::forward(op, block, buffers, transposes)),
+                Op::Forward(op) => fast!(forward::forward(op, block, buffers, transposes, team)),
                 Op::Probe(op) => fast!(probe::probe(op, block, buffers)),
                 Op::Aim(op) => fast!(aim::aim(op, block, buffers, &mut terms)),
                 Op::Orthonormalize(op) => fast!(orthonormalize::orthonormalize(op, buffers)),
                 Op::SignStep(op) => fast!(sign_step::sign_step(op, block, buffers)),
                 Op::Seed(op) => fast!(seed::seed(op, block, buffers, scratch, &mut terms)),
-                Op::Backward(op) => fast!(backward::backward(op, block, buffers, transposes, scratch)),
+                Op::Backward(op) => fast!(backward::backward(op, block, buffers, transposes, scratch, team)),
                 Op::Contract(op) => fast!(contract::contract(op, block, buffers, gradient, scratch, &mut terms)),
-                Op::WeightGrad(op) => fast!(weight_grad::weight_grad(op, block, buffers, gradient)),
+                Op::WeightGrad(op) => fast!(weight_grad::weight_grad(op, block, buffers, gradient, team)),
             }
         }
         self.terms = self.terms.plus(block.scale.into(), terms);
