@@ -44,7 +44,7 @@ fn threads_that_share_a_large_networks_products_give_one_threads_bits() {
     let data = with_tangents(values(24, 37, 3), 3);
     // The two batches lie either side of the size at which the weights are transposed.
     for batch in [5, 24] {
-        let [alone, shared] = [1, 3].map(|threads| {
+        let [alone, shared] = [1, 5].map(|threads| {
             let trainer = Trainer::new(&Device::cpu().with_threads(threads)).hidden([771, 803]).batch(batch);
             gradient(&mut trainer.stepper(&data).unwrap(), batch).1
         });

@@ -49,7 +49,9 @@ const ROWS_FOR_LARGE_WEIGHTS: usize = 1024;
 const MOST_BLOCK_BYTES: usize = 64 << 20;
 /// A thread gets no fewer rows than this, since it fetches all the weights and writes a whole gradient.
 const LEAST_SHARE_ROWS: usize = 32;
-/// With at most this many rows for each thread, that costs more than sharing each product of large weights.
+/// That costs more than sharing each product where a thread has less than a row for this many bytes of weights.
+const WEIGHT_BYTES_PER_ROW: usize = 128 << 10;
+/// With more rows than this for each thread, the work between the products is too much to leave to one.
 const MOST_ROWS_TO_SHARE_PRODUCTS: usize = 64;
 const LEAST_UPDATE_SHARE: usize = 8192;
 
@@ -178,8 +180,9 @@ impl<T: Real> Engine for CpuEngine<T> {
         let least_share = LEAST_SHARE_FLOPS
             .div_ceil(pass.flops(&self.shapes) as usize + elementwise)
             .max(LEAST_SHARE_ROWS.div_ceil(pass.planes()));
-        let shares_products =
-            !self.fits_in_cache() && batch * pass.planes() <= MOST_ROWS_TO_SHARE_PRODUCTS * self.team.size();
+        let few_rows =
+            (self.weights.layout.len * size_of::<T>() / WEIGHT_BYTES_PER_ROW).min(MOST_ROWS_TO_SHARE_PRODUCTS);
+        let shares_products = !self.fits_in_cache() && batch * pass.planes() <= few_rows * self.team.size();
         let workers = if shares_products { 1 } else { (batch / least_share).clamp(1, self.team.size()) };
         let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
         while self.workers.len() < workers {
@@ -223,9 +226,8 @@ impl<T: Real> Engine for CpuEngine<T> {
     }
 
     fn profile(&mut self, id: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>> {
-        let loaded = &self.passes[id];
-        let first = batch.chunks(loaded.block).next().expect("a batch is never empty");
-        let block = Block { batch: first, weights: &self.weights, scale: T::narrow(1.0 / batch.rows.len() as f64) };
+        let first = batch.chunks(self.passes[id].block).next().expect("a batch is never empty");
+        let scale = T::narrow(1.0 / batch.rows.len() as f64);
         let mut stages = Vec::new();
         let mut finished = |name, start: Instant| {
             let (seconds, operations) = (Some(start.elapsed().as_secs_f64()), vec![name]);
@@ -239,11 +241,13 @@ impl<T: Real> Engine for CpuEngine<T> {
                 wgsl: None,
             });
         };
-        for op in loaded.pass.ops.chunks(1) {
-            let start = Instant::now();
-            self.workers[0].run(id, op, &block);
-            finished(op[0].name(), start);
-        }
+        self.on_pass(id, |engine| {
+            for op in engine.passes[id].pass.ops.chunks(1) {
+                let start = Instant::now();
+                engine.workers[0].run(id, op, &Block { batch: first, weights: &engine.weights, scale });
+                finished(op[0].name(), start);
+            }
+        });
         let start = Instant::now();
         self.update(update)?;
         finished("update", start);
