@@ -103,9 +103,19 @@ fn a_killed_run_resumes_to_the_same_bits() {
 #[test]
 fn ctrl_c_saves_a_checkpoint_beside_an_earlier_one() {
     use std::io::{BufRead, BufReader};
+    use std::os::unix::process::CommandExt;
     let desk = Desk::new();
     desk.write("m.checkpoint", "another run's");
-    let mut child = desk.command("train pets.csv --epochs 10000000 -o m").stderr(Stdio::piped()).spawn().unwrap();
+    let mut command = desk.command("train pets.csv --epochs 10000000 -o m");
+    // Tests that run in the background would hand down an ignored SIGINT.
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     lines.find(|line| line.starts_with("epoch")).unwrap();
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
