@@ -3,9 +3,9 @@
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
 use super::jets::Frame;
+use super::on_gpu::{OnGpu, kept_for};
 use super::plane_set::PlaneSet;
 use super::ranking::{Candidate, select};
-use super::shortlist::{OnGpu, kept_for};
 use crate::backend::cpu::Team;
 use crate::prepare::Preprocessing;
 use crate::{Dataset, Device, Result};

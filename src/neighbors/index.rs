@@ -3,11 +3,12 @@
 use super::border::Border;
 use super::gpu::{MOST_PLANES, Page};
 use super::jets::Frame;
+use super::on_gpu::{OnGpu, kept_for};
 use super::plane_set::{PlaneSet, strip};
 use super::progress::{Progress, Report};
 use super::pruned::Sketches;
 use super::ranking::Ranking;
-use super::shortlist::{OnGpu, Shortlist, kept_for};
+use super::shortlist::Shortlist;
 use super::{QUERY_BLOCK, Search, meeting, plain};
 use crate::backend::cpu::Team;
 use crate::data::{Targets, allocate};

@@ -13,6 +13,7 @@ mod gpu;
 mod index;
 mod jets;
 mod meeting;
+mod on_gpu;
 mod plain;
 mod plane_set;
 mod progress;

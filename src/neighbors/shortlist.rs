@@ -1,19 +1,9 @@
-//! The search on a GPU: it lists each query's lowest bounds, and the host measures the few pairs that could win.
+//! The lowest bounds of one query, as a GPU lists them.
 
-use super::QUERY_BLOCK;
-use super::exact::Ruler;
-use super::gpu::{Page, Screen, Sizes, page_len};
-use super::jets::{Frame, Jets};
-use super::plane_set::PlaneSet;
-use super::ranking::{Candidate, Ranking};
-use crate::backend::cpu::Team;
-use crate::backend::gpu::{Gpu, Tile};
-use crate::{Device, Result};
+use super::ranking::Candidate;
 
 /// The threads that share a query's examples, each with a list of its own.
 pub(super) const LANES: usize = 128;
-/// The longest list of one lane.
-const MOST_KEPT: usize = 64;
 
 /// The lowest bounds that a GPU found for one query.
 pub(super) struct Shortlist {
@@ -37,86 +27,4 @@ impl Shortlist {
         ascending.sort_unstable();
         Self { ascending, last_sure }
     }
-}
-
-/// The examples as one GPU sees them.
-pub(super) struct OnGpu<'a> {
-    gpu: &'a Gpu,
-    tile: Option<Tile>,
-    examples: &'a PlaneSet,
-    frame: &'a Frame,
-}
-
-impl<'a> OnGpu<'a> {
-    /// `None` unless the device is a GPU.
-    pub fn new(device: &'a Device, examples: &'a PlaneSet, frame: &'a Frame) -> Option<Self> {
-        device.as_gpu().map(|gpu| Self { gpu, tile: device.tile(), examples, frame })
-    }
-
-    fn page_len(&self) -> usize {
-        let wanted = self.frame.page_len(self.examples).min(self.examples.len());
-        page_len(self.gpu, self.examples.planes(), self.frame.depth(), wanted)
-    }
-
-    /// Uploads consecutive jets, of which the first is example `first`.
-    pub fn upload(&self, jets: &[Jets], mut first: usize) -> Result<Vec<Page>> {
-        let mut pages = Vec::new();
-        for jets in jets {
-            pages.extend(Page::all(self.gpu, jets, first, self.page_len())?);
-            first += jets.len();
-        }
-        Ok(pages)
-    }
-
-    /// The shortlists of the queries in `rows`. With no `resident` pages, the examples' are made as they are needed.
-    pub fn shortlists(
-        &self,
-        (queries, rows): (&PlaneSet, &[u32]),
-        resident: Option<&[Page]>,
-        kept: usize,
-        team: &mut Team,
-    ) -> Result<Vec<Shortlist>> {
-        let Self { gpu, tile, examples, frame } = *self;
-        let (planes, pages) = ([queries.planes(), examples.planes()], [1, self.page_len()]);
-        let sizes = Sizes { planes, pages, depth: frame.depth(), margin: frame.margin, kept }.with_query_page(gpu);
-        let jets = team.map(rows.chunks(sizes.pages[0]), |rows| frame.jets(queries, rows))?;
-        let mut screen = Screen::new(gpu, sizes, tile, &jets)?;
-        drop(jets);
-        if let Some(pages) = resident {
-            pages.iter().try_for_each(|page| screen.show(page))?;
-        } else {
-            let page_len = frame.page_len(examples);
-            for span in examples.rows().chunks(frame.span_len(examples, team.size())) {
-                let jets = team.map(span.chunks(page_len), |rows| frame.jets(examples, rows))?;
-                self.upload(&jets, span[0] as usize)?.iter().try_for_each(|page| screen.show(page))?;
-            }
-        }
-        screen.finish()
-    }
-
-    /// The rankings of those queries whose shortlists are sure to hold their `k` nearest.
-    pub fn search(
-        &self,
-        (queries, rows): (&PlaneSet, &[u32]),
-        resident: Option<&[Page]>,
-        k: usize,
-        team: &mut Team,
-    ) -> Result<Vec<Ranking>> {
-        let shortlists = self.shortlists((queries, rows), resident, kept_for(k), team)?;
-        let blocks = team.map(rows.chunks(QUERY_BLOCK).zip(shortlists.chunks(QUERY_BLOCK)), |(rows, lists)| {
-            let mut ruler = Ruler::new(queries, self.examples)?;
-            let settle = |(&row, list): (&u32, &Shortlist)| {
-                let mut ranking = Ranking::new(row, k);
-                ranking.consider(&list.ascending, &mut ruler);
-                list.last_sure.is_none_or(|last| !ranking.admits(last)).then_some(ranking)
-            };
-            Ok(rows.iter().zip(lists).filter_map(settle).collect::<Vec<_>>())
-        })?;
-        Ok(blocks.into_iter().flatten().collect())
-    }
-}
-
-/// How many entries each lane keeps, so that the shortlist runs to many times `k`.
-pub(super) fn kept_for(k: usize) -> usize {
-    (6 + k / 8).next_power_of_two().min(MOST_KEPT)
 }

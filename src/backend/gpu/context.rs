@@ -1,11 +1,11 @@
 //! An open wgpu device: its limits, buffers and transfers, with every failure turned into an error.
 
 use super::adapter::{Adapter, Capacity, OPENING, describe, identify};
-use super::pipelines::Pipelines;
 use super::shader::Shader;
 use crate::backend::Cache;
 use crate::error::ensure;
 use crate::{Error, Result};
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
@@ -43,6 +43,13 @@ pub(crate) struct Gpu {
     pub(super) cache: Arc<Cache>,
     pub(super) pipelines: Arc<Pipelines>,
     lost: Arc<OnceLock<String>>,
+}
+
+/// The kernels that have been compiled.
+#[derive(Default)]
+pub(super) struct Pipelines {
+    pub by_text: Mutex<HashMap<String, wgpu::ComputePipeline>>,
+    pub driver_cache: OnceLock<Option<wgpu::PipelineCache>>,
 }
 
 impl Gpu {

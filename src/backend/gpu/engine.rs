@@ -2,7 +2,7 @@
 
 use super::context::{Gpu, Kind};
 use super::launch::{InFlight, SUBMISSION_FLOPS, time_each};
-use super::plan::{Kernel, Plan, Problem};
+use super::plan::{Kernel, Plan, Problem, direction_widths};
 use super::queue::{Dispatch, Queue, Uniforms};
 use super::tables::{TableLayout, Tables};
 use super::tensors::TensorLayout;
@@ -264,7 +264,7 @@ impl GpuEngine {
 
 impl Engine for GpuEngine {
     fn load(&mut self, pass: Pass, examples: &Examples, batch: usize, reuse: Reuse) -> Result<PassId> {
-        let layout = TableLayout::new(&pass, examples);
+        let layout = TableLayout::new(examples, direction_widths(&pass, examples));
         let block = self.block_size(&pass, &layout, batch)?;
         self.guard(|engine, gpu| {
             let tables = Tables::new(gpu, layout, examples, block, reuse)?;

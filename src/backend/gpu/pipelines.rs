@@ -4,17 +4,11 @@ use super::context::Gpu;
 use super::shader::Shader;
 use crate::Result;
 use crate::backend::cpu::Team;
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::PoisonError;
 
 /// A driver's cache only grows, so one larger than this is begun anew.
 const MOST_CACHE_BYTES: usize = 16 << 20;
-
-#[derive(Default)]
-pub(super) struct Pipelines {
-    by_text: Mutex<HashMap<String, wgpu::ComputePipeline>>,
-    driver_cache: OnceLock<Option<wgpu::PipelineCache>>,
-}
 
 impl Gpu {
     /// A pipeline for each kernel, with its bind groups laid out so. The same text is compiled only once.

@@ -1,10 +1,9 @@
 //! A pass's examples on the device: all of them where they fit, or else a window that is refilled.
 
 use super::context::Gpu;
-use super::plan::direction_widths;
 use crate::Result;
 use crate::backend::{Batch, Reuse};
-use crate::op::{Examples, Field, Pass};
+use crate::op::{Examples, Field};
 
 /// The size of a window in numbers, and of each piece of an upload.
 const WINDOW_LEN: usize = 4 << 20;
@@ -38,8 +37,8 @@ impl TableShape {
 pub(super) struct TableLayout([TableShape; Field::ALL.len()]);
 
 impl TableLayout {
-    pub fn new(pass: &Pass, examples: &Examples) -> Self {
-        let widths = direction_widths(pass, examples);
+    /// `widths` has the width of one direction of each table that is read, and 0 for the rest.
+    pub fn new(examples: &Examples, widths: [usize; Field::ALL.len()]) -> Self {
         Self(Field::ALL.map(|field| {
             let (width, table) = (widths[field as usize], &examples[field]);
             TableShape {

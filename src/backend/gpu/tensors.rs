@@ -1,14 +1,11 @@
-//! Where the tensors, their transposes and their gradient lie on the device, and the kernel that updates them.
+//! Where the tensors, their transposes and their gradient lie on the device.
 
-use super::plan::{Grid, Kernel};
-use super::shader::Source;
-use super::{MOST_FUSED_WEIGHTS, MOST_THREADS};
+use super::MOST_FUSED_WEIGHTS;
 use crate::backend::layout::{Layout, Slot};
-use crate::op::{Learning, Rule, Tensor};
+use crate::op::Tensor;
 
 /// The most numbers in all the gradient's slots, unless one slot has more.
 const MOST_GRADIENT_LEN: usize = 32 << 20;
-const NO_TRANSPOSE: usize = u32::MAX as usize;
 
 pub(super) struct TensorLayout {
     /// Each tensor has a row of outputs for each input.
@@ -58,37 +55,5 @@ impl TensorLayout {
             }
         }
         sum
-    }
-
-    /// The optimiser's step, for a gradient of up to this many slots.
-    pub fn update(&self, slots: usize) -> Kernel {
-        let tensors = &self.layout.slots;
-        let place = |(slot, transpose): (&Slot, &Option<usize>)| {
-            [slot.offset / 4, slot.inputs, slot.panel / 4, transpose.unwrap_or(NO_TRANSPOSE)]
-        };
-        let rates = |slot: &Slot| match slot.learning {
-            Learning::Frozen => [0.0; 4],
-            Learning::Optimised(multiple) => [multiple, 0.0, 0.0, 0.0],
-            Learning::Averaged(rate) => [0.0, rate, 0.0, 0.0],
-        };
-        // A thread's loads follow one another, so each gets only a few.
-        let parts = (slots / 8).clamp(1, 16).next_power_of_two();
-        let source = Source::new("kernels/update")
-            .with_partial_sums(1, [parts, MOST_THREADS / parts], 1)
-            .with("THREADS", MOST_THREADS)
-            .with("EXCHANGED", 1)
-            .with("SLOT_QUADS", self.layout.len / 4)
-            .with("TENSORS", tensors.len())
-            .with("PLACES", tensors.iter().zip(&self.transposes).map(place).collect::<Vec<_>>())
-            .with("NO_TRANSPOSE", NO_TRANSPOSE)
-            .with("FRESH_FIRST", (1.0 - Rule::BETAS[0]) as f32)
-            .with("FRESH_SECOND", (1.0 - Rule::BETAS[1]) as f32)
-            .with("EPSILON", Rule::EPSILON as f32)
-            .setting("RATES", tensors.iter().map(rates).collect::<Vec<_>>());
-        let learned: usize = tensors.iter().filter(|slot| slot.learning != Learning::Frozen).map(Slot::len).sum();
-        // It reads the slots, and both reads and writes the values and their two moments.
-        let bytes = 4 * ((slots as u64 + 6) * learned as u64 + self.transposes_len as u64);
-        let grid = Grid::fixed((self.layout.len / 4).div_ceil(MOST_THREADS / parts));
-        Kernel { bytes, ..Kernel::new(source, grid, vec!["update"]) }
     }
 }

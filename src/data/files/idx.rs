@@ -1,6 +1,6 @@
 //! The IDX format of MNIST and its relatives.
 
-use super::array::{Element, Header};
+use super::header::{Element, Header};
 use super::refuse;
 use super::source::damaged;
 use crate::Result;

@@ -8,6 +8,7 @@
 mod array;
 mod foreign;
 mod geometry;
+mod header;
 mod idx;
 mod images;
 mod keys;

@@ -1,6 +1,6 @@
 //! The header of NumPy's `.npy` format: a Python dictionary that gives the type, the order and the shape.
 
-use super::array::{Element, Header};
+use super::header::{Element, Header};
 use super::refuse;
 use super::source::damaged;
 use crate::error::ensure;

@@ -14,6 +14,7 @@ mod schedule;
 mod tests;
 mod tiled;
 mod traffic;
+mod update;
 mod work;
 
 pub(super) use access::direction_widths;

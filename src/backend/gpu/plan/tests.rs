@@ -15,7 +15,8 @@ fn kernels(widths: &[usize], block: usize, capacity: Capacity, weight: f32, tile
     pass.push(Seed { fit, ..Seed::new(wiring.outputs(), wiring.adjoints(), Loss::Softmax) });
     wiring.backward(&mut pass, Planes::PRIMAL, Planes::NONE);
     let examples = Examples::of(Table::new(Vec::new(), widths[0])).with(Field::Targets, Table::new(Vec::new(), 1));
-    let layouts = (&TensorLayout::new(&tensors, 1 << 25), &TableLayout::new(&pass, &examples));
+    let layouts =
+        (&TensorLayout::new(&tensors, 1 << 25), &TableLayout::new(&examples, direction_widths(&pass, &examples)));
     Problem::new(&pass, layouts, block, capacity, tiles).plan().kernels
 }
 

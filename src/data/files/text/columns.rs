@@ -1,6 +1,6 @@
 //! Finding a table's columns by name or place, and keeping count of those that have no role yet.
 
-use super::layout::Layout;
+use super::layout::{Layout, plain};
 use crate::Result;
 use crate::data::files::refuse;
 use crate::data::schema::listed;
@@ -107,9 +107,4 @@ impl<'a> Columns<'a> {
     pub fn ids(&self) -> Vec<usize> {
         self.free().into_iter().filter(|&column| self.layout.is_id(column)).collect()
     }
-}
-
-/// A name without the differences that do not tell columns apart: case, spaces, `_`, `/`, and a comment's mark.
-pub(super) fn plain(name: &str) -> String {
-    name.trim().trim_start_matches(['#', '%']).to_lowercase().replace([' ', '_', '/'], "").replace('∂', "d")
 }

@@ -1,6 +1,7 @@
 //! Which columns are derivatives, and of what, going by their names.
 
-use super::columns::{Columns, plain};
+use super::columns::Columns;
+use super::layout::plain;
 use crate::Result;
 use crate::data::files::refuse;
 use crate::error::ensure;

@@ -78,7 +78,7 @@ impl Layout {
             || ["Id", "ID"]
                 .iter()
                 .any(|end| name.strip_suffix(end).is_some_and(|rest| rest.ends_with(char::is_lowercase)));
-        (ends_in_id || ID_NAMES.contains(&super::columns::plain(name).trim_end_matches('.')))
+        (ends_in_id || ID_NAMES.contains(&plain(name).trim_end_matches('.')))
             && self.all_differ(column)
             && matches!(self.kind(column), Kind::Classes | Kind::Whole)
     }
@@ -90,4 +90,9 @@ impl Layout {
         };
         self.first_rows.len() > 3 && (counts_from(0) || counts_from(1))
     }
+}
+
+/// A name without the differences that do not tell columns apart: case, spaces, `_`, `/`, and a comment's mark.
+pub(super) fn plain(name: &str) -> String {
+    name.trim().trim_start_matches(['#', '%']).to_lowercase().replace([' ', '_', '/'], "").replace('∂', "d")
 }

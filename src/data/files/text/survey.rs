@@ -1,8 +1,7 @@
 //! Finding the table in a text's first lines: the separator, any title, and the header.
 
 use super::cells::{Cell, quoted, text_of};
-use super::columns::plain;
-use super::layout::Layout;
+use super::layout::{Layout, plain};
 use super::records::{Records, is_marked_row};
 use crate::Result;
 use crate::data::files::keys::Keys;
