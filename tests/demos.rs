@@ -179,5 +179,5 @@ fn train_plots_a_curve_for_each_lambda() {
 
     assert!(folder.refusal(&format!("{train} --plot p.svg")).contains("must end in .png"));
     assert!(folder.refusal(&format!("{train} --plot none/p.png")).contains("no folder"));
-    assert!(folder.refusal(&format!("{train} --plot p.png -o p.png")).contains("two outputs"));
+    assert!(folder.refusal(&format!("{train} --plot q.png -o q.png")).contains("two outputs"));
 }

@@ -40,7 +40,7 @@ fn pixels_on_another_scale_are_refused_either_way_round() {
 fn every_set_that_meets_another_is_checked() {
     let (data, other) = (labelled(&bytes(30, 1)), labelled(&(bytes(30, 2) / 255.0)));
     assert!(is_refused(small().epochs(1).validation(&other).fit(&data)));
-    assert!(is_refused(small().epochs(1).unlabelled(&other).fit(&data)));
+    assert!(is_refused(small().epochs(1).invariant_to(Transform::IMAGE).unlabelled(&other).fit(&data)));
     assert!(is_refused(small().epochs(1).start_from(&model(&bytes(30, 1))).fit(&other)));
     assert!(is_refused(small().epochs(1).normalize(false).fit(&data).unwrap().evaluate(&other)));
 }

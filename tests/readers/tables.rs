@@ -175,7 +175,7 @@ fn values_do_not_become_classes() {
     for rows in [8, 25] {
         refused(load(labelled(1..=rows), &plain()), &["--task", "--target-column"]);
     }
-    assert_eq!(classes(&data(labelled((0..19).map(|at| at % 10)), &plain())).len(), 10);
+    assert_eq!(data(labelled((0..19).map(|at| at % 10)), &plain()).schema().classes.len(), 10);
     assert_eq!(classes(&data(labelled(["1", "2", "J", "Q"]), &plain())), ["1", "2", "J", "Q"]);
 }
 
