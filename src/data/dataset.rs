@@ -76,7 +76,7 @@ impl Dataset {
 
     fn from_origins<T: Copy + Into<f64>, D: Dimension>(x: ArrayView<T, D>, origins: Option<&[f64]>) -> Result<Self> {
         let shape = x.shape().get(1..).and_then(Shape::from_axes);
-        Ok(Self::new(Matrix::from_view_with(Content::Positions, origins, x, "x")?, shape))
+        Ok(Self::new(Matrix::from_view_of(Content::Positions, origins, x, "x")?, shape))
     }
 
     /// Examples with a class each. Labels are trimmed, and equal whole numbers (`6`, `6.0`) are one class.

@@ -11,7 +11,7 @@ impl Dataset {
     /// D may be spread over several axes, as in N×L×H×W. Their wanted slope is zero until
     /// [`with_slopes`](Self::with_slopes) says otherwise.
     pub fn with_tangents<T: Copy + Into<f64>, D: Dimension>(self, tangents: ArrayView<T, D>) -> Result<Self> {
-        let values = Matrix::from_view_of(Content::Directions, tangents.view(), "tangents")?;
+        let values = Matrix::from_view_of(Content::Directions, None, tangents.view(), "tangents")?;
         self.add_tangents(tangents.shape(), values)
     }
 
@@ -46,13 +46,13 @@ impl Dataset {
     /// Sets the wanted derivative of each value along each tangent given so far: N×L×K, with NaN for unknown.
     /// An axis of length 1 may be left out.
     pub fn with_slopes<T: Copy + Into<f64>, D: Dimension>(self, slopes: ArrayView<T, D>) -> Result<Self> {
-        let values = Matrix::from_view_of(Content::Slopes, slopes.view(), "slopes")?;
+        let values = Matrix::from_view_of(Content::Slopes, None, slopes.view(), "slopes")?;
         self.set_slopes(slopes.shape(), values)
     }
 
     /// Sets the wanted derivative of each value by each input: N×K×D, or N×D for one value, with NaN for unknown.
     pub fn with_dydx<T: Copy + Into<f64>, D: Dimension>(self, dydx: ArrayView<T, D>) -> Result<Self> {
-        let values = Matrix::from_view_of(Content::Slopes, dydx.view(), "dydx")?;
+        let values = Matrix::from_view_of(Content::Slopes, None, dydx.view(), "dydx")?;
         self.set_dydx(dydx.shape(), values)
     }
 

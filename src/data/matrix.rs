@@ -16,18 +16,10 @@ pub(crate) struct Matrix {
 impl Matrix {
     /// Takes the first axis as rows and flattens the rest. `what` names the array in messages.
     pub fn from_view<T: Copy + Into<f64>, D: Dimension>(view: ArrayView<T, D>, what: &str) -> Result<Self> {
-        Self::from_view_of(Content::Positions, view, what)
+        Self::from_view_of(Content::Positions, None, view, what)
     }
 
     pub(super) fn from_view_of<T: Copy + Into<f64>, D: Dimension>(
-        content: Content,
-        view: ArrayView<T, D>,
-        what: &str,
-    ) -> Result<Self> {
-        Self::from_view_with(content, None, view, what)
-    }
-
-    pub(super) fn from_view_with<T: Copy + Into<f64>, D: Dimension>(
         content: Content,
         origins: Option<&[f64]>,
         view: ArrayView<T, D>,

@@ -67,7 +67,7 @@ impl<'a> Tally<'a> {
             self.classes.extend(part.classes());
             return Ok(());
         };
-        let misses = targets.select(&Vec::from_iter(first..first + part.values().nrows()))?.to_array() - part.values();
+        let misses = targets.slice(first..first + part.values().nrows()).to_array() - part.values();
         self.squares.iter_mut().zip(misses.columns()).for_each(|(sum, column)| *sum += column.dot(&column));
         Ok(())
     }

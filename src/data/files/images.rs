@@ -8,6 +8,8 @@ use crate::error::ensure;
 use crate::{Error, Result, Shape};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, imageops};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const NEARLY_WHITE: u16 = 0xf000;
@@ -138,8 +140,13 @@ fn natural_key(path: &Path) -> Vec<(usize, Vec<u8>)> {
 
 /// The decoder would fill in what is missing with grey.
 fn refuse_cut_jpeg(path: &Path) -> Result<()> {
-    let bytes = std::fs::read(path).map_err(Error::io(path))?;
-    let Some(mut rest) = bytes.strip_prefix(b"\xff\xd8") else { return Ok(()) };
+    let (mut file, mut bytes) = (File::open(path).map_err(Error::io(path))?, Vec::new());
+    file.by_ref().take(2).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    if bytes != b"\xff\xd8" {
+        return Ok(());
+    }
+    file.read_to_end(&mut bytes).map_err(Error::io(path))?;
+    let mut rest = &bytes[2..];
     // The segments before the first scan are skipped, since one may hold a thumbnail with an end of its own.
     while let &[0xff, 0xc0..=0xd9 | 0xdb..=0xfe, high, low, ..] = rest {
         rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();

@@ -31,7 +31,7 @@ impl Roles {
     pub fn of_examples(layout: &Layout, options: &ReadOptions) -> Result<Self> {
         let (mut columns, like) = (Columns::new(layout), options.like.as_ref());
         let ids = columns.ids();
-        ignore_asked(&mut columns, options, like.is_some())?;
+        ignore_asked(&mut columns, &options.ignore, like.is_some())?;
         let matched = like.filter(|like| !like.input_names.is_empty() && !layout.names.is_empty());
         let named_inputs = matched.map(|like| take_inputs(&mut columns, like)).transpose()?;
         let list = options.dydx_columns.as_deref().filter(|text| !is_pattern(text));
@@ -120,8 +120,8 @@ impl Roles {
 }
 
 /// With `lenient`, a table need not have them: a companion of the training set may lack what was ignored there.
-pub(super) fn ignore_asked(columns: &mut Columns, options: &ReadOptions, lenient: bool) -> Result<()> {
-    for word in &options.ignore {
+pub(super) fn ignore_asked(columns: &mut Columns, words: &[String], lenient: bool) -> Result<()> {
+    for word in words {
         match columns.find_all([word.as_str()]) {
             Err(_) if lenient => {}
             found => found?.into_iter().for_each(|column| columns.ignore(column)),

@@ -16,8 +16,8 @@ impl Roles {
         let mut columns = Columns::new(layout);
         let key = key_column(&columns, keys);
         // A place such as `first` is meant for the examples' own table, so only names count here.
-        let ignore = options.ignore.iter().filter(|word| columns.named(word).is_some()).cloned().collect();
-        ignore_asked(&mut columns, &ReadOptions { ignore, ..ReadOptions::default() }, true)?;
+        let ignore: Vec<_> = options.ignore.iter().filter(|word| columns.named(word).is_some()).cloned().collect();
+        ignore_asked(&mut columns, &ignore, true)?;
         let asked = columns.asked_targets(options)?;
         leave_out_ids(&mut columns, key);
         let (targets, like) =
