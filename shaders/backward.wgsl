@@ -1,16 +1,16 @@
-// One layer, backward, from the products δz′ = Wᵀδa and δż′ = Wᵀδȧ of JOINED planes of the layer above:
+// One layer, backward, from the products δz′ = Wᵀδa and δż′ = Wᵀδȧ of JOINED slabs of the layer above:
 //
 //     δȧ = σ′(a) δż′
 //     δa = σ′(a) δz′ + Σ σ″(a) ȧ δż′
 //
-// Planes that go without plane 0 leave their terms of that sum in `saved`, and plane 0 later adds those from
-// DEFERRED_START up to DEFERRED_END. A PULLED plane has no ȧ yet; see `Gate` in src/op.
+// Slabs that go without slab 0 leave their terms of that sum in `saved`, and slab 0 later adds those from
+// DEFERRED_START up to DEFERRED_END. A BACKWARD_FIRST slab has no ȧ yet; see `SavedActivation` in src/op.
 //
 // uses: shared/activation
-// constants: JOINED, HAS_PRIMAL, ACTIVATED, ACTIVATION, PULLED, DEFERRED_START, DEFERRED_END
+// constants: JOINED, HAS_PRIMAL, ACTIVATED, ACTIVATION, BACKWARD_FIRST, DEFERRED_START, DEFERRED_END
 // buffers: result, saved
 
-fn finish(example: u32, first_plane: u32, quad: u32, products: array<vec4f, JOINED>) {
+fn finish(example: u32, first_slab: u32, quad: u32, products: array<vec4f, JOINED>) {
     var delta = products;
     var shares: array<vec4f, JOINED>;
     if ACTIVATED {
@@ -18,21 +18,21 @@ fn finish(example: u32, first_plane: u32, quad: u32, products: array<vec4f, JOIN
         for (var at = 0u; at < JOINED; at++) { // unroll
             delta[at] = sigma.first * products[at];
             shares[at] = sigma.second * products[at];
-            if !PULLED {
-                shares[at] *= read_saved(example, first_plane + at, quad);
+            if !BACKWARD_FIRST {
+                shares[at] *= read_saved(example, first_slab + at, quad);
             }
             if HAS_PRIMAL && at > 0u {
                 delta[0] += shares[at];
             }
         }
-        for (var plane = DEFERRED_START; plane < DEFERRED_END; plane++) { // unroll if short
-            delta[0] += read_saved(example, plane, quad);
+        for (var slab = DEFERRED_START; slab < DEFERRED_END; slab++) { // unroll if short
+            delta[0] += read_saved(example, slab, quad);
         }
     }
     for (var at = 0u; at < JOINED; at++) { // unroll
-        write_result(example, first_plane + at, quad, delta[at]);
+        write_result(example, first_slab + at, quad, delta[at]);
         if !HAS_PRIMAL {
-            write_saved(example, first_plane + at, quad, shares[at]);
+            write_saved(example, first_slab + at, quad, shares[at]);
         }
     }
 }

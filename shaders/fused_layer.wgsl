@@ -1,11 +1,11 @@
 // Jets times a small layer's weights, inside the fused kernel. forward.wgsl or backward.wgsl finishes each result.
 //
-// A thread sums one quad of JOINED planes for each of its team's examples, and the weights come through the cache.
+// A thread sums one quad of JOINED slabs for each of its team's examples, and the weights come through the cache.
 // A `source` in registers is STAGED: copied first to `staged`, in workgroup memory. `operand` is whichever of the two
 // is then read.
 //
 // uses: shared/block, shared/team, shared/quads, parts/partial_sums
-// constants: HELD, TEAM, FIRST_PLANE, JOINED, SUMS, DEPTH, QUADS, PARTS, APART, UNROLLED, STAGED, WEIGHTS, TRANSPOSED
+// constants: HELD, TEAM, FIRST_SLAB, JOINED, SUMS, DEPTH, QUADS, PARTS, APART, UNROLLED, STAGED, WEIGHTS, TRANSPOSED
 // settings: TURNS
 // buffers: source, staged, operand
 // calls: finish
@@ -24,8 +24,8 @@ fn weights_at(depth: u32, column: u32) -> vec4f {
 fn multiply(part: u32, column: u32) {
     var rows: array<u32, SUMS>;
     for (var own = 0u; own < HELD; own++) { // unroll
-        for (var plane = 0u; plane < JOINED; plane++) { // unroll
-            rows[own * JOINED + plane] = row_operand(turn_to(own), select(FIRST_PLANE, 0u, STAGED) + plane);
+        for (var slab = 0u; slab < JOINED; slab++) { // unroll
+            rows[own * JOINED + slab] = row_operand(turn_to(own), select(FIRST_SLAB, 0u, STAGED) + slab);
         }
     }
     // TURNS is hidden from the compiler. It would write the loop out, and then hold a layer's weights in registers from
@@ -50,8 +50,8 @@ fn run() {
     if STAGED {
         for (var own = 0u; own < HELD; own++) { // unroll
             let example = turn_to(own);
-            for (var plane = 0u; plane < JOINED; plane++) { // unroll
-                write_staged(example, plane, team_lane(), read_source(example, FIRST_PLANE + plane, team_lane()));
+            for (var slab = 0u; slab < JOINED; slab++) { // unroll
+                write_staged(example, slab, team_lane(), read_source(example, FIRST_SLAB + slab, team_lane()));
             }
         }
         workgroupBarrier();
@@ -69,10 +69,10 @@ fn run() {
         let quad = select(QUADS, column, part == 0u);
         for (var own = 0u; own < HELD; own++) { // unroll
             var jet: array<vec4f, JOINED>;
-            for (var plane = 0u; plane < JOINED; plane++) { // unroll
-                jet[plane] = sums[own * JOINED + plane];
+            for (var slab = 0u; slab < JOINED; slab++) { // unroll
+                jet[slab] = sums[own * JOINED + slab];
             }
-            finish(turn_to(own), FIRST_PLANE, quad, jet);
+            finish(turn_to(own), FIRST_SLAB, quad, jet);
         }
     }
 }

@@ -1,11 +1,11 @@
-// A small layer's gradient inside the fused kernel: δW = Σ z δᵀ over the rows of all planes, and δb = Σ δa.
+// A small layer's gradient inside the fused kernel: δW = Σ z δᵀ over the rows of all slabs, and δb = Σ δa.
 //
 // The sums stay in registers until the workgroup has been through all its examples. A thread keeps BLOCKS blocks of
-// δW, each of HEIGHT inputs by one quad. Plane 0 of `staged` takes δ, and plane 1 an `input` that is STAGED because it
+// δW, each of HEIGHT inputs by one quad. Slab 0 of `staged` takes δ, and slab 1 an `input` that is STAGED because it
 // is in registers; `operand` is wherever z can then be read.
 //
 // uses: shared/entry, shared/uniforms, shared/team, shared/gradient, parts/partial_sums
-// constants: THREADS, EXAMPLES, HELD, TEAM, INPUTS, QUADS, ACROSS, BLOCKS, HEIGHT, UNROLLED, STAGED, HELD_PLANES
+// constants: THREADS, EXAMPLES, HELD, TEAM, INPUTS, QUADS, ACROSS, BLOCKS, HEIGHT, UNROLLED, STAGED, HELD_SLABS
 // constants: WEIGHT_TENSOR, BIAS_TENSOR
 // buffers: input, adjoints, staged, operand
 
@@ -15,9 +15,9 @@ fn first_input(block: u32) -> u32 {
     return (block * (THREADS / ACROSS) + thread / ACROSS) * HEIGHT;
 }
 
-fn add_row(example: u32, plane: u32) {
+fn add_row(example: u32, slab: u32) {
     let delta = read_staged(example, 0u, thread % ACROSS);
-    let row = row_operand(example, select(plane, 1u, STAGED));
+    let row = row_operand(example, select(slab, 1u, STAGED));
     for (var block = 0u; block < BLOCKS; block++) { // unroll
         var z = vec4f(value_operand(row, first_input(block)));
         if HEIGHT == 4u {
@@ -29,36 +29,36 @@ fn add_row(example: u32, plane: u32) {
     }
 }
 
-fn stage(plane: u32) {
+fn stage(slab: u32) {
     for (var own = 0u; own < HELD; own++) { // unroll
         let example = turn_to(own);
-        let delta = select(vec4f(0.0), read_adjoints(example, plane, team_lane()), example < uniforms.count);
-        if plane == 0u {
+        let delta = select(vec4f(0.0), read_adjoints(example, slab, team_lane()), example < uniforms.count);
+        if slab == 0u {
             sums[0] += delta;
         }
         write_staged(example, 0u, team_lane(), delta);
         if STAGED {
-            write_staged(example, 1u, team_lane(), read_input(example, plane, team_lane()));
+            write_staged(example, 1u, team_lane(), read_input(example, slab, team_lane()));
         }
     }
 }
 
-fn add_planes(planes: u32) {
-    for (var plane = 0u; plane < planes; plane++) {
-        // Registers can be named only by constants, so where there are any, each of their planes gets a case.
-        for (var named = 0u; named < HELD_PLANES; named++) { // unroll
-            if plane == named {
+fn add_slabs(slabs: u32) {
+    for (var slab = 0u; slab < slabs; slab++) {
+        // Registers can be named only by constants, so where there are any, each of their slabs gets a case.
+        for (var named = 0u; named < HELD_SLABS; named++) { // unroll
+            if slab == named {
                 stage(named);
             }
         }
-        if HELD_PLANES == 0u {
-            stage(plane);
+        if HELD_SLABS == 0u {
+            stage(slab);
         }
         workgroupBarrier();
         if THREADS / ACROSS * HEIGHT <= INPUTS || first_input(0u) < INPUTS {
             for (var turn = 0u; turn < EXAMPLES / UNROLLED; turn++) {
                 for (var next = 0u; next < UNROLLED; next++) { // unroll
-                    add_row(first_example + (turn * UNROLLED + next), plane);
+                    add_row(first_example + (turn * UNROLLED + next), slab);
                 }
             }
         }

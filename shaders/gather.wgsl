@@ -1,23 +1,23 @@
-// Copies a table's DIRECTIONS directions into planes, or MIXES them all into each plane with random signs.
+// Copies a table's DIRECTIONS directions into slabs, or MIXES them all into each slab with random signs.
 //
 // uses: shared/block, shared/random, parts/items
-// constants: FIRST_PLANE, QUADS, DIRECTIONS, MIXES, FIRST_DIRECTION, ADDS, SIGNS
+// constants: FIRST_SLAB, QUADS, DIRECTIONS, MIXES, FIRST_DIRECTION, ADDS, SIGNS
 // buffers: table, jets
 
 fn process(example: u32, item: u32) {
-    let plane = item / QUADS;
+    let slab = item / QUADS;
     let quad = item % QUADS;
     var sum = vec4f(0.0);
     if !MIXES {
-        sum = read_table(example, plane, quad);
+        sum = read_table(example, slab, quad);
     } else {
         if ADDS {
-            sum = read_jets(example, FIRST_PLANE + plane, quad);
+            sum = read_jets(example, FIRST_SLAB + slab, quad);
         }
-        let signs = fork(example_key(SIGNS, example), plane);
+        let signs = fork(example_key(SIGNS, example), slab);
         for (var direction = 0u; direction < DIRECTIONS; direction++) {
             sum += random_sign(signs, FIRST_DIRECTION + direction) * read_table(example, direction, quad);
         }
     }
-    write_jets(example, FIRST_PLANE + plane, quad, sum);
+    write_jets(example, FIRST_SLAB + slab, quad, sum);
 }

@@ -1,28 +1,28 @@
-// An image's tangents: one plane for each generator or, where it MIXES them, PLANES random mixtures of them all.
+// An image's tangents: one slab for each generator or, where it MIXES them, SLABS random mixtures of them all.
 //
 // uses: shared/block, shared/random, parts/items, parts/image
-// constants: FIRST_PLANE, PLANES, MIXES, FIRST_DIRECTION, ADDS, GENERATOR_COUNT, SIGNS, NOISE
+// constants: FIRST_SLAB, SLABS, MIXES, FIRST_DIRECTION, ADDS, GENERATOR_COUNT, SIGNS, NOISE
 // settings: GENERATORS
 // buffers: jets
 
 fn process(example: u32, quad: u32) {
     let pixels = pixels_of(example, quad);
     let gradient = gaussian_gradient(pixels);
-    for (var plane = 0u; plane < PLANES; plane++) {
+    for (var slab = 0u; slab < SLABS; slab++) {
         var generator = mat3x4f();
         if MIXES {
-            let signs = fork(example_key(SIGNS, example), plane);
+            let signs = fork(example_key(SIGNS, example), slab);
             for (var at = 0u; at < GENERATOR_COUNT; at++) {
                 generator += random_sign(signs, FIRST_DIRECTION + at) * GENERATORS[at];
             }
         } else {
-            generator = GENERATORS[plane];
+            generator = GENERATORS[slab];
         }
-        let noise = fork(example_key(NOISE, example), plane);
+        let noise = fork(example_key(NOISE, example), slab);
         var tangent = spatial_terms(generator, pixels, gradient) + pointwise_terms(generator, pixels, noise);
         if ADDS {
-            tangent += read_jets(example, FIRST_PLANE + plane, quad);
+            tangent += read_jets(example, FIRST_SLAB + slab, quad);
         }
-        write_jets(example, FIRST_PLANE + plane, quad, tangent);
+        write_jets(example, FIRST_SLAB + slab, quad, tangent);
     }
 }

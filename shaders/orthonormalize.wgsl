@@ -1,10 +1,10 @@
-// Gram–Schmidt on PLANES planes of each example. Each thread keeps to its own quads.
+// Gram–Schmidt on SLABS slabs of each example. Each thread keeps to its own quads.
 //
 // uses: parts/rows
-// constants: FIRST_PLANE, PLANES, LANES, NOTHING_LEFT
+// constants: FIRST_SLAB, SLABS, LANES, NOTHING_LEFT
 // buffers: jets
 
-fn plane_dot(lane: Lane, one: u32, other: u32) -> f32 {
+fn slab_dot(lane: Lane, one: u32, other: u32) -> f32 {
     var sum = vec4f(0.0);
     for (var quad = lane.first; quad < lane.end; quad += LANES) {
         sum += read_jets(lane.example, one, quad) * read_jets(lane.example, other, quad);
@@ -14,18 +14,18 @@ fn plane_dot(lane: Lane, one: u32, other: u32) -> f32 {
 
 fn process(lane: Lane) {
     let example = lane.example;
-    for (var done = 0u; done < PLANES; done++) {
-        let own = FIRST_PLANE + done;
-        let before = plane_dot(lane, own, own);
+    for (var done = 0u; done < SLABS; done++) {
+        let own = FIRST_SLAB + done;
+        let before = slab_dot(lane, own, own);
         // A second sweep removes what rounding left of the first.
         for (var sweep = 0u; sweep < 2u * done; sweep++) {
-            let earlier = FIRST_PLANE + sweep % done;
-            let overlap = plane_dot(lane, own, earlier);
+            let earlier = FIRST_SLAB + sweep % done;
+            let overlap = slab_dot(lane, own, earlier);
             for (var quad = lane.first; quad < lane.end; quad += LANES) {
                 write_jets(example, own, quad, read_jets(example, own, quad) - overlap * read_jets(example, earlier, quad));
             }
         }
-        let after = plane_dot(lane, own, own);
+        let after = slab_dot(lane, own, own);
         let scale = select(0.0, inverseSqrt(after), after > NOTHING_LEFT * before + 1.1754944e-38);
         for (var quad = lane.first; quad < lane.end; quad += LANES) {
             write_jets(example, own, quad, scale * read_jets(example, own, quad));

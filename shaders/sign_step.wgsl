@@ -1,5 +1,5 @@
 // One step of an attack: x ← x + α sign(g), within RADIUS of where it began.
-// Plane 0 is moved, plane ORIGIN remembers where it began, and plane GRADIENT holds g.
+// Slab 0 is moved, slab ORIGIN remembers where it began, and slab GRADIENT holds g.
 //
 // uses: shared/block, shared/quads, shared/random, parts/items
 // constants: ORIGIN, GRADIENT, BEGINS, RANDOM, ATTACK_START

@@ -31,40 +31,41 @@
 //! default, adds both and the command. Turn default features off to get the library alone.
 #![warn(missing_docs)]
 
+mod autoencoder;
 mod backend;
 mod data;
 mod device;
 pub mod diagnostics;
 mod error;
-mod manifold;
+mod math;
 mod memory;
 mod model;
 mod neighbors;
 mod network;
 mod objective;
 mod op;
-mod prepare;
+mod preprocess;
+#[cfg(feature = "files")]
+mod read;
 mod runner;
 mod store;
 mod train;
 mod transform;
-mod transformations;
 
+pub use autoencoder::{Autoencoder, LayerEpoch};
 pub use backend::{Adapter, Terms};
 pub use data::{Dataset, IntoDataset, Schema, Shape, Task};
-#[cfg(feature = "files")]
-pub use data::{Labels, Loaded, Part, ReadOptions, read};
 pub use device::Device;
 pub use error::{Error, Result};
-pub use manifold::{Autoencoder, LayerEpoch};
 pub use model::{Encoder, Evaluator, Model, Precision, Predictions, Scores};
 pub use neighbors::{Distance, Index, Neighbors, Search, tangent_distance};
 pub use objective::Attack;
 pub use op::{Activation, Penalize};
+#[cfg(feature = "files")]
+pub use read::{Labels, Loaded, Part, ReadOptions, read};
 pub use store::write_whole;
 pub use train::{Batch, Epoch, Jets, Optimizer, Recipe, Schedule, Stepper, Trainer, Training, Validation};
-pub use transform::Transform;
-pub use transformations::Transformations;
+pub use transform::{Transform, Transformations};
 // Their types are part of this interface.
 #[doc(no_inline)]
 pub use {ndarray, wgpu};

@@ -1,6 +1,6 @@
 //! Runs one pass over many examples, a part at a time, and keeps it loaded on its device for the next ones.
 
-use crate::backend::{Batch, Engine, PassId, Reuse};
+use crate::backend::{Engine, Minibatch, PassId, Reuse};
 use crate::device::Job;
 use crate::op::random::Key;
 use crate::op::{Examples, Pass, Tensor};
@@ -36,7 +36,7 @@ impl Runner {
     }
 
     /// Runs `count` examples of `width` numbers each. `prepare` gives the examples in a range. `take` gets the number of
-    /// a part's first example, and each of the pass's outputs as `[example][plane][feature]`.
+    /// a part's first example, and each of the pass's outputs as `[example][slab][feature]`.
     ///
     /// Every call must name the same device.
     pub fn run(
@@ -68,7 +68,7 @@ impl Runner {
                     Some(loaded) => loaded,
                     none => none.insert(self.load(device, &examples, size)?),
                 };
-                let batch = Batch { examples: &examples, rows: &rows[..ids.len()], ids: &ids, key: self.key };
+                let batch = Minibatch { examples: &examples, rows: &rows[..ids.len()], ids: &ids, key: self.key };
                 take(first, engine.collect(*id, batch)?)?;
                 first += size;
             }

@@ -4,14 +4,14 @@
 // uses: shared/block
 // buffers: inputs, tangents
 
-fn row(example: u32, plane: u32) -> u32 {
-    return select(row_tangents(example, plane - 1u), row_inputs(example, 0u), plane == 0u);
+fn row(example: u32, slab: u32) -> u32 {
+    return select(row_tangents(example, slab - 1u), row_inputs(example, 0u), slab == 0u);
 }
 
 fn load(start: u32, quad: u32) -> vec4f {
     return tables[start + quad];
 }
 
-fn read(example: u32, plane: u32, quad: u32) -> vec4f {
-    return load(row(example, plane), quad);
+fn read(example: u32, slab: u32, quad: u32) -> vec4f {
+    return load(row(example, slab), quad);
 }

@@ -2,14 +2,14 @@
 // products can use one. See device.wgsl for the functions.
 //
 // uses: shared/team, shared/quads
-// constants: HELD, PLANES, WIDTH
+// constants: HELD, SLABS, WIDTH
 
-var<private> quads: array<array<vec4f, PLANES>, HELD>;
+var<private> quads: array<array<vec4f, SLABS>, HELD>;
 
-fn read(example: u32, plane: u32, quad: u32) -> vec4f {
-    return quads[held][plane];
+fn read(example: u32, slab: u32, quad: u32) -> vec4f {
+    return quads[held][slab];
 }
 
-fn write(example: u32, plane: u32, quad: u32, values: vec4f) {
-    quads[held][plane] = trimmed(values, quad, WIDTH);
+fn write(example: u32, slab: u32, quad: u32, values: vec4f) {
+    quads[held][slab] = trimmed(values, quad, WIDTH);
 }

@@ -1,6 +1,6 @@
 // Stands in for a buffer that is absent, or that nothing reads. See device.wgsl for the functions.
 
-fn row(example: u32, plane: u32) -> u32 {
+fn row(example: u32, slab: u32) -> u32 {
     return 0u;
 }
 
@@ -12,8 +12,8 @@ fn value(start: u32, feature: u32) -> f32 {
     return 0.0;
 }
 
-fn read(example: u32, plane: u32, quad: u32) -> vec4f {
+fn read(example: u32, slab: u32, quad: u32) -> vec4f {
     return vec4f(0.0);
 }
 
-fn write(example: u32, plane: u32, quad: u32, values: vec4f) {}
+fn write(example: u32, slab: u32, quad: u32, values: vec4f) {}

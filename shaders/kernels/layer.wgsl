@@ -1,16 +1,16 @@
 // Jets times a large layer's weights, in tiles. forward.wgsl or backward.wgsl finishes each result.
 //
-// A thread's rows are ITEMS items of JOINED planes each. An item is a whole example where its planes must meet in
-// `finish`, and otherwise one plane of one example.
+// A thread's rows are ITEMS items of JOINED slabs each. An item is a whole example where its slabs must meet in
+// `finish`, and otherwise one slab of one example.
 //
 // uses: shared/uniforms, shared/block, parts/product, parts/partial_sums
-// constants: FIRST_PLANE, PLANES, JOINED, ITEMS, ROWS, ROW_GROUPS, VECTORS, TILES_ACROSS, DEPTH, WEIGHTS, WEIGHT_QUADS
+// constants: FIRST_SLAB, SLABS, JOINED, ITEMS, ROWS, ROW_GROUPS, VECTORS, TILES_ACROSS, DEPTH, WEIGHTS, WEIGHT_QUADS
 // buffers: source
 // calls: finish
 
-// An item's example and first plane.
+// An item's example and first slab.
 fn place_of(item: u32) -> vec2u {
-    return vec2u(item / (PLANES / JOINED), FIRST_PLANE + item % (PLANES / JOINED));
+    return vec2u(item / (SLABS / JOINED), FIRST_SLAB + item % (SLABS / JOINED));
 }
 
 fn row_left(index: u32) -> u32 {
@@ -41,8 +41,8 @@ fn run(group: u32) {
         if has_results() && place.x < uniforms.count {
             for (var vector = 0u; vector < VECTORS; vector++) { // unroll
                 var jet: array<vec4f, JOINED>;
-                for (var plane = 0u; plane < JOINED; plane++) { // unroll
-                    jet[plane] = sums[(item * JOINED + plane) * VECTORS + vector];
+                for (var slab = 0u; slab < JOINED; slab++) { // unroll
+                    jet[slab] = sums[(item * JOINED + slab) * VECTORS + vector];
                 }
                 finish(place.x, place.y, result_quad(tile, vector), jet);
             }

@@ -1,15 +1,15 @@
 // The dot product of every row of a page of queries' jets with every row of a page of examples' jets.
 //
 // uses: parts/product, parts/partial_sums
-// constants: QUERIES, QUERY_PLANES, EXAMPLES, EXAMPLE_PLANES, QUADS, ROWS, VECTORS, TILES_ACROSS
+// constants: QUERIES, QUERY_SLABS, EXAMPLES, EXAMPLE_SLABS, QUADS, ROWS, VECTORS, TILES_ACROSS
 
-// Read: [query][plane][depth] and [example][plane][depth], with rows padded by zeros to QUADS quads.
+// Read: [query][slab][depth] and [example][slab][depth], with rows padded by zeros to QUADS quads.
 @group(0) @binding(0) var<storage, read> queries: array<vec4f>;
 @group(1) @binding(0) var<storage, read> examples: array<vec4f>;
-// Written: [query][its plane][the example's plane][example], so that `shortlist` reads neighbouring addresses.
+// Written: [query][its slab][the example's slab][example], so that `shortlist` reads neighbouring addresses.
 @group(2) @binding(0) var<storage, read_write> products: array<vec4f>;
 
-const RESULT_QUADS = EXAMPLE_PLANES * EXAMPLES / 4u;
+const RESULT_QUADS = EXAMPLE_SLABS * EXAMPLES / 4u;
 
 // A short page repeats its last row; what follows from that is never read.
 fn row_left(index: u32) -> u32 {
@@ -21,7 +21,7 @@ fn load_left(start: u32, quad: u32) -> vec4f {
 }
 
 fn row_right(index: u32) -> u32 {
-    return min((index % EXAMPLES * EXAMPLE_PLANES + index / EXAMPLES) * QUADS, arrayLength(&examples) - QUADS);
+    return min((index % EXAMPLES * EXAMPLE_SLABS + index / EXAMPLES) * QUADS, arrayLength(&examples) - QUADS);
 }
 
 fn load_right(start: u32, quad: u32) -> vec4f {
@@ -36,7 +36,7 @@ fn run(group: u32) {
         let row = thread_row(tile) * ROWS + own;
         for (var vector = 0u; vector < VECTORS; vector++) { // unroll
             let quad = result_quad(tile, vector);
-            if has_results() && row < QUERIES * QUERY_PLANES && quad < RESULT_QUADS {
+            if has_results() && row < QUERIES * QUERY_SLABS && quad < RESULT_QUADS {
                 products[row * RESULT_QUADS + quad] = sums[own * VECTORS + vector];
             }
         }

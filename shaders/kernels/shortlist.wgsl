@@ -5,7 +5,7 @@
 // its own, so the threads never meet. Whatever a list has dropped lies beyond its last entry.
 //
 // uses: shared/entry
-// constants: QUERY_PLANES, EXAMPLE_PLANES, EXAMPLES, SOLVED, MARGIN, LANES, KEPT
+// constants: QUERY_SLABS, EXAMPLE_SLABS, EXAMPLES, SOLVED, MARGIN, LANES, KEPT
 
 struct Page {
     // The number of its first example, and how many it has.
@@ -32,14 +32,14 @@ struct Entry {
 const TRIANGLE = SOLVED * (SOLVED + 1u) / 2u;
 
 fn product(query: u32, row: u32, example: u32, column: u32) -> f32 {
-    return products[((query * QUERY_PLANES + row) * EXAMPLE_PLANES + column) * EXAMPLES + example];
+    return products[((query * QUERY_SLABS + row) * EXAMPLE_SLABS + column) * EXAMPLES + example];
 }
 
-// SOLVED is EXAMPLE_PLANES, or 1 where the query has no tangents and so leaves the example's orthonormal.
+// SOLVED is EXAMPLE_SLABS, or 1 where the query has no tangents and so leaves the example's orthonormal.
 fn bound(query: u32, example: u32) -> f32 {
     var gram = array<f32, TRIANGLE>();
     gram[0] = queries.heights[query] + examples.heights[example] - 2.0 * product(query, 0u, example, 0u);
-    for (var i = 1u; i < EXAMPLE_PLANES; i++) { // unroll
+    for (var i = 1u; i < EXAMPLE_SLABS; i++) { // unroll
         let along = product(query, 0u, example, i);
         if SOLVED == 1u {
             gram[0] -= along * along;
@@ -48,7 +48,7 @@ fn bound(query: u32, example: u32) -> f32 {
             gram[(i * (i + 1u) / 2u + i) % TRIANGLE] = 1.0 - MARGIN;
         }
     }
-    for (var row = 1u; row < QUERY_PLANES; row++) { // unroll
+    for (var row = 1u; row < QUERY_SLABS; row++) { // unroll
         var b: array<f32, SOLVED>;
         for (var i = 0u; i < SOLVED; i++) { // unroll
             b[i] = product(query, row, example, i);

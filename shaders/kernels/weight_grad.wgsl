@@ -1,13 +1,13 @@
-// The gradients of several layers at once: δW = Σ z δᵀ over the rows of all PLANES planes, and δb = Σ δa.
+// The gradients of several layers at once: δW = Σ z δᵀ over the rows of all SLABS slabs, and δb = Σ δa.
 //
 // The rows are cut into SLOTS runs, each with workgroups and a slot of its own. Of a run's workgroups the first
 // BIAS_GROUPS sum the biases, and each of the TILES others a tile of some layer's weights.
 //
-// Each entry of LEFTS, RIGHTS and ADJOINTS is a buffer's first quad, its planes and its width. Each entry of
+// Each entry of LEFTS, RIGHTS and ADJOINTS is a buffer's first quad, its slabs and its width. Each entry of
 // WEIGHT_TENSORS and BIAS_TENSORS is what `store_gradient` takes, and then the first tile or thread of that tensor.
 //
 // uses: shared/entry, shared/uniforms, shared/block, shared/gradient, parts/product, parts/partial_sums
-// constants: THREADS, PLANES, SLOTS, TILES, BIAS_GROUPS, ROWS, VECTORS, ACROSS, DENSE, HAS_GATHERED, GATHERED_TENSOR
+// constants: THREADS, SLABS, SLOTS, TILES, BIAS_GROUPS, ROWS, VECTORS, ACROSS, DENSE, HAS_GATHERED, GATHERED_TENSOR
 // constants: LAYERS, LEFTS, RIGHTS, WEIGHT_TENSORS, BIASES, ADJOINTS, BIAS_TENSORS
 // buffers: gathered
 
@@ -20,18 +20,18 @@ fn quads_in(buffer: vec3u) -> u32 {
     return (buffer.z + 3u) / 4u;
 }
 
-fn start_of(buffer: vec3u, example: u32, plane: u32) -> u32 {
-    return buffer.x + (example * buffer.y + plane) * quads_in(buffer);
+fn start_of(buffer: vec3u, example: u32, slab: u32) -> u32 {
+    return buffer.x + (example * buffer.y + slab) * quads_in(buffer);
 }
 
-// Where every buffer has just the PLANES planes, it is DENSE, and its rows simply follow one another.
+// Where every buffer has just the SLABS slabs, it is DENSE, and its rows simply follow one another.
 fn row_start(buffer: vec3u, index: u32) -> u32 {
-    return select(start_of(buffer, index / PLANES, index % PLANES), buffer.x + index * quads_in(buffer), DENSE);
+    return select(start_of(buffer, index / SLABS, index % SLABS), buffer.x + index * quads_in(buffer), DENSE);
 }
 
 fn row_left(index: u32) -> u32 {
     if left_is_gathered {
-        return row_gathered(index / PLANES, index % PLANES);
+        return row_gathered(index / SLABS, index % SLABS);
     }
     return row_start(left, index);
 }
@@ -67,7 +67,7 @@ fn sum_weights(slot: u32, index: u32) {
     }
     let across = (quads_in(right) + VECTORS * ACROSS - 1u) / (VECTORS * ACROSS);
     let tile = vec2u((index - tensor.w) % across, (index - tensor.w) / across);
-    let rows = run_of(slot, PLANES * uniforms.count);
+    let rows = run_of(slot, SLABS * uniforms.count);
     // A copy of the loop for each case keeps the choice out of it.
     if HAS_GATHERED && tensor.x == GATHERED_TENSOR {
         left_is_gathered = true;

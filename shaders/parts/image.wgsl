@@ -1,4 +1,4 @@
-// Images and their generators, four values of one example to a thread. The image is in plane SOURCE.
+// Images and their generators, four values of one example to a thread. The image is in slab SOURCE.
 //
 // A generator's columns are (u, thicken), (v, noise) and (gain, offset, 0, 0): see `Generator` in src/op.
 //

@@ -26,16 +26,16 @@ pub(crate) trait Engine: Send {
     }
 
     /// Adds a batch's gradient and terms to those already held.
-    fn run(&mut self, pass: PassId, batch: Batch) -> Result<()>;
+    fn run(&mut self, pass: PassId, batch: Minibatch) -> Result<()>;
 
-    /// Runs a pass and returns each of its outputs as `[example][plane][feature]`.
-    fn collect(&mut self, pass: PassId, batch: Batch) -> Result<Vec<Vec<f32>>>;
+    /// Runs a pass and returns each of its outputs as `[example][slab][feature]`.
+    fn collect(&mut self, pass: PassId, batch: Minibatch) -> Result<Vec<Vec<f32>>>;
 
     /// Moves the tensors down the gradient, and clears it.
     fn update(&mut self, update: Update) -> Result<()>;
 
     /// Runs a batch's first block and an update, and describes each stage.
-    fn profile(&mut self, pass: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>>;
+    fn profile(&mut self, pass: PassId, batch: Minibatch, update: Update) -> Result<Vec<Stage>>;
 
     /// Waits for all work so far, and returns and clears its terms.
     fn take_terms(&mut self) -> Result<Terms>;
@@ -87,7 +87,7 @@ impl Store {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Batch<'a> {
+pub(crate) struct Minibatch<'a> {
     pub examples: &'a Examples,
     /// Which of them.
     pub rows: &'a [u32],
@@ -96,7 +96,7 @@ pub(crate) struct Batch<'a> {
     pub key: Key,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> Minibatch<'a> {
     pub fn new(examples: &'a Examples, rows: &'a [u32], key: Key) -> Self {
         Self { examples, rows, ids: rows, key }
     }

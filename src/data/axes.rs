@@ -2,7 +2,7 @@
 
 use super::{Dataset, Shape};
 use crate::error::ensure;
-use crate::prepare::Extremes;
+use crate::preprocess::Extremes;
 use crate::{Result, Transform};
 
 /// Normalising channels together flattens one whose range is this many times smaller than the whole.
@@ -66,7 +66,7 @@ impl Dataset {
     }
 
     /// Refuses a signal's shape for an array that has its channels before its samples.
-    pub(super) fn check_channels_last(&self, shape: Shape) -> Result<()> {
+    pub(crate) fn check_channels_last(&self, shape: Shape) -> Result<()> {
         let Shape { width, channels, .. } = shape;
         let is_turned = shape.is_signal() && channels > 1 && width != channels && !self.shape_is_stated;
         ensure!(

@@ -9,7 +9,7 @@ use std::fmt::{Display, Write};
 
 /// Gathers labels one at a time, keeping each distinct text once.
 #[derive(Default)]
-pub(super) struct ClassCollector {
+pub(crate) struct ClassCollector {
     ids: HashMap<String, u32>,
     labels: Vec<u32>,
 }
@@ -128,7 +128,7 @@ fn whole_number(text: &str) -> Option<String> {
 
 /// The place of each of the `names` among the `known` classes, where it has one. A name that is not there may stand for
 /// a class of the same value that no other name has, as when one file has `0.50` and another `0.5`.
-pub(super) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>> {
+pub(crate) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>> {
     let spelling = |name: &String| whole_number(name).unwrap_or_else(|| name.clone());
     let value = |name: &String| {
         name.parse::<i128>().map(|whole| whole.to_string()).ok().or_else(|| Some(number(name)?.to_string()))
@@ -144,7 +144,7 @@ pub(super) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>>
 }
 
 /// The rows of the first `count` examples of each class, ascending.
-pub(super) fn first_of_each(targets: &Targets, count: usize) -> Result<Vec<usize>> {
+pub(crate) fn first_of_each(targets: &Targets, count: usize) -> Result<Vec<usize>> {
     ensure!(count > 0, Setting, "the number of examples per class must be at least 1");
     let Targets::Classes { labels, names } = targets else {
         return Err(Error::Setting("a number of examples per class was asked for, but the data has no classes".into()));

@@ -121,7 +121,7 @@ impl Dataset {
         Self { tangents: None, slopes: None, dydx: None, ..self }
     }
 
-    pub(super) fn with_targets(self, targets: Targets) -> Result<Self> {
+    pub(crate) fn with_targets(self, targets: Targets) -> Result<Self> {
         let count = match &targets {
             Targets::None => self.len(),
             Targets::Classes { labels, .. } => labels.len(),
@@ -320,7 +320,7 @@ impl<'a, T: Copy + Into<f64>, D: Dimension> IntoDataset<'a> for ArrayView<'_, T,
 }
 
 impl Targets {
-    pub(super) fn select(&self, rows: &[usize]) -> Result<Self> {
+    pub(crate) fn select(&self, rows: &[usize]) -> Result<Self> {
         Ok(match self {
             Self::None => Self::None,
             Self::Classes { labels, names } => Self::Classes { labels: gather(labels, 1, rows)?, names: names.clone() },

@@ -56,7 +56,7 @@ impl Dataset {
         self.set_dydx(dydx.shape(), values)
     }
 
-    pub(super) fn add_tangents(mut self, axes: &[usize], values: Matrix) -> Result<Self> {
+    pub(crate) fn add_tangents(mut self, axes: &[usize], values: Matrix) -> Result<Self> {
         let (examples, inputs) = (self.len(), self.input_count());
         let shared = axes[0] == 1 && examples > 1;
         let Some(count) = self.vectors_in(axes).filter(|_| shared || axes[0] == examples) else {
@@ -77,7 +77,7 @@ impl Dataset {
         Ok(Self { tangents: Some(Tangents { values, count: old.count + count, shared }), ..self })
     }
 
-    pub(super) fn add_transformed(self, axes: &[usize], mut moved: Matrix, step: f64) -> Result<Self> {
+    pub(crate) fn add_transformed(self, axes: &[usize], mut moved: Matrix, step: f64) -> Result<Self> {
         check_step(step)?;
         let (examples, inputs, width) = (self.len(), self.input_count(), moved.width());
         if axes[0] != examples || self.vectors_in(axes).is_none() {
@@ -107,7 +107,7 @@ impl Dataset {
         self.add_tangents(axes, moved)
     }
 
-    pub(super) fn set_slopes(self, axes: &[usize], values: Matrix) -> Result<Self> {
+    pub(crate) fn set_slopes(self, axes: &[usize], values: Matrix) -> Result<Self> {
         let needed = [self.len(), self.tangent_count(), self.value_count("slopes")?];
         ensure!(
             needed[1] > 0,
@@ -125,7 +125,7 @@ impl Dataset {
         Ok(Self { slopes: Some(values.values), ..self })
     }
 
-    pub(super) fn set_dydx(self, axes: &[usize], values: Matrix) -> Result<Self> {
+    pub(crate) fn set_dydx(self, axes: &[usize], values: Matrix) -> Result<Self> {
         let needed = [self.len(), self.value_count("dydx")?, self.input_count()];
         let one_input = needed[2] == 1 && axes == &needed[..2];
         if !one_input && (axes[0] != needed[0] || self.vectors_in(axes) != Some(needed[1])) {

@@ -19,7 +19,7 @@ impl Matrix {
         Self::from_view_of(Content::Positions, None, view, what)
     }
 
-    pub(super) fn from_view_of<T: Copy + Into<f64>, D: Dimension>(
+    pub(crate) fn from_view_of<T: Copy + Into<f64>, D: Dimension>(
         content: Content,
         origins: Option<&[f64]>,
         view: ArrayView<T, D>,
@@ -84,7 +84,7 @@ impl Matrix {
 
 /// What a matrix holds, which decides how it is stored and what it may contain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Content {
+pub(crate) enum Content {
     /// Inputs or targets, whose columns may get an origin.
     Positions,
     /// Tangents: plain f32.
@@ -139,7 +139,7 @@ impl Content {
 }
 
 /// Builds a [`Matrix`] row by row, holding only the leading rows in f64.
-pub(super) struct MatrixBuilder {
+pub(crate) struct MatrixBuilder {
     content: Content,
     what: String,
     width: usize,
@@ -212,14 +212,14 @@ impl MatrixBuilder {
 }
 
 /// The refusal of a value that f32 cannot hold. `row` and `column` count from 0.
-pub(super) fn unusable(what: &str, row: usize, column: usize, value: f64) -> Error {
+pub(crate) fn unusable(what: &str, row: usize, column: usize, value: f64) -> Error {
     let need = if value.is_finite() { "within f32's range of ±3.4e38" } else { "finite" };
     let (row, column) = (row + 1, column + 1);
     Error::Data(format!("{what}: row {row}, column {column} (counting from 1) is {value:e}; values must be {need}"))
 }
 
 /// Splits an array's axes into the first and the product of the rest, neither of which is zero.
-pub(super) fn rows_and_width(axes: &[usize], what: &str) -> Result<(usize, usize)> {
+pub(crate) fn rows_and_width(axes: &[usize], what: &str) -> Result<(usize, usize)> {
     let Some((&rows, rest)) = axes.split_first() else {
         return Err(Error::Data(format!("{what}: a single number, where a row for each example is needed")));
     };
@@ -228,12 +228,12 @@ pub(super) fn rows_and_width(axes: &[usize], what: &str) -> Result<(usize, usize
 }
 
 /// Writes axes as `60000×28×28`.
-pub(super) fn axes_text(axes: &[usize]) -> String {
+pub(crate) fn axes_text(axes: &[usize]) -> String {
     axes.iter().map(usize::to_string).collect::<Vec<_>>().join("×")
 }
 
 /// Copies the given rows, in the given order.
-pub(super) fn gather<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Result<Vec<T>> {
+pub(crate) fn gather<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Result<Vec<T>> {
     let mut gathered = allocate(rows.len().saturating_mul(width))?;
     for row in rows {
         gathered.extend_from_slice(&values[row * width..][..width]);
@@ -249,7 +249,7 @@ pub(crate) fn allocate<T>(count: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
-pub(super) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
     values.try_reserve(more).or_else(|_| values.try_reserve_exact(more)).map_err(|_| {
         let gigabytes = (values.len() as f64 + more as f64) * size_of::<T>() as f64 / 1e9;
         Error::Data(format!("there is not enough memory for {gigabytes:.1} GB of data; use fewer examples"))

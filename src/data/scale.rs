@@ -67,13 +67,13 @@ impl Seen {
 
 impl Scale {
     /// The origins to store inputs from, which repeat along a row. They depend on no row of the set that is stored.
-    pub(super) fn origins(&self) -> Option<Vec<f64>> {
+    pub(crate) fn origins(&self) -> Option<Vec<f64>> {
         let (Self::Ranges(spans) | Self::Columns(spans)) = self else { return None };
         Some(spans.iter().map(|&[low, high]| Content::Positions.origin([low, high].into_iter())).collect())
     }
 
     /// Refuses inputs that are plainly on another scale. `what` names their set.
-    pub(super) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
+    pub(crate) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
         // A few rows clear nearly every set, so that the check adds little to a small prediction.
         let few: Vec<usize> = spread(SAMPLE_ROWS[0], data.len()).collect();
         self.check_rows(data, &few, what).or_else(|_| self.check_rows(data, &sample_rows(&data.inputs), what))
@@ -149,12 +149,12 @@ pub(crate) fn spread(count: usize, len: usize) -> impl ExactSizeIterator<Item = 
 }
 
 /// A column by its name, or else by its number from 1.
-pub(super) fn column_name(names: &[String], column: usize) -> String {
+pub(crate) fn column_name(names: &[String], column: usize) -> String {
     names.get(column).map_or_else(|| format!("column {}", column + 1), |name| format!("column `{name}`"))
 }
 
 /// Writes a number to at most six significant figures.
-pub(super) fn rounded(value: f64) -> String {
+pub(crate) fn rounded(value: f64) -> String {
     let value: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     if value == 0.0 || (1e-4..1e10).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
 }

@@ -2,7 +2,6 @@
 
 use super::{Dataset, Scale, Shape, Targets};
 use crate::error::ensure;
-use crate::prepare::Preprocessing;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -102,8 +101,8 @@ fn check_names(needed: &[String], given: &[String], what: &str) -> Result<()> {
 }
 
 impl Dataset {
-    /// The columns, geometry and task.
-    pub fn schema(&self) -> Schema {
+    /// The schema of these examples, whose inputs lie on this scale.
+    pub(crate) fn schema_with(&self, scale: Scale) -> Schema {
         Schema {
             inputs: self.input_count(),
             input_names: self.input_names.clone(),
@@ -117,7 +116,7 @@ impl Dataset {
             },
             outputs: self.output_count(),
             classes: self.class_names().unwrap_or_default().to_vec(),
-            scale: Preprocessing::sampled_scale(self),
+            scale,
         }
     }
 }
@@ -148,13 +147,13 @@ impl fmt::Display for Dataset {
 }
 
 /// Writes `1 class` or `3 classes`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     let ending = if noun.ends_with('s') { "es" } else { "s" };
     format!("{count} {noun}{}", if count == 1 { "" } else { ending })
 }
 
 /// Joins names with commas, leaving out the middle of a long list.
-pub(super) fn listed(names: &[String]) -> String {
+pub(crate) fn listed(names: &[String]) -> String {
     match names {
         [first, second, third, .., last] if names.len() > 12 => format!("{first}, {second}, {third}, …, {last}"),
         _ => names.join(", "),

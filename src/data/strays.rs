@@ -2,7 +2,7 @@
 
 use super::scale::{column_name, rounded, spread};
 use super::{Dataset, Targets};
-use crate::prepare::Extremes;
+use crate::preprocess::Extremes;
 use crate::{Error, Result};
 
 /// A run of nines or an integer type's limit is a stray when it lies this many times as far from the median as every other value.
@@ -33,17 +33,17 @@ impl Dataset {
             None if !extremes.look_like_pixels() => inputs.width(),
             _ => 1,
         };
-        let table = Table { values: &inputs.values, origin: &inputs.origin, groups };
+        let table = NamedMatrix { values: &inputs.values, origin: &inputs.origin, groups };
         table.check(&extremes, &self.input_names, "inputs", what)?;
         self.check_stray_targets(what)
     }
 
     /// Refuses a stray among the targets or slopes.
-    pub(super) fn check_stray_targets(&self, what: &str) -> Result<()> {
+    pub(crate) fn check_stray_targets(&self, what: &str) -> Result<()> {
         let (Targets::Values(targets), false) = (&self.targets, self.any_scale) else { return Ok(()) };
         let check = |values: &[f32], origin: &[f64], names: &[String], part| {
             let extremes = Extremes::of_rows(values, origin);
-            Table { values, origin, groups: origin.len() }.check(&extremes, names, part, what)
+            NamedMatrix { values, origin, groups: origin.len() }.check(&extremes, names, part, what)
         };
         check(&targets.values, &targets.origin, &self.target_names, "targets")?;
         for (part, values) in [("slopes", &self.slopes), ("dydx", &self.dydx)] {
@@ -54,13 +54,13 @@ impl Dataset {
 }
 
 /// Rows of values, of which every `groups`-th is judged with the same others.
-struct Table<'a> {
+struct NamedMatrix<'a> {
     values: &'a [f32],
     origin: &'a [f64],
     groups: usize,
 }
 
-impl Table<'_> {
+impl NamedMatrix<'_> {
     fn check(&self, extremes: &Extremes, names: &[String], part: &str, what: &str) -> Result<()> {
         let find = |group| self.find(group, extremes.across(group, self.groups));
         let Some(stray) = (0..self.groups).find_map(find) else { return Ok(()) };

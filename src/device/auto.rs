@@ -63,7 +63,7 @@ pub(super) fn faster_adapters(machine: &impl Machine, cache: &Cache, job: Job, t
     if job.flops / (SLOWEST_THREAD * threads as f64) < LEAST_TO_LOOK {
         return Vec::new();
     }
-    let cpu = format!("{threads} threads of {} lanes", crate::backend::cpu::real::lanes::<f32>());
+    let cpu = format!("{threads} threads of {} lanes", crate::math::real::lanes::<f32>());
     let on_cpu = job.flops * recalled(cache, &cpu, || machine.time_cpu(threads).ok()).unwrap_or(0.0);
     if on_cpu < LEAST_TO_LOOK {
         return Vec::new();

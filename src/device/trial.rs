@@ -5,7 +5,7 @@ use super::{Backend, Device};
 use crate::Result;
 use crate::backend::gpu::tuning::seconds_each;
 use crate::backend::gpu::{Adapter, Gpu};
-use crate::backend::{Batch, Engine, PassId, Reuse, TOLERANCE, largest_gap};
+use crate::backend::{Engine, Minibatch, PassId, Reuse, TOLERANCE, largest_gap};
 use crate::network::Network;
 use crate::op::random::Key;
 use crate::op::*;
@@ -105,16 +105,16 @@ impl Step {
             .with(Field::Targets, table(widths[widths.len() - 1], 3));
         let (mut tensors, mut pass) = (Vec::new(), Pass::default());
         let network = Network::random(widths, Activation::Silu, 0)?.add_to(&mut tensors, |_| Learning::Optimised(1.0));
-        let (wiring, tangent, jets) = (network.wire_alone(&mut pass), Planes::one(1), Planes::between(0, 2));
-        wiring.gather(&mut pass, Field::Inputs, Planes::PRIMAL);
+        let (wiring, tangent, jets) = (network.add_buffers(&mut pass), Slabs::one(1), Slabs::between(0, 2));
+        wiring.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
         wiring.gather(&mut pass, Field::Tangents, tangent);
         wiring.forward(&mut pass, jets);
-        pass.push(Seed {
+        pass.push(LossGradient {
             fit: Some(Fit { targets: Field::Targets, weight: 1.0 }),
-            penalty: Some(Penalty { planes: tangent, on: Penalize::Logits, weight: 0.5, sampled: false, slopes: None }),
-            ..Seed::new(wiring.outputs(), wiring.adjoints(), Loss::Squared)
+            penalty: Some(Penalty { slabs: tangent, on: Penalize::Logits, weight: 0.5, sampled: false, slopes: None }),
+            ..LossGradient::new(wiring.outputs(), wiring.adjoints(), Loss::Squared)
         });
-        wiring.backward(&mut pass, jets, Planes::NONE);
+        wiring.backward(&mut pass, jets, Slabs::NONE);
         let flops = pass.flops(&tensors) * batch as f64;
         let mut engine = device.engine(tensors)?;
         let pass = engine.load(pass, &examples, batch, Reuse::Often)?;
@@ -122,14 +122,14 @@ impl Step {
     }
 
     fn take(&mut self, examples: usize) -> Result<()> {
-        self.engine.run(self.pass, Batch::new(&self.examples, &self.rows[..examples], Key(0)))?;
+        self.engine.run(self.pass, Minibatch::new(&self.examples, &self.rows[..examples], Key(0)))?;
         self.engine.update(Update { rate: 0.01, decay: 0.0, rule: Rule::Sgd { momentum: 0.9 } })
     }
 
     /// The gradient on the first examples, after one step on them.
     fn results(&mut self) -> Result<Vec<Vec<f64>>> {
         self.take(TESTED_EXAMPLES)?;
-        self.engine.run(self.pass, Batch::new(&self.examples, &self.rows[..TESTED_EXAMPLES], Key(0)))?;
+        self.engine.run(self.pass, Minibatch::new(&self.examples, &self.rows[..TESTED_EXAMPLES], Key(0)))?;
         Ok(vec![self.engine.take_gradient()?, vec![self.engine.take_terms()?.objective]])
     }
 

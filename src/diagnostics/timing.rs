@@ -1,11 +1,11 @@
 //! Timing a step of any shape, and a device's fastest product.
 
 use super::{Stage, random};
-use crate::backend::{Batch, Engine, Reuse};
+use crate::backend::{Engine, Minibatch, Reuse};
 use crate::error::ensure;
 use crate::network::Network;
 use crate::op::random::Key;
-use crate::op::{Examples, Pass, Planes, Table};
+use crate::op::{Examples, Pass, Slabs, Table};
 use crate::{Activation, Dataset, Device, Result, Trainer};
 use std::time::{Duration, Instant};
 
@@ -82,7 +82,7 @@ impl Workload {
         // As for a long run, so that `auto` chooses as it would for one.
         let mut stepper = trainer.epochs(10_000).stepper(data)?;
         let mut tensors = Vec::new();
-        stepper.parts.network.add_frozen_to(&mut tensors);
+        stepper.definition.network.add_frozen_to(&mut tensors);
         let flops = |pass: &Pass| pass.flops(&tensors) * self.batch as f64;
         let mut batches = rows.chunks_exact(self.batch).cycle();
 
@@ -92,7 +92,7 @@ impl Workload {
             let id = engine.load(pass, &stepper.examples, self.batch, Reuse::Often)?;
             engine.tune()?;
             let mut run = |engine: &mut dyn Engine| {
-                engine.run(id, Batch::new(&stepper.examples, batches.next().expect("endless"), Key(0)))
+                engine.run(id, Minibatch::new(&stepper.examples, batches.next().expect("endless"), Key(0)))
             };
             let seconds = median_seconds(patience, |times| {
                 (0..times).try_for_each(|_| run(engine))?;
@@ -125,16 +125,16 @@ pub fn peak_speed(device: &Device, patience: Duration) -> Result<f64> {
     let mut tensors = Vec::new();
     let stack = Network::random(&[width, width], Activation::Silu, 0)?.add_frozen_to(&mut tensors);
     let mut pass = Pass::default();
-    let wiring = stack.wire_alone(&mut pass);
-    wiring.gather(&mut pass, crate::op::Field::Inputs, Planes::PRIMAL);
-    (0..16).for_each(|_| wiring.forward(&mut pass, Planes::PRIMAL));
+    let network = stack.add_buffers(&mut pass);
+    network.gather(&mut pass, crate::op::Field::Inputs, Slabs::PRIMAL);
+    (0..16).for_each(|_| network.forward(&mut pass, Slabs::PRIMAL));
     let examples = Examples::of(Table::new(random(rows * width, 1).to_vec(), width));
     let (flops, all) = (pass.flops(&tensors) * rows as f64, (0..rows as u32).collect::<Vec<_>>());
     let mut engine = device.engine(tensors)?;
     let id = engine.load(pass, &examples, rows, Reuse::Often)?;
     engine.tune()?;
     let seconds = median_seconds(patience, |times| {
-        (0..times).try_for_each(|_| engine.run(id, Batch::new(&examples, &all, Key(0))))?;
+        (0..times).try_for_each(|_| engine.run(id, Minibatch::new(&examples, &all, Key(0))))?;
         engine.take_terms().map(drop)
     })?;
     Ok(flops / seconds)

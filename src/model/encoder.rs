@@ -1,12 +1,12 @@
 //! A trained encoder, and the tangents that it has learned.
 
-use super::Parts;
-use crate::backend::cpu::Team;
-use crate::backend::cpu::real::{dot, vectorized};
+use super::ModelDefinition;
 use crate::data::allocate;
 use crate::error::ensure;
+use crate::math::Team;
+use crate::math::real::{dot, vectorized};
 use crate::objective::leading_tangents;
-use crate::op::Planes;
+use crate::op::Slabs;
 use crate::store::{Container, open, write_whole};
 use crate::{Device, IntoDataset, Result, Schema};
 use ndarray::{Array2, Array3};
@@ -20,20 +20,20 @@ const ROUNDS: usize = 4;
 /// Its code changes along the data's manifold and hardly at all across it.
 #[derive(Clone, Debug)]
 pub struct Encoder {
-    pub(crate) parts: Parts,
+    pub(crate) definition: ModelDefinition,
     pub(crate) device: Device,
 }
 
 impl Encoder {
     /// Reads a file that [`Encoder::save`] or the command wrote. The encoder runs on [`Device::auto`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let parts = open(path.as_ref(), |bytes| Parts::unpack(&Container::new(bytes)?, true))?;
-        Ok(Self { parts, device: Device::auto() })
+        let definition = open(path.as_ref(), |bytes| ModelDefinition::unpack(&Container::new(bytes)?, true))?;
+        Ok(Self { definition, device: Device::auto() })
     }
 
     /// Writes a safetensors file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_whole(path.as_ref(), |file| file.write_all(&self.parts.to_bytes()))
+        write_whole(path.as_ref(), |file| file.write_all(&self.definition.to_bytes()))
     }
 
     /// Runs on this device from now on.
@@ -43,20 +43,20 @@ impl Encoder {
 
     /// The columns and geometry of its training set.
     pub fn schema(&self) -> &Schema {
-        &self.parts.schema
+        &self.definition.schema
     }
 
     /// Each example's code.
     pub fn encode<'a>(&self, data: impl IntoDataset<'a>) -> Result<Array2<f32>> {
-        let (data, width) = (data.into_dataset_like(self.schema())?, self.parts.network.outputs());
+        let (data, width) = (data.into_dataset_like(self.schema())?, self.definition.network.outputs());
         self.schema().check_inputs(&data, "the data")?;
-        let (mut sweep, wiring) = self.parts.sweep();
-        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
+        let (mut sweep, network) = self.definition.sweep();
+        network.read_out(&mut sweep.pass, Slabs::PRIMAL);
         let mut codes = allocate(data.len() * width)?;
         sweep.run(
             &self.device,
             &data,
-            |part| self.parts.inputs_of(part, &self.device),
+            |part| self.definition.inputs_of(part, &self.device),
             |_, outputs| {
                 codes.extend(&outputs[0]);
                 Ok(())
@@ -66,7 +66,7 @@ impl Encoder {
     }
 
     pub(crate) fn check_tangent_count(&self, count: usize) -> Result<usize> {
-        let rank = self.parts.network.widths().into_iter().min().expect("a network has layers");
+        let rank = self.definition.network.widths().into_iter().min().expect("a network has layers");
         let most = rank.min(MOST_TANGENTS);
         ensure!((1..=most).contains(&count), Setting, "this encoder gives from 1 to {most} tangents, not {count}");
         Ok(rank)
@@ -76,33 +76,33 @@ impl Encoder {
     /// They are in the inputs' own units, and orthonormal once normalised.
     pub fn tangents<'a>(&self, data: impl IntoDataset<'a>, count: usize) -> Result<Array3<f32>> {
         let (data, inputs, code) =
-            (data.into_dataset_like(self.schema())?, self.schema().inputs, self.parts.network.outputs());
+            (data.into_dataset_like(self.schema())?, self.schema().inputs, self.definition.network.outputs());
         self.schema().check_inputs(&data, "the data")?;
         // A few spare vectors make the wanted ones converge much sooner.
-        let planes = Planes::PRIMAL.next((count + count / 2 + 3).min(self.check_tangent_count(count)?));
-        let (mut sweep, wiring) = self.parts.sweep();
-        leading_tangents(&mut sweep.pass, &wiring, planes, ROUNDS);
-        wiring.forward(&mut sweep.pass, planes);
-        sweep.pass.outputs.extend([planes.of(wiring.input()), planes.of(wiring.outputs())]);
+        let slabs = Slabs::PRIMAL.next((count + count / 2 + 3).min(self.check_tangent_count(count)?));
+        let (mut sweep, network) = self.definition.sweep();
+        leading_tangents(&mut sweep.pass, &network, slabs, ROUNDS);
+        network.forward(&mut sweep.pass, slabs);
+        sweep.pass.outputs.extend([slabs.of(network.input()), slabs.of(network.outputs())]);
 
         let mut tangents = allocate(data.len().saturating_mul(count * inputs))?;
         let mut team = Team::new(self.device.threads());
         sweep.run(
             &self.device,
             &data,
-            |part| self.parts.inputs_of(part, &self.device),
+            |part| self.definition.inputs_of(part, &self.device),
             |_, mut outputs| {
                 let [bases, images] = outputs.get_disjoint_mut([0, 1]).expect("two outputs");
                 let examples =
-                    bases.chunks_exact_mut(planes.count * inputs).zip(images.chunks_exact_mut(planes.count * code));
+                    bases.chunks_exact_mut(slabs.count * inputs).zip(images.chunks_exact_mut(slabs.count * code));
                 team.for_each(examples, |(basis, image)| {
                     vectorized(
                         #[inline(always)]
-                        || turn_to_singular_vectors(basis, image, planes.count),
+                        || turn_to_singular_vectors(basis, image, slabs.count),
                     );
                 });
-                for basis in bases.chunks_exact(planes.count * inputs) {
-                    let scaled = basis[..count * inputs].iter().zip(self.parts.preprocessing.inputs.scales());
+                for basis in bases.chunks_exact(slabs.count * inputs) {
+                    let scaled = basis[..count * inputs].iter().zip(self.definition.preprocessing.inputs.scales());
                     tangents.extend(scaled.map(|(&value, scale)| (f64::from(value) * scale) as f32));
                 }
                 Ok(())

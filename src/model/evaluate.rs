@@ -2,8 +2,9 @@
 
 use super::{Model, Predictions};
 use crate::data::Targets;
-use crate::op::{Field, ImageTangents, Mix, Planes};
-use crate::prepare::SlopeSizes;
+use crate::op::{Field, ImageTangents, Mix, Slabs};
+use crate::preprocess::SlopeSizes;
+use crate::transform::InputSpace;
 use crate::{Attack, Dataset, Result, Schema, Transform};
 use ndarray::{ArrayView1, ArrayView2};
 
@@ -93,18 +94,18 @@ impl Model {
     /// The same, with each example attacked first.
     pub fn evaluate_under(&self, attack: Attack, data: &Dataset) -> Result<Scores> {
         attack.check()?;
-        let parts = self.parts.folded();
-        parts.schema.check(data, "the data")?;
-        let (mut sweep, wiring) = parts.sweep();
-        attack.apply(&mut sweep.pass, &wiring, parts.loss(), parts.preprocessing.bounds(), false);
-        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
-        let outputs = parts.schema.outputs_for(data);
+        let definition = self.definition.folded();
+        definition.schema.check(data, "the data")?;
+        let (mut sweep, network) = definition.sweep();
+        attack.apply(&mut sweep.pass, &network, definition.loss(), definition.preprocessing.bounds(), false);
+        network.read_out(&mut sweep.pass, Slabs::PRIMAL);
+        let outputs = definition.schema.outputs_for(data);
         let prepare = |mut part: Dataset| {
             if let Targets::Classes { labels, .. } = &mut part.targets {
                 // An unseen class is an error whatever the attack does.
                 labels.iter_mut().for_each(|label| *label = outputs[*label as usize].unwrap_or(0));
             }
-            parts.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), self.device.threads())
+            definition.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), self.device.threads())
         };
         let mut tally = Tally::new(data);
         sweep.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found[0])?))?;
@@ -113,36 +114,37 @@ impl Model {
 
     /// Ω, the mean of ½‖Jτ‖² in normalised units: for each transformation, and then for each of the data's own tangents.
     pub fn sensitivity(&self, data: &Dataset, transforms: &[Transform]) -> Result<Vec<f64>> {
-        let mut parts = self.parts.folded();
-        parts.schema.check_inputs(data, "the data")?;
-        parts.preprocessing.shape = parts.preprocessing.shape.or(data.shape);
-        let (mut sweep, wiring) = parts.sweep();
-        let generators = parts.preprocessing.canvas(data.input_count(), &mut sweep.tensors).tangents(transforms)?;
-        let built_in = Planes::PRIMAL.next(generators.list.len());
+        let mut definition = self.definition.folded();
+        definition.schema.check_inputs(data, "the data")?;
+        definition.preprocessing.shape = definition.preprocessing.shape.or(data.shape);
+        let (mut sweep, network) = definition.sweep();
+        let generators =
+            InputSpace::new(&definition.preprocessing, data.input_count(), &mut sweep.tensors).tangents(transforms)?;
+        let built_in = Slabs::PRIMAL.next(generators.list.len());
         let given = built_in.next(data.tangent_count());
         if built_in.count > 0 {
-            let into = sweep.pass.span(wiring.input(), built_in);
+            let into = sweep.pass.span(network.input(), built_in);
             sweep.pass.push(ImageTangents { into, generators, mix: Mix::Each });
         }
         if given.count > 0 {
-            wiring.gather(&mut sweep.pass, Field::Tangents, given);
+            network.gather(&mut sweep.pass, Field::Tangents, given);
         }
-        wiring.read_out(&mut sweep.pass, Planes::between(0, given.end()));
+        network.read_out(&mut sweep.pass, Slabs::between(0, given.end()));
 
         let mut sums = vec![0.0; given.end()];
         let prepare = |part: Dataset| {
             let part = Dataset { targets: Targets::None, slopes: None, dydx: None, ..part };
-            parts.preprocessing.examples(part, &SlopeSizes::default(), self.device.threads())
+            definition.preprocessing.examples(part, &SlopeSizes::default(), self.device.threads())
         };
         sweep.run(&self.device, data, prepare, |_, outputs| {
-            for (plane, row) in (0..given.end()).cycle().zip(outputs[0].chunks_exact(parts.schema.outputs)) {
-                sums[plane] += row.iter().map(|&slope| 0.5 * f64::from(slope).powi(2)).sum::<f64>();
+            for (slab, row) in (0..given.end()).cycle().zip(outputs[0].chunks_exact(definition.schema.outputs)) {
+                sums[slab] += row.iter().map(|&slope| 0.5 * f64::from(slope).powi(2)).sum::<f64>();
             }
             Ok(())
         })?;
-        let counts = transforms.iter().map(|transform| transform.tangent_count(parts.preprocessing.shape));
-        let mut planes = sums[1..].iter();
-        let mean = |count| planes.by_ref().take(count).sum::<f64>() / data.len() as f64;
+        let counts = transforms.iter().map(|transform| transform.tangent_count(definition.preprocessing.shape));
+        let mut slabs = sums[1..].iter();
+        let mean = |count| slabs.by_ref().take(count).sum::<f64>() / data.len() as f64;
         Ok(counts.chain(std::iter::repeat_n(1, given.count)).map(mean).collect())
     }
 

@@ -3,9 +3,9 @@
 use super::Model;
 use crate::Result;
 use crate::backend::cpu::SingleRow;
-use crate::backend::cpu::real::Real;
 use crate::error::ensure;
-use crate::op::{BufferId, Pass, Planes, Span};
+use crate::math::real::Real;
+use crate::op::{BufferId, Pass, Slabs, Span};
 
 /// `f32` or `f64`.
 pub trait Precision: Real {}
@@ -32,7 +32,7 @@ pub struct Evaluator<T> {
     /// The same in both passes.
     input: BufferId,
     output: BufferId,
-    planes: Span,
+    slabs: Span,
     input_columns: Vec<(f64, f64)>,
     output_columns: Vec<(f64, f64)>,
     factors: Vec<f64>,
@@ -43,24 +43,24 @@ pub struct Evaluator<T> {
 impl Model {
     /// An evaluator that computes in `f32` or `f64`.
     pub fn evaluator<T: Precision>(&self) -> Result<Evaluator<T>> {
-        let parts = self.parts.folded();
-        let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
+        let definition = self.definition.folded();
+        let (inputs, outputs) = (definition.schema.inputs, definition.schema.outputs);
         let (mut tensors, mut plain) = (Vec::new(), Pass::default());
-        let wiring = parts.network.add_frozen_to(&mut tensors).wire_alone(&mut plain);
+        let network = definition.network.add_frozen_to(&mut tensors).add_buffers(&mut plain);
         let mut derived = plain.clone();
-        wiring.forward(&mut plain, Planes::PRIMAL);
-        let mut axes = Planes::NONE;
-        let planes = wiring.jacobian(&mut derived, |_, planes| axes = planes);
+        network.forward(&mut plain, Slabs::PRIMAL);
+        let mut axes = Slabs::NONE;
+        let slabs = network.jacobian(&mut derived, |_, slabs| axes = slabs);
         let mut runner = SingleRow::new(&tensors, vec![plain, derived])?;
-        axes.range().enumerate().for_each(|(axis, plane)| runner.row(JACOBIAN, wiring.input(), plane)[axis] = T::one());
+        axes.range().enumerate().for_each(|(axis, slab)| runner.row(JACOBIAN, network.input(), slab)[axis] = T::one());
         Ok(Evaluator {
             runner,
-            input: wiring.input(),
-            output: wiring.outputs(),
-            planes,
-            input_columns: parts.preprocessing.inputs.columns().take(inputs).collect(),
-            output_columns: parts.preprocessing.targets.columns().take(outputs).collect(),
-            factors: parts.preprocessing.jacobian_factors(outputs, inputs),
+            input: network.input(),
+            output: network.outputs(),
+            slabs,
+            input_columns: definition.preprocessing.inputs.columns().take(inputs).collect(),
+            output_columns: definition.preprocessing.targets.columns().take(outputs).collect(),
+            factors: definition.preprocessing.jacobian_factors(outputs, inputs),
             values: vec![T::zero(); outputs],
             jacobian: vec![T::zero(); outputs * inputs],
         })
@@ -77,10 +77,10 @@ impl<T: Precision> Evaluator<T> {
     /// The K values or logits, and their K×D Jacobian row by row.
     pub fn with_jacobian(&mut self, x: &[T]) -> Result<(&[T], &[T])> {
         self.run(JACOBIAN, x)?;
-        let (plane_step, step) = if self.planes.buffer == self.input { (x.len(), 1) } else { (1, x.len()) };
-        for (index, plane) in self.planes.planes.range().enumerate() {
-            for (along, &slope) in self.runner.row(JACOBIAN, self.planes.buffer, plane).iter().enumerate() {
-                let at = index * plane_step + along * step;
+        let (slab_step, step) = if self.slabs.buffer == self.input { (x.len(), 1) } else { (1, x.len()) };
+        for (index, slab) in self.slabs.slabs.range().enumerate() {
+            for (along, &slope) in self.runner.row(JACOBIAN, self.slabs.buffer, slab).iter().enumerate() {
+                let at = index * slab_step + along * step;
                 self.jacobian[at] = T::narrow(slope.into() * self.factors[at]);
             }
         }

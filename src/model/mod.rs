@@ -1,18 +1,18 @@
 //! A trained network with its preprocessing: predictions, scores and files.
 
+mod definition;
 mod encoder;
 mod evaluate;
 mod evaluator;
 #[cfg(feature = "onnx")]
 mod onnx;
-mod parts;
 mod predict;
 mod predictor;
 
+pub(crate) use definition::ModelDefinition;
 pub use encoder::Encoder;
 pub use evaluate::Scores;
 pub use evaluator::{Evaluator, Precision};
-pub(crate) use parts::Parts;
 pub use predict::Predictions;
 pub(crate) use predict::best_output;
 
@@ -28,14 +28,14 @@ use std::path::Path;
 /// call that runs at the same time as another keeps its own copy of the weights.
 #[derive(Clone, Debug)]
 pub struct Model {
-    pub(crate) parts: Parts,
+    pub(crate) definition: ModelDefinition,
     pub(crate) device: Device,
     predictors: Predictors,
 }
 
 impl Model {
-    pub(crate) fn new(parts: Parts, device: Device) -> Self {
-        Self { parts, device, predictors: Predictors::default() }
+    pub(crate) fn new(definition: ModelDefinition, device: Device) -> Self {
+        Self { definition, device, predictors: Predictors::default() }
     }
 
     /// Reads a file that [`Model::save`] or the command wrote. The model runs on [`Device::auto`].
@@ -45,7 +45,7 @@ impl Model {
 
     /// Reads the contents of such a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self::new(Parts::unpack(&Container::new(bytes)?, false)?, Device::auto()))
+        Ok(Self::new(ModelDefinition::unpack(&Container::new(bytes)?, false)?, Device::auto()))
     }
 
     /// Writes a safetensors file, whole or not at all.
@@ -55,27 +55,27 @@ impl Model {
 
     /// The contents of that file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.parts.to_bytes()
+        self.definition.to_bytes()
     }
 
     /// Runs on this device from now on.
     pub fn on(self, device: &Device) -> Self {
-        Self::new(self.parts, device.clone())
+        Self::new(self.definition, device.clone())
     }
 
     /// The columns, geometry and classes of its training set.
     pub fn schema(&self) -> &Schema {
-        &self.parts.schema
+        &self.definition.schema
     }
 
     /// The hidden layers' activation.
     pub fn activation(&self) -> Activation {
-        self.parts.network.activation
+        self.definition.network.activation
     }
 
     /// Each layer's weights, outputs × inputs, and bias. They act on preprocessed inputs.
     pub fn layers(&self) -> impl Iterator<Item = (ArrayView2<'_, f32>, ArrayView1<'_, f32>)> {
-        self.parts.network.layers.iter().map(|layer| {
+        self.definition.network.layers.iter().map(|layer| {
             let weights = ArrayView2::from_shape((layer.outputs(), layer.inputs()), &layer.weights);
             (weights.expect("a whole matrix"), ArrayView1::from(&layer.bias))
         })

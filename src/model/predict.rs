@@ -1,8 +1,8 @@
 //! Outputs and Jacobians for many examples at once.
 
-use super::{Model, Parts};
-use crate::backend::cpu::softmax;
+use super::{Model, ModelDefinition};
 use crate::data::allocate;
+use crate::math::real::softmax;
 use crate::op::{Field, Table};
 use crate::{Dataset, Error, IntoDataset, Result};
 use ndarray::{Array2, Array3, ArrayView2};
@@ -68,12 +68,12 @@ impl Model {
         let data = data.into_dataset_like(self.schema())?;
         self.schema().check_inputs(&data, "the data")?;
         self.predictors
-            .run(&self.parts, &self.device, &data, |first, outputs| take(first, self.restore(first, outputs)?))
+            .run(&self.definition, &self.device, &data, |first, outputs| take(first, self.restore(first, outputs)?))
     }
 
     /// Puts rows of outputs, the first of which is example `first`, in the user's units.
     pub(super) fn restore(&self, first: usize, outputs: &[f32]) -> Result<Predictions<'_>> {
-        let Parts { schema, preprocessing, .. } = &self.parts;
+        let ModelDefinition { schema, preprocessing, .. } = &self.definition;
         (first..).zip(outputs.chunks_exact(schema.outputs)).try_for_each(|(row, values)| check_finite(row, values))?;
         let scaled = outputs.iter().zip(preprocessing.targets.columns());
         let values = scaled.map(|(&value, (offset, scale))| f64::from(value) * scale + offset).collect();
@@ -99,25 +99,26 @@ impl Model {
         data: impl IntoDataset<'a>,
         mut take: impl FnMut(usize, ArrayView2<f64>) -> Result<()>,
     ) -> Result<()> {
-        let (data, parts) = (data.into_dataset_like(self.schema())?, self.parts.folded());
-        parts.schema.check_inputs(&data, "the data")?;
-        let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
-        let (mut sweep, wiring) = parts.sweep();
+        let (data, definition) = (data.into_dataset_like(self.schema())?, self.definition.folded());
+        definition.schema.check_inputs(&data, "the data")?;
+        let (inputs, outputs) = (definition.schema.inputs, definition.schema.outputs);
+        let (mut sweep, network) = definition.sweep();
         let mut axes = Table::default();
-        let planes = wiring.jacobian(&mut sweep.pass, |pass, planes| {
+        let slabs = network.jacobian(&mut sweep.pass, |pass, slabs| {
             axes = Table::axes(&vec![1.0; inputs]);
-            wiring.gather(pass, Field::Tangents, planes);
+            network.gather(pass, Field::Tangents, slabs);
         });
-        sweep.pass.outputs.push(planes);
+        sweep.pass.outputs.push(slabs);
 
-        let factors = Array2::from_shape_vec((outputs, inputs), parts.preprocessing.jacobian_factors(outputs, inputs))
-            .expect("K×D");
+        let factors =
+            Array2::from_shape_vec((outputs, inputs), definition.preprocessing.jacobian_factors(outputs, inputs))
+                .expect("K×D");
         let mut jacobian = factors.clone();
-        let prepare = |part: Dataset| parts.inputs_of(part, &self.device).with(Field::Tangents, axes.clone());
+        let prepare = |part: Dataset| definition.inputs_of(part, &self.device).with(Field::Tangents, axes.clone());
         sweep.run(&self.device, &data, prepare, |first, found| {
             for (row, found) in (first..).zip(found[0].chunks_exact(outputs * inputs)) {
                 check_finite(row, found)?;
-                let found = ArrayView2::from_shape((planes.planes.count, inputs.max(outputs)), found).expect("its planes");
+                let found = ArrayView2::from_shape((slabs.slabs.count, inputs.max(outputs)), found).expect("its slabs");
                 let found = if axes.width > 0 { found.reversed_axes() } else { found };
                 ndarray::azip!((into in &mut jacobian, &slope in found, &factor in &factors) *into = f64::from(slope) * factor);
                 take(row, jacobian.view())?;

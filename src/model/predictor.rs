@@ -1,8 +1,8 @@
 //! A model's forward pass, kept ready on its device between calls.
 
-use super::Parts;
-use crate::op::{Examples, Planes};
-use crate::prepare::Preprocessing;
+use super::ModelDefinition;
+use crate::op::{Examples, Slabs};
+use crate::preprocess::Preprocessing;
 use crate::runner::Runner;
 use crate::{Dataset, Device, Result};
 use std::fmt;
@@ -23,13 +23,13 @@ impl Predictors {
     /// Gives `take` the network's outputs for consecutive parts of the data, each with the number of its first example.
     pub fn run(
         &self,
-        parts: &Parts,
+        definition: &ModelDefinition,
         device: &Device,
         data: &Dataset,
         mut take: impl FnMut(usize, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let idle = self.idle().pop();
-        let Predictor { mut runner, preprocessing } = idle.unwrap_or_else(|| Predictor::new(parts));
+        let Predictor { mut runner, preprocessing } = idle.unwrap_or_else(|| Predictor::new(definition));
         let outcome = runner.run(
             device,
             (data.len(), data.input_count()),
@@ -46,11 +46,11 @@ impl Predictors {
 }
 
 impl Predictor {
-    fn new(parts: &Parts) -> Self {
-        let parts = parts.folded();
-        let (mut sweep, wiring) = parts.sweep();
-        wiring.read_out(&mut sweep.pass, Planes::PRIMAL);
-        Self { runner: Runner::new(sweep.tensors, sweep.pass, sweep.key), preprocessing: parts.preprocessing }
+    fn new(definition: &ModelDefinition) -> Self {
+        let definition = definition.folded();
+        let (mut sweep, network) = definition.sweep();
+        network.read_out(&mut sweep.pass, Slabs::PRIMAL);
+        Self { runner: Runner::new(sweep.tensors, sweep.pass, sweep.key), preprocessing: definition.preprocessing }
     }
 }
 

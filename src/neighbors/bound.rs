@@ -1,21 +1,21 @@
 //! Lower bounds on squared distances, for blocks of pairs on the CPU: a matrix product, and then a small solve.
 
-use super::jets::Jets;
+use super::frame::ProjectedPlanes;
 use super::solve::Solve;
 use crate::Result;
-use crate::backend::cpu::Aligned;
-use crate::backend::cpu::product::{Left, Product, Steps, panel_width};
+use crate::math::Aligned;
+use crate::math::product::{Left, Product, Steps, panel_width};
 use std::ops::Range;
 
 /// The products of this many query rows with a panel stay in the first-level cache until they are used.
 const SHALLOW_ROWS: usize = 24;
-/// Jets deeper than this come from further away, which takes more rows to repay.
+/// ProjectedPlanes deeper than this come from further away, which takes more rows to repay.
 const SHALLOW_DEPTH: usize = 128;
 const DEEP_ROWS: usize = 96;
 
-/// Examples' jets side by side, one in each vector lane: `[panel][plane][depth][lane]`.
+/// Examples' jets side by side, one in each vector lane: `[panel][slab][depth][lane]`.
 pub(super) struct Panels {
-    planes: usize,
+    slabs: usize,
     /// With the padding.
     depth: usize,
     values: Aligned<f32>,
@@ -24,12 +24,12 @@ pub(super) struct Panels {
 
 impl Panels {
     /// Room for `len` jets like these.
-    pub fn like(jets: &Jets, len: usize) -> Result<Self> {
-        let (len, planes, depth) = (len.next_multiple_of(panel_width::<f32>()), jets.planes, jets.stride());
-        Ok(Self { planes, depth, values: Aligned::zeroed(len * planes * depth)?, heights: Aligned::zeroed(len)? })
+    pub fn like(jets: &ProjectedPlanes, len: usize) -> Result<Self> {
+        let (len, slabs, depth) = (len.next_multiple_of(panel_width::<f32>()), jets.slabs, jets.stride());
+        Ok(Self { slabs, depth, values: Aligned::zeroed(len * slabs * depth)?, heights: Aligned::zeroed(len)? })
     }
 
-    pub fn of(jets: &Jets) -> Result<Self> {
+    pub fn of(jets: &ProjectedPlanes) -> Result<Self> {
         let mut panels = Self::like(jets, jets.len())?;
         panels.fill(&(0..jets.len()).map(|at| (jets, at)).collect::<Vec<_>>());
         Ok(panels)
@@ -41,10 +41,10 @@ impl Panels {
     }
 
     /// Copies these jets into the first places.
-    pub fn fill(&mut self, sources: &[(&Jets, usize)]) {
+    pub fn fill(&mut self, sources: &[(&ProjectedPlanes, usize)]) {
         self.heights.iter_mut().zip(sources).for_each(|(height, &(jets, at))| *height = jets.heights[at]);
         let width = panel_width::<f32>();
-        let panels = self.values.chunks_exact_mut(width * self.planes * self.depth);
+        let panels = self.values.chunks_exact_mut(width * self.slabs * self.depth);
         for (panel, sources) in panels.zip(sources.chunks(width)) {
             let jets: Vec<&[[f32; 4]]> =
                 sources.iter().map(|&(jets, at)| jets.values_of(at..at + 1).as_chunks().0).collect();
@@ -71,14 +71,14 @@ impl Bounder {
     /// after those of the one before.
     pub fn run(
         &mut self,
-        (queries, which): (&Jets, Range<usize>),
+        (queries, which): (&ProjectedPlanes, Range<usize>),
         examples: &Panels,
         (bounds, stride): (&mut [f32], usize),
     ) -> Result<()> {
         let width = panel_width::<f32>();
-        let together = (if queries.depth <= SHALLOW_DEPTH { SHALLOW_ROWS } else { DEEP_ROWS } / queries.planes).max(1);
-        let columns = examples.planes * width;
-        let lens = [together * queries.planes * columns, examples.planes * columns];
+        let together = (if queries.depth <= SHALLOW_DEPTH { SHALLOW_ROWS } else { DEEP_ROWS } / queries.slabs).max(1);
+        let columns = examples.slabs * width;
+        let lens = [together * queries.slabs * columns, examples.slabs * columns];
         let scratch = match self.scratch.take().filter(|scratch| scratch.len() >= lens[0] + lens[1]) {
             Some(scratch) => self.scratch.insert(scratch),
             None => self.scratch.insert(Aligned::zeroed(lens[0] + lens[1])?),
@@ -87,7 +87,7 @@ impl Bounder {
         for (at, panel) in examples.values.chunks_exact(columns * examples.depth).enumerate() {
             for first in which.clone().step_by(together) {
                 let some = first..which.end.min(first + together);
-                let rows = some.len() * queries.planes;
+                let rows = some.len() * queries.slabs;
                 Product {
                     rows,
                     depth: examples.depth,
@@ -99,7 +99,7 @@ impl Bounder {
                 }
                 .run();
                 pulp::Arch::new().dispatch(Solve {
-                    planes: [queries.planes, examples.planes],
+                    slabs: [queries.slabs, examples.slabs],
                     margin: queries.margin,
                     products,
                     query_heights: &queries.heights[some],

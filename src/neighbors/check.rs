@@ -2,12 +2,12 @@
 
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
-use super::jets::Frame;
+use super::frame::Frame;
 use super::on_gpu::{OnGpu, kept_for};
 use super::plane_set::PlaneSet;
 use super::ranking::{Candidate, select};
-use crate::backend::cpu::Team;
-use crate::prepare::Preprocessing;
+use crate::math::Team;
+use crate::preprocess::Preprocessing;
 use crate::{Dataset, Device, Result};
 
 /// Each query's lowest bounds, ascending.

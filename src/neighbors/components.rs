@@ -2,10 +2,10 @@
 
 use super::plane_set::{Orthonormalizer, PlaneSet};
 use crate::Result;
-use crate::backend::cpu::Aligned;
-use crate::backend::cpu::product::{Left, Product, Steps, panel_width};
-use crate::backend::cpu::real::{add_scaled, dot};
 use crate::data::spread;
+use crate::math::Aligned;
+use crate::math::product::{Left, Product, Steps, panel_width};
+use crate::math::real::{add_scaled, dot};
 use crate::op::random::Key;
 
 /// The sample holds about this many numbers, but no fewer or more rows than these.

@@ -2,10 +2,10 @@
 
 use super::plane_set::{Bases, PlaneSet};
 use crate::Result;
-use crate::backend::cpu::Aligned;
-use crate::backend::cpu::product::{Left, Product, Steps};
-use crate::backend::cpu::real::lanes;
 use crate::error::ensure;
+use crate::math::Aligned;
+use crate::math::product::{Left, Product, Steps};
+use crate::math::real::lanes;
 use crate::op::Orthonormalize;
 use ndarray::{ArrayView1, ArrayView2};
 
@@ -126,13 +126,13 @@ pub(super) struct Ruler<'a> {
 
 impl<'a> Ruler<'a> {
     pub fn new(queries: &'a PlaneSet, examples: &'a PlaneSet) -> Result<Self> {
-        let problem = LeastSquares::new(queries.planes() + examples.planes() - 2, queries.width())?;
+        let problem = LeastSquares::new(queries.slabs() + examples.slabs() - 2, queries.width())?;
         Ok(Self { queries, query_bases: queries.bases()?, example_bases: examples.bases()?, query: None, problem })
     }
 
     /// The squared distance.
     pub fn measure(&mut self, query: u32, example: u32) -> f64 {
-        let (problem, width, own) = (&mut self.problem, self.queries.width(), self.queries.planes() - 1);
+        let (problem, width, own) = (&mut self.problem, self.queries.width(), self.queries.slabs() - 1);
         let set_basis = |problem: &mut LeastSquares, first: usize, jet: &[f32]| {
             for (at, row) in (first..).zip(jet[width..].chunks_exact(width)) {
                 problem.set(at, row.iter().map(|&value| f64::from(value)));

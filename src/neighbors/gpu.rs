@@ -1,6 +1,6 @@
 //! Bounds every pair on a GPU, a page of queries against a page of examples at a time.
 
-use super::jets::Jets;
+use super::frame::ProjectedPlanes;
 use super::shortlist::{LANES, Shortlist};
 use crate::Result;
 use crate::backend::gpu::context::Kind::{Read, Write};
@@ -20,7 +20,7 @@ const MOST_QUERIES: usize = 2048;
 /// Up to this many planes a side, the solve is unrolled and stays in registers.
 const MOST_UNROLLED: usize = 12;
 /// A thread cannot finish a larger solve on every adapter.
-pub(super) const MOST_PLANES: usize = 29;
+pub(super) const MOST_SLABS: usize = 29;
 
 /// Some jets on the device.
 pub(super) struct Page {
@@ -32,7 +32,7 @@ pub(super) struct Page {
 
 impl Page {
     /// `first` is the number of the first of all the `jets`.
-    fn new(gpu: &Gpu, jets: &Jets, which: Range<usize>, first: usize) -> Result<Self> {
+    fn new(gpu: &Gpu, jets: &ProjectedPlanes, which: Range<usize>, first: usize) -> Result<Self> {
         let filled = |values: &[f32]| {
             let buffer = gpu.storage(values.len())?;
             gpu.upload(&buffer, 0, values).map(|()| buffer)
@@ -43,22 +43,22 @@ impl Page {
     }
 
     /// Uploads examples from number `first` on, in pages of at most `len`.
-    pub fn all(gpu: &Gpu, jets: &Jets, first: usize, len: usize) -> Result<Vec<Self>> {
+    pub fn all(gpu: &Gpu, jets: &ProjectedPlanes, first: usize, len: usize) -> Result<Vec<Self>> {
         let starts = (0..jets.len()).step_by(len);
         gpu.guard(|| starts.map(|start| Self::new(gpu, jets, start..jets.len().min(start + len), first)).collect())
     }
 }
 
 /// The most jets of this size, up to `wanted`, that one binding holds.
-pub(super) fn page_len(gpu: &Gpu, planes: usize, depth: usize, wanted: usize) -> usize {
-    wanted.min(gpu.binding_len() / (planes * depth.next_multiple_of(4).max(MOST_PLANES))).max(1)
+pub(super) fn page_len(gpu: &Gpu, slabs: usize, depth: usize, wanted: usize) -> usize {
+    wanted.min(gpu.binding_len() / (slabs * depth.next_multiple_of(4).max(MOST_SLABS))).max(1)
 }
 
 /// What the kernels have built in.
 #[derive(Clone, Copy)]
 pub(super) struct Sizes {
     /// The queries' and the examples'.
-    pub planes: [usize; 2],
+    pub slabs: [usize; 2],
     /// The most jets in a page of queries and of examples.
     pub pages: [usize; 2],
     pub depth: usize,
@@ -71,34 +71,34 @@ impl Sizes {
     /// The most queries in a page, for pages of `examples`.
     pub fn with_query_page(mut self, gpu: &Gpu) -> Self {
         let len = PRODUCTS_LEN.min(gpu.binding_len());
-        let fitting = len / (self.planes[0] * self.columns()).max(Shortlist::len(self.kept));
+        let fitting = len / (self.slabs[0] * self.columns()).max(Shortlist::len(self.kept));
         let brief = (SUBMISSION_FLOPS / self.query_flops()) as usize;
-        self.pages[0] = page_len(gpu, self.planes[0], self.depth, fitting.min(brief).min(MOST_QUERIES));
+        self.pages[0] = page_len(gpu, self.slabs[0], self.depth, fitting.min(brief).min(MOST_QUERIES));
         self
     }
 
     fn columns(self) -> usize {
-        self.planes[1] * self.pages[1].next_multiple_of(4)
+        self.slabs[1] * self.pages[1].next_multiple_of(4)
     }
 
     /// The arithmetic of one query's products with a page of examples.
     fn query_flops(self) -> u64 {
-        2 * (self.planes[0] * self.columns()) as u64 * self.depth as u64
+        2 * (self.slabs[0] * self.columns()) as u64 * self.depth as u64
     }
 
     fn shape(self) -> ProductShape {
-        let results = vec![[self.pages[0] * self.planes[0], self.columns()]];
+        let results = vec![[self.pages[0] * self.slabs[0], self.columns()]];
         ProductShape { results, depth: self.depth, joined: 4, slots: 1, along_depth: [true; 2] }
     }
 
     fn solved(self) -> usize {
-        if self.planes[0] == 1 { 1 } else { self.planes[1] }
+        if self.slabs[0] == 1 { 1 } else { self.slabs[1] }
     }
 
     fn describe(self, source: Source) -> Source {
         source
-            .with("QUERY_PLANES", self.planes[0])
-            .with("EXAMPLE_PLANES", self.planes[1])
+            .with("QUERY_SLABS", self.slabs[0])
+            .with("EXAMPLE_SLABS", self.slabs[1])
             .with("EXAMPLES", self.pages[1].next_multiple_of(4))
     }
 
@@ -117,7 +117,7 @@ impl Sizes {
         groups: [&'a wgpu::BindGroup; 3],
         queries: usize,
     ) -> Launch<'a> {
-        let workgroups = tiling.count([queries * self.planes[0], self.columns()]);
+        let workgroups = tiling.count([queries * self.slabs[0], self.columns()]);
         Launch {
             pipeline,
             groups: groups.map(Some),
@@ -134,14 +134,13 @@ impl Sizes {
             .with("THREADS", LANES)
             .with("LANES", LANES)
             .with("KEPT", self.kept)
-            .keeping_loops(self.planes.iter().any(|&planes| planes > MOST_UNROLLED))
+            .keeping_loops(self.slabs.iter().any(|&slabs| slabs > MOST_UNROLLED))
     }
 
     /// Roughly the most loop iterations that one thread runs.
     fn iterations(self) -> usize {
-        let is_rolled = self.planes.iter().any(|&planes| planes > MOST_UNROLLED);
-        let solve =
-            if is_rolled { (self.planes[0] + self.solved()) * self.solved().pow(2) + self.planes[1] } else { 0 };
+        let is_rolled = self.slabs.iter().any(|&slabs| slabs > MOST_UNROLLED);
+        let solve = if is_rolled { (self.slabs[0] + self.solved()) * self.solved().pow(2) + self.slabs[1] } else { 0 };
         (self.pages[1].div_ceil(LANES) * (solve + self.kept)).max(self.depth)
     }
 }
@@ -169,7 +168,7 @@ pub(super) struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    pub fn new(gpu: &'a Gpu, sizes: Sizes, tile: Option<Tile>, queries: &[Jets]) -> Result<Self> {
+    pub fn new(gpu: &'a Gpu, sizes: Sizes, tile: Option<Tile>, queries: &[ProjectedPlanes]) -> Result<Self> {
         ensure!(
             gpu.can_loop(sizes.iterations()),
             Device,
@@ -184,7 +183,7 @@ impl<'a> Screen<'a> {
             let layouts = [gpu.layout([Read, Read, Write].into_iter()), gpu.layout([Read, Read].into_iter()), last];
             let pipelines = compile(gpu, &layouts, [sizes.pair_products(tiling), sizes.shortlist()])?;
             let patience = tile.or(best).is_none().then(|| Patience::new(began));
-            let upload = |jets: &Jets| {
+            let upload = |jets: &ProjectedPlanes| {
                 let page = Page::new(gpu, jets, 0..jets.len(), 0)?;
                 let lists = gpu.storage(page.len * Shortlist::len(sizes.kept))?;
                 let (bindings, _) = gpu.bind(&[(&page.values, Read), (&page.heights, Read), (&lists, Write)]);

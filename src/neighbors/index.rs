@@ -1,8 +1,8 @@
 //! Examples that are ready to be searched.
 
 use super::border::Border;
-use super::gpu::{MOST_PLANES, Page};
-use super::jets::Frame;
+use super::frame::Frame;
+use super::gpu::{MOST_SLABS, Page};
 use super::on_gpu::{OnGpu, kept_for};
 use super::plane_set::{PlaneSet, strip};
 use super::progress::{Progress, Report};
@@ -10,11 +10,12 @@ use super::pruned::Sketches;
 use super::ranking::Ranking;
 use super::shortlist::Shortlist;
 use super::{QUERY_BLOCK, Search, meeting, plain};
-use crate::backend::cpu::Team;
 use crate::data::{Targets, allocate};
 use crate::device::Job;
 use crate::error::ensure;
-use crate::prepare::Preprocessing;
+use crate::math::Team;
+use crate::preprocess::Preprocessing;
+use crate::transform::InputSpace;
 use crate::{Dataset, Device, IntoDataset, Result, Schema};
 use ndarray::Array2;
 use std::fmt;
@@ -66,8 +67,10 @@ impl Index {
         }
         let preprocessing = Preprocessing::fit(&data, search.normalize, smoothing)?;
         // A transformation that does not suit the data is refused now, even if only the queries use it.
-        let built_in =
-            preprocessing.canvas(data.input_count(), &mut Vec::new()).tangents(&search.transforms)?.list.len();
+        let built_in = InputSpace::new(&preprocessing, data.input_count(), &mut Vec::new())
+            .tangents(&search.transforms)?
+            .list
+            .len();
         let sides = [search.distance.uses_example_tangents(), search.distance.uses_query_tangents()];
         let tangents = (built_in + data.tangent_count()) * sides.into_iter().filter(|&used| used).count();
 
@@ -144,7 +147,7 @@ impl Index {
     fn rank(&self, queries: &PlaneSet, k: usize, report: Report) -> Result<Vec<Ranking>> {
         let (examples, team) = (&self.examples, &mut Team::new(self.search.device.threads()));
         let batch =
-            |frame: &Frame| (BATCH_LEN / (queries.planes() * frame.depth() + Shortlist::len(kept_for(k)))).max(1);
+            |frame: &Frame| (BATCH_LEN / (queries.slabs() * frame.depth() + Shortlist::len(kept_for(k)))).max(1);
         let mut progress = Progress::new(queries.rows(), report);
         if let Some(sketches) = &self.sketches {
             self.on_device(queries, &mut progress, sketches.coarse_depth, |device, progress| {
@@ -176,18 +179,18 @@ impl Index {
         depth: usize,
         mut search: impl FnMut(&Device, &mut Progress) -> Result<()>,
     ) -> Result<()> {
-        let (device, planes) = (&self.search.device, [queries.planes(), self.examples.planes()]);
-        if planes.iter().any(|&planes| planes > MOST_PLANES) {
+        let (device, slabs) = (&self.search.device, [queries.slabs(), self.examples.slabs()]);
+        if slabs.iter().any(|&slabs| slabs > MOST_SLABS) {
             ensure!(
                 !device.insists_on_gpu(),
                 Device,
                 "a GPU takes at most {} tangents a side; use the CPU",
-                MOST_PLANES - 1
+                MOST_SLABS - 1
             );
             return search(&Device::cpu(), progress);
         }
         let [queries, examples] =
-            [progress.left.len() * planes[0], self.examples.len() * planes[1]].map(|rows| rows as f64);
+            [progress.left.len() * slabs[0], self.examples.len() * slabs[1]].map(|rows| rows as f64);
         let job = Job {
             flops: 2.0 * queries * examples * depth as f64,
             steps: 1,

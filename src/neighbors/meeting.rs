@@ -14,7 +14,7 @@ const MEET: f64 = 1e-9;
 /// Refuses planes of which more than three pairs in four meet. Measuring, unlike counting tangents, allows for
 /// dependent tangents and for data that fills only part of the space.
 pub(super) fn check(queries: &PlaneSet, examples: &PlaneSet, distance: Distance) -> Result<()> {
-    if examples.len() < 2 || queries.planes() + examples.planes() == 2 {
+    if examples.len() < 2 || queries.slabs() + examples.slabs() == 2 {
         return Ok(());
     }
     let probes = |set: &PlaneSet| spread(PROBES, set.len()).map(|row| row as u32);
@@ -31,7 +31,7 @@ pub(super) fn check(queries: &PlaneSet, examples: &PlaneSet, distance: Distance)
     if pairs.len() < 2 || separate.nth(pairs.len().div_ceil(4) - 1).is_some() {
         return Ok(());
     }
-    let is_two_sided = distance == Distance::TwoSided && queries.planes() > 1 && examples.planes() > 1;
+    let is_two_sided = distance == Distance::TwoSided && queries.slabs() > 1 && examples.slabs() > 1;
     Err(Error::Setting(format!(
         "the planes of nearly all queries and examples meet, because their tangents span every direction in which \
          they differ, so the distances are all 0; use fewer tangents, or --distance {}",

@@ -9,9 +9,9 @@ mod bound;
 mod check;
 mod components;
 mod exact;
+mod frame;
 mod gpu;
 mod index;
-mod jets;
 mod meeting;
 mod on_gpu;
 mod plain;
@@ -29,7 +29,7 @@ pub use exact::tangent_distance;
 pub use index::{Index, Neighbors};
 pub use search::{Distance, Search};
 
-use crate::backend::cpu::Team;
+use crate::math::Team;
 
 /// The most queries that a thread takes at a time: enough to repay fetching the examples from memory.
 const QUERY_BLOCK: usize = 48;

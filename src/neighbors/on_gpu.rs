@@ -2,13 +2,13 @@
 
 use super::QUERY_BLOCK;
 use super::exact::Ruler;
+use super::frame::{Frame, ProjectedPlanes};
 use super::gpu::{Page, Screen, Sizes, page_len};
-use super::jets::{Frame, Jets};
 use super::plane_set::PlaneSet;
 use super::ranking::Ranking;
 use super::shortlist::Shortlist;
-use crate::backend::cpu::Team;
 use crate::backend::gpu::{Gpu, Tile};
+use crate::math::Team;
 use crate::{Device, Result};
 
 /// The longest list of one lane.
@@ -30,11 +30,11 @@ impl<'a> OnGpu<'a> {
 
     fn page_len(&self) -> usize {
         let wanted = self.frame.page_len(self.examples).min(self.examples.len());
-        page_len(self.gpu, self.examples.planes(), self.frame.depth(), wanted)
+        page_len(self.gpu, self.examples.slabs(), self.frame.depth(), wanted)
     }
 
     /// Uploads consecutive jets, of which the first is example `first`.
-    pub fn upload(&self, jets: &[Jets], mut first: usize) -> Result<Vec<Page>> {
+    pub fn upload(&self, jets: &[ProjectedPlanes], mut first: usize) -> Result<Vec<Page>> {
         let mut pages = Vec::new();
         for jets in jets {
             pages.extend(Page::all(self.gpu, jets, first, self.page_len())?);
@@ -52,8 +52,8 @@ impl<'a> OnGpu<'a> {
         team: &mut Team,
     ) -> Result<Vec<Shortlist>> {
         let Self { gpu, tile, examples, frame } = *self;
-        let (planes, pages) = ([queries.planes(), examples.planes()], [1, self.page_len()]);
-        let sizes = Sizes { planes, pages, depth: frame.depth(), margin: frame.margin, kept }.with_query_page(gpu);
+        let (slabs, pages) = ([queries.slabs(), examples.slabs()], [1, self.page_len()]);
+        let sizes = Sizes { slabs, pages, depth: frame.depth(), margin: frame.margin, kept }.with_query_page(gpu);
         let jets = team.map(rows.chunks(sizes.pages[0]), |rows| frame.jets(queries, rows))?;
         let mut screen = Screen::new(gpu, sizes, tile, &jets)?;
         drop(jets);

@@ -2,14 +2,14 @@
 
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
-use super::jets::Frame;
+use super::frame::Frame;
 use super::plane_set::PlaneSet;
 use super::progress::Report;
 use super::query_blocks;
 use super::ranking::{Ranking, select};
 use crate::Result;
-use crate::backend::cpu::Team;
-use crate::backend::cpu::real::vectorized;
+use crate::math::Team;
+use crate::math::real::vectorized;
 
 /// Holds the jets of all the queries in `rows`, and makes the examples' a few pages at a time.
 /// If `report` stops it, no query is settled.

@@ -2,8 +2,9 @@
 
 use crate::backend::cpu::SingleRow;
 use crate::data::Targets;
-use crate::op::{Generators, ImageTangents, Mix, Orthonormalize, Pass, Planes, Table, Tensor};
-use crate::prepare::Preprocessing;
+use crate::op::{Generators, ImageTangents, Mix, Orthonormalize, Pass, Slabs, Table, Tensor};
+use crate::preprocess::Preprocessing;
+use crate::transform::InputSpace;
 use crate::{Dataset, Error, Result, Transform};
 
 /// Sums of squares of anything larger could overflow f32.
@@ -27,7 +28,7 @@ impl PlaneSet {
         what: &str,
     ) -> Result<Self> {
         let (width, mut tensors) = (data.input_count(), Vec::new());
-        let generators = preprocessing.canvas(width, &mut tensors).tangents(transforms)?;
+        let generators = InputSpace::new(&preprocessing, width, &mut tensors).tangents(transforms)?;
         let points = preprocessing.points(data.inputs, threads);
         let mut given = data.tangents.map_or_else(Table::default, |tangents| {
             let values = preprocessing.directions(tangents.values, width, threads);
@@ -60,7 +61,7 @@ impl PlaneSet {
     }
 
     /// The rows of a jet: the point and its L tangents.
-    pub fn planes(&self) -> usize {
+    pub fn slabs(&self) -> usize {
         1 + self.given.width / self.width() + self.generators.list.len()
     }
 
@@ -86,7 +87,7 @@ impl PlaneSet {
 
     /// One thread's means of making this set's jets.
     pub fn bases(&self) -> Result<Bases<'_>> {
-        let maker = Orthonormalizer::with(self.planes(), self.width(), Some(&self.generators), &self.tensors)?;
+        let maker = Orthonormalizer::with(self.slabs(), self.width(), Some(&self.generators), &self.tensors)?;
         Ok(Bases { set: self, maker })
     }
 }
@@ -123,21 +124,21 @@ pub(super) struct Orthonormalizer {
 }
 
 impl Orthonormalizer {
-    pub fn new(planes: usize, width: usize) -> Result<Self> {
-        Self::with(planes, width, None, &[])
+    pub fn new(slabs: usize, width: usize) -> Result<Self> {
+        Self::with(slabs, width, None, &[])
     }
 
     /// The generators fill the last planes.
-    fn with(planes: usize, width: usize, generators: Option<&Generators>, tensors: &[Tensor]) -> Result<Self> {
+    fn with(slabs: usize, width: usize, generators: Option<&Generators>, tensors: &[Tensor]) -> Result<Self> {
         let mut pass = Pass::default();
         let buffer = pass.buffer(width);
-        let span = pass.span(buffer, Planes::between(1, planes));
+        let span = pass.span(buffer, Slabs::between(1, slabs));
         if let Some(generators) = generators.filter(|generators| !generators.list.is_empty()) {
-            let into = Planes::between(planes - generators.list.len(), planes).of(buffer);
+            let into = Slabs::between(slabs - generators.list.len(), slabs).of(buffer);
             pass.push(ImageTangents { into, generators: generators.clone(), mix: Mix::Each });
         }
         pass.push(Orthonormalize { span });
-        Ok(Self { runner: SingleRow::new(tensors, vec![pass])?, width, jet: vec![0.0; planes * width] })
+        Ok(Self { runner: SingleRow::new(tensors, vec![pass])?, width, jet: vec![0.0; slabs * width] })
     }
 
     /// Takes the leading values of each row, and returns the jet.

@@ -2,14 +2,14 @@
 
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
-use super::jets::{Frame, Jets};
+use super::frame::{Frame, ProjectedPlanes};
 use super::plane_set::PlaneSet;
 use super::query_blocks;
 use super::ranking::{Candidate, Ranking, select};
 use crate::Result;
-use crate::backend::cpu::Team;
-use crate::backend::cpu::product::panel_width;
-use crate::backend::cpu::real::vectorized;
+use crate::math::Team;
+use crate::math::product::panel_width;
+use crate::math::real::vectorized;
 
 /// A coarse sketch has this many components more than a pair has tangents, and no fewer than the least.
 /// A fine one has some further ones. These are the quickest on MNIST.
@@ -27,7 +27,7 @@ const BOUNDS_PER_MEASURE: usize = 16;
 pub(super) struct Sketches {
     pub frame: Frame,
     /// In pages of equal length.
-    pub fine: Vec<Jets>,
+    pub fine: Vec<ProjectedPlanes>,
     coarse: Vec<Panels>,
     pub coarse_depth: usize,
 }
@@ -56,7 +56,7 @@ impl Sketches {
         team: &mut Team,
     ) -> Result<Vec<Ranking>> {
         // A plain search makes each example's basis once for all queries, and then multiplies at full speed.
-        let pairs_per_measure = (2000 / (queries.planes() * examples.planes())).clamp(16, 256);
+        let pairs_per_measure = (2000 / (queries.slabs() * examples.slabs())).clamp(16, 256);
         let allowance = examples.len() / pairs_per_measure + examples.len() / queries.len() + 4 * k;
         let blocks = team.map(query_blocks(rows, team), |rows| {
             let block = Block {
@@ -77,7 +77,7 @@ impl Sketches {
 struct Block<'a> {
     sketches: &'a Sketches,
     /// Their fine sketches.
-    queries: Jets,
+    queries: ProjectedPlanes,
     /// A query that would have to measure more pairs than this is given up.
     allowance: usize,
     ruler: Ruler<'a>,
@@ -96,7 +96,7 @@ impl Block<'_> {
             for (page, panels) in coarse.iter().enumerate() {
                 self.bounder.run((&queries, 0..queries.len()), panels, (&mut bounds[page * page_len..], stride))?;
             }
-            let (first, len) = (span * pages * page_len, fine.iter().map(Jets::len).sum());
+            let (first, len) = (span * pages * page_len, fine.iter().map(ProjectedPlanes::len).sum());
             for (query, (slot, bounds)) in rankings.iter_mut().zip(bounds.chunks_exact(stride)).enumerate() {
                 if let Some(ranking) = slot
                     && !self.settle(query, ranking, &bounds[..len], first)?

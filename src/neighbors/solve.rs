@@ -7,21 +7,21 @@
 use pulp::Simd;
 
 /// The planes of an image's jet, for which the solve is unrolled and stays in registers.
-const IMAGE_PLANES: usize = 8;
+const IMAGE_SLABS: usize = 8;
 
 /// Some queries against one panel of examples, with a pair in each vector lane.
 pub(super) struct Solve<'a> {
     /// The queries' and the examples'.
-    pub planes: [usize; 2],
+    pub slabs: [usize; 2],
     pub margin: f32,
-    /// `[query][its plane][the example's plane][lane]`.
+    /// `[query][its slab][the example's slab][lane]`.
     pub products: &'a [f32],
     pub query_heights: &'a [f32],
     pub example_heights: &'a [f32],
     /// Written: each query's lanes, `stride` apart.
     pub bounds: &'a mut [f32],
     pub stride: usize,
-    /// Room for a vector for each pair of the examples' planes.
+    /// Room for a vector for each pair of the examples' slabs.
     pub gram: &'a mut [f32],
 }
 
@@ -30,11 +30,11 @@ impl pulp::WithSimd for Solve<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let (planes, (gram, _)) = (self.planes, S::as_mut_simd_f32s(std::mem::take(&mut self.gram)));
-        if planes == [IMAGE_PLANES; 2] {
-            self.run::<S, true>(simd, [IMAGE_PLANES; 2], &mut [simd.splat_f32s(0.0); IMAGE_PLANES * IMAGE_PLANES]);
+        let (slabs, (gram, _)) = (self.slabs, S::as_mut_simd_f32s(std::mem::take(&mut self.gram)));
+        if slabs == [IMAGE_SLABS; 2] {
+            self.run::<S, true>(simd, [IMAGE_SLABS; 2], &mut [simd.splat_f32s(0.0); IMAGE_SLABS * IMAGE_SLABS]);
         } else {
-            self.run::<S, false>(simd, planes, gram);
+            self.run::<S, false>(simd, slabs, gram);
         }
     }
 }
@@ -58,7 +58,7 @@ macro_rules! each {
 
 impl Solve<'_> {
     #[inline(always)]
-    fn run<S: Simd, const UNROLLED: bool>(self, simd: S, planes @ [rows, columns]: [usize; 2], gram: &mut [S::f32s]) {
+    fn run<S: Simd, const UNROLLED: bool>(self, simd: S, slabs @ [rows, columns]: [usize; 2], gram: &mut [S::f32s]) {
         let ((products, _), (example_heights, _)) =
             (S::as_simd_f32s(self.products), S::as_simd_f32s(self.example_heights));
         for (query, &query_height) in self.query_heights.iter().enumerate() {
@@ -75,7 +75,7 @@ impl Solve<'_> {
                         bound = simd.negate_mul_add_e_f32s(b(0, column), b(0, column), bound);
                     }
                 } else {
-                    fill_gram::<S, UNROLLED>(simd, b, planes, [bound, simd.splat_f32s(1.0 - self.margin)], gram);
+                    fill_gram::<S, UNROLLED>(simd, b, slabs, [bound, simd.splat_f32s(1.0 - self.margin)], gram);
                     bound = eliminate::<S, UNROLLED>(simd, gram, columns, self.margin);
                 }
                 bounds[half] = simd.max_f32s(bound, simd.splat_f32s(0.0));

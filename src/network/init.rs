@@ -28,10 +28,10 @@ impl Network {
     }
 
     /// Uniform weights whose spread suits the activation, from the inputs through each of `widths`.
-    pub fn random(widths: &[usize], activation: Activation, seed: u64) -> Result<Self> {
+    pub fn random(widths: &[usize], activation: Activation, gradient: u64) -> Result<Self> {
         Self::check_widths(widths)?;
         let layer = |(at, pair): (usize, &[usize])| {
-            let (inputs, outputs, key) = (pair[0], pair[1], Key::new(seed, Stream::Weights).fork(at));
+            let (inputs, outputs, key) = (pair[0], pair[1], Key::new(gradient, Stream::Weights).fork(at));
             let is_last = at + 2 == widths.len();
             // The standard deviation of a sum over inputs of unit variance, and the bias's bound.
             let (gain, bias) = match activation {

@@ -1,10 +1,10 @@
 //! Multilayer perceptrons: their weights, and the passes through them.
 
 mod init;
+mod passes;
 mod state_dict;
-mod wiring;
 
-pub(crate) use wiring::{Stack, Wiring};
+pub(crate) use passes::{NetworkBuffers, NetworkTensors};
 
 use crate::op::{Activation, Layer, Learning, Tensor};
 
@@ -81,8 +81,8 @@ impl Network {
     }
 
     /// Adds each layer's weights and then its bias. `learning` is given the layer's number.
-    pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: impl Fn(usize) -> Learning) -> Stack {
-        Stack {
+    pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: impl Fn(usize) -> Learning) -> NetworkTensors {
+        NetworkTensors {
             layers: self.layers.iter().enumerate().map(|(at, layer)| layer.add_to(tensors, learning(at))).collect(),
             widths: self.widths(),
             activation: self.activation,
@@ -90,7 +90,7 @@ impl Network {
         }
     }
 
-    pub fn add_frozen_to(&self, tensors: &mut Vec<Tensor>) -> Stack {
+    pub fn add_frozen_to(&self, tensors: &mut Vec<Tensor>) -> NetworkTensors {
         self.add_to(tensors, |_| Learning::Frozen)
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::Result;
 use crate::error::ensure;
-use crate::network::Wiring;
-use crate::op::{Loss, Pass, Planes, SignStep, Vectors};
+use crate::network::NetworkBuffers;
+use crate::op::{Cotangent, Loss, Pass, SignStep, Slabs};
 use serde::Serialize;
 
 const MOST_STEPS: usize = 1000;
@@ -47,10 +47,10 @@ impl Attack {
         Ok(())
     }
 
-    /// Attacks plane 0 of the input. `forwarded` says that it has just been through the network.
-    pub(crate) fn apply(self, pass: &mut Pass, wiring: &Wiring, loss: Loss, range: [f32; 2], forwarded: bool) {
-        let ((radius, steps), gradient) = (self.size_and_steps(), Planes::one(1));
-        let buffer = pass.span(wiring.input(), gradient.next(1)).buffer;
+    /// Attacks slab 0 of the input. `forwarded` says that it has just been through the network.
+    pub(crate) fn apply(self, pass: &mut Pass, network: &NetworkBuffers, loss: Loss, range: [f32; 2], forwarded: bool) {
+        let ((radius, steps), gradient) = (self.size_and_steps(), Slabs::one(1));
+        let buffer = pass.span(network.input(), gradient.next(1)).buffer;
         let start =
             SignStep { buffer, origin: gradient.end(), begins: true, gradient: None, step: radius, radius, range };
         let starts_at_random = matches!(self, Self::Pgd { .. });
@@ -59,10 +59,10 @@ impl Attack {
         }
         for _ in 0..steps {
             if starts_at_random || !forwarded {
-                wiring.forward(pass, Planes::PRIMAL);
+                network.forward(pass, Slabs::PRIMAL);
             }
-            wiring.probe(pass, gradient, Vectors::Ascent(loss));
-            wiring.pull_back(pass, gradient);
+            network.cotangents(pass, gradient, Cotangent::Ascent(loss));
+            network.vjp(pass, gradient);
             let step = if starts_at_random { REACH * radius / steps as f32 } else { radius };
             pass.push(SignStep { begins: !starts_at_random, gradient: Some(gradient.start), step, ..start });
         }

@@ -1,6 +1,6 @@
-//! Putting tangents into planes.
+//! Putting tangents into slabs.
 
-use crate::op::{BufferId, Field, Gather, Generators, ImageTangents, Mix, Pass, Planes};
+use crate::op::{BufferId, Field, Gather, Generators, ImageTangents, Mix, Pass, Slabs};
 
 /// The given tangents, and then the built-in ones.
 pub(super) struct Directions {
@@ -13,19 +13,19 @@ impl Directions {
         self.given + self.built_in.list.len()
     }
 
-    /// One plane for each.
-    pub fn fill(&self, pass: &mut Pass, input: BufferId, planes: Planes) {
-        let given = Planes { count: self.given, ..planes };
+    /// One slab for each.
+    pub fn fill(&self, pass: &mut Pass, input: BufferId, slabs: Slabs) {
+        let given = Slabs { count: self.given, ..slabs };
         self.write(pass, input, [(given, Mix::Each), (given.next(self.built_in.list.len()), Mix::Each)]);
     }
 
-    /// A random mixture in each plane, on top of what it holds if `add`.
-    pub fn mix(&self, pass: &mut Pass, input: BufferId, planes: Planes, add: bool) {
+    /// A random mixture in each slab, on top of what it holds if `add`.
+    pub fn mix(&self, pass: &mut Pass, input: BufferId, slabs: Slabs, add: bool) {
         let mixes = [Mix::Signs { first: 0, add }, Mix::Signs { first: self.given, add: add || self.given > 0 }];
-        self.write(pass, input, mixes.map(|mix| (planes, mix)));
+        self.write(pass, input, mixes.map(|mix| (slabs, mix)));
     }
 
-    fn write(&self, pass: &mut Pass, input: BufferId, [given, built_in]: [(Planes, Mix); 2]) {
+    fn write(&self, pass: &mut Pass, input: BufferId, [given, built_in]: [(Slabs, Mix); 2]) {
         if self.given > 0 {
             let into = pass.span(input, given.0);
             pass.push(Gather { field: Field::Tangents, into, mix: given.1 });

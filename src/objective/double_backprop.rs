@@ -4,12 +4,12 @@
 //! τ = Jᵀe        δẏ = λe        δy = e + λHẏ
 //! ```
 
-use super::step::{Against, Pull, Step};
-use crate::op::{Along, Vectors};
+use super::step::{Against, Step, VjpPenalty};
+use crate::op::{Cotangent, Onto};
 
 pub(super) fn add(step: &mut Step, weight: f32) {
     if weight > 0.0 {
-        let vectors = Vectors::Error(step.seed.loss);
-        step.pulls.push(Pull { vectors, count: 1, against: Against::Fixed(Along::Axes), weight });
+        let vectors = Cotangent::Error(step.gradient.loss);
+        step.vjp_penalties.push(VjpPenalty { vectors, count: 1, against: Against::Fixed(Onto::Axes), weight });
     }
 }

@@ -1,7 +1,7 @@
 //! The Jacobian penalty: ½‖J‖²_F = ½ Σ_k ‖Jᵀu_k‖², which is also the mean of ½‖Jᵀv‖² over random v = ±1.
 
-use super::step::{Against, Pull, Step};
-use crate::op::{Along, Vectors};
+use super::step::{Against, Step, VjpPenalty};
+use crate::op::{Cotangent, Onto};
 
 #[derive(Clone, Copy)]
 pub(crate) struct JacobianPenalty {
@@ -13,8 +13,13 @@ impl JacobianPenalty {
     pub(super) fn add(self, step: &mut Step) {
         if self.weight > 0.0 {
             let (vectors, count) =
-                if self.sampled { (Vectors::Signs, 1) } else { (Vectors::Units, step.output_count()) };
-            step.pulls.push(Pull { vectors, count, against: Against::Fixed(Along::Axes), weight: self.weight });
+                if self.sampled { (Cotangent::Signs, 1) } else { (Cotangent::Units, step.output_count()) };
+            step.vjp_penalties.push(VjpPenalty {
+                vectors,
+                count,
+                against: Against::Fixed(Onto::Axes),
+                weight: self.weight,
+            });
         }
     }
 }

@@ -4,33 +4,33 @@ mod adversarial;
 mod contractive;
 mod directions;
 mod double_backprop;
+mod encoder_tangents;
 mod jacobian;
-mod learned;
 mod step;
 mod tangent;
 mod unlabelled;
 
 pub use adversarial::Attack;
 pub(crate) use contractive::contractive_pass;
+pub(crate) use encoder_tangents::{EncoderTangents, leading_tangents};
 pub(crate) use jacobian::JacobianPenalty;
-pub(crate) use learned::{Learned, leading_tangents};
-pub(crate) use tangent::{Strength, TangentPenalty};
+pub(crate) use tangent::{PenaltyWeight, TangentPenalty};
 pub(crate) use unlabelled::Unlabelled;
 
-use crate::network::{Stack, Wiring};
-use crate::op::{Amounts, Examples, Field, Gather, Loss, Mix, Pass, Planes};
-use crate::transform::Moves;
+use crate::network::{NetworkBuffers, NetworkTensors};
+use crate::op::{Amounts, Examples, Field, Gather, Loss, Mix, Pass, Slabs};
+use crate::transform::FiniteTransforms;
 use step::Step;
 use tangent::Sources;
 
 /// Everything that training lowers.
 pub(crate) struct Objective {
-    pub network: Stack,
+    pub network: NetworkTensors,
     pub loss: Loss,
     pub tangents: TangentPenalty,
     /// Of the tangent penalty at labelled examples.
-    pub strength: Strength,
-    pub augmentation: Moves,
+    pub strength: PenaltyWeight,
+    pub augmentation: FiniteTransforms,
     /// Whether examples may have been changed before they reach a pass.
     pub augmented_outside: bool,
     pub double_backprop: f32,
@@ -42,25 +42,25 @@ pub(crate) struct Objective {
 }
 
 impl Objective {
-    fn pass(&self, write: impl FnOnce(&mut Pass, &Wiring)) -> Pass {
+    fn pass(&self, write: impl FnOnce(&mut Pass, &NetworkBuffers)) -> Pass {
         let mut pass = Pass::default();
-        let wiring = self.network.wire_alone(&mut pass);
-        write(&mut pass, &wiring);
+        let network = self.network.add_buffers(&mut pass);
+        write(&mut pass, &network);
         pass
     }
 
     /// The pass for labelled examples like these.
     pub fn labelled(&self, examples: &Examples) -> Pass {
         let fit = if self.attack.is_some() { 0.5 } else { 1.0 };
-        self.pass(|pass, wiring| {
-            let mut step = self.begin(pass, wiring, examples, self.strength, self.augmented_outside);
+        self.pass(|pass, network| {
+            let mut step = self.begin(pass, network, examples, self.strength, self.augmented_outside);
             step.fit(fit);
             self.jacobian.add(&mut step);
             double_backprop::add(&mut step, self.double_backprop);
             step.finish();
             if let Some(attack) = self.attack {
-                attack.apply(pass, wiring, self.loss, self.range, true);
-                let mut attacked = Step::new(pass, wiring, self.loss);
+                attack.apply(pass, network, self.loss, self.range, true);
+                let mut attacked = Step::new(pass, network, self.loss);
                 attacked.fit(fit);
                 attacked.finish();
             }
@@ -69,14 +69,16 @@ impl Objective {
 
     /// The penalty that belongs to labelled examples as they were given, where they are augmented outside the pass.
     pub fn clean(&self, examples: &Examples) -> Option<Pass> {
-        let pass = self.pass(|pass, wiring| self.penalize_clean(pass, wiring, examples, self.strength));
+        let pass = self.pass(|pass, network| self.penalize_clean(pass, network, examples, self.strength));
         (self.augmented_outside && !pass.ops.is_empty()).then_some(pass)
     }
 
     pub fn unlabelled(&self, examples: &Examples) -> Option<Pass> {
         let unlabelled = self.unlabelled?;
         Some(
-            self.pass(|pass, wiring| unlabelled.finish(self.begin(pass, wiring, examples, unlabelled.strength, false))),
+            self.pass(|pass, network| {
+                unlabelled.finish(self.begin(pass, network, examples, unlabelled.strength, false))
+            }),
         )
     }
 
@@ -84,50 +86,50 @@ impl Objective {
     fn begin<'a>(
         &self,
         pass: &'a mut Pass,
-        wiring: &'a Wiring,
+        network: &'a NetworkBuffers,
         examples: &Examples,
-        strength: Strength,
+        strength: PenaltyWeight,
         changed: bool,
     ) -> Step<'a> {
         let augments = !self.augmentation.is_empty();
         if augments && !changed {
-            self.penalize_clean(pass, wiring, examples, strength);
+            self.penalize_clean(pass, network, examples, strength);
         }
-        self.augmentation.gather(pass, wiring.input(), Amounts::AUGMENTATION);
-        let mut step = Step::new(pass, wiring, self.loss);
+        self.augmentation.gather(pass, network.input(), Amounts::AUGMENTATION);
+        let mut step = Step::new(pass, network, self.loss);
         let sources = if augments || changed { Sources::BuiltIn } else { Sources::All };
         self.tangents.add(&mut step, examples, sources, strength);
         step
     }
 
     /// Given and learned tangents do not hold at an augmented example, so they get a step of their own.
-    fn penalize_clean(&self, pass: &mut Pass, wiring: &Wiring, examples: &Examples, strength: Strength) {
+    fn penalize_clean(&self, pass: &mut Pass, network: &NetworkBuffers, examples: &Examples, strength: PenaltyWeight) {
         if strength.weight > 0.0 && self.tangents.belongs_to(examples) {
-            wiring.gather(pass, Field::Inputs, Planes::PRIMAL);
-            let mut step = Step::new(pass, wiring, self.loss);
+            network.gather(pass, Field::Inputs, Slabs::PRIMAL);
+            let mut step = Step::new(pass, network, self.loss);
             self.tangents.add(&mut step, examples, Sources::Own, strength);
             step.finish();
         }
     }
 
-    /// y, and ẏ along the given tangents and then the built-in ones. With `seeded`, it goes on to the gradient, from
+    /// y, and ẏ along the given tangents and then the built-in ones. With `has_adjoints`, it goes on to the gradient, from
     /// the adjoints δy in [`Field::Targets`] and δẏ in [`Field::Slopes`].
-    pub fn jets(&self, examples: &Examples, seeded: bool) -> Pass {
-        self.pass(|pass, wiring| {
+    pub fn jets(&self, examples: &Examples, has_adjoints: bool) -> Pass {
+        self.pass(|pass, network| {
             let directions = self.tangents.directions(examples, Sources::All);
-            let tangents = Planes::PRIMAL.next(directions.count());
-            let jets = Planes::between(0, tangents.end());
-            wiring.gather(pass, Field::Inputs, Planes::PRIMAL);
-            directions.fill(pass, wiring.input(), tangents);
-            if !seeded {
-                return wiring.read_out(pass, jets);
+            let tangents = Slabs::PRIMAL.next(directions.count());
+            let jets = Slabs::between(0, tangents.end());
+            network.gather(pass, Field::Inputs, Slabs::PRIMAL);
+            directions.fill(pass, network.input(), tangents);
+            if !has_adjoints {
+                return network.read_out(pass, jets);
             }
-            wiring.forward(pass, jets);
-            for (field, planes) in [(Field::Targets, Planes::PRIMAL), (Field::Slopes, tangents)] {
-                let into = pass.span(wiring.adjoints(), planes);
-                pass.ops.extend((planes.count > 0).then(|| Gather { field, into, mix: Mix::Each }.into()));
+            network.forward(pass, jets);
+            for (field, slabs) in [(Field::Targets, Slabs::PRIMAL), (Field::Slopes, tangents)] {
+                let into = pass.span(network.adjoints(), slabs);
+                pass.ops.extend((slabs.count > 0).then(|| Gather { field, into, mix: Mix::Each }.into()));
             }
-            wiring.backward(pass, jets, Planes::NONE);
+            network.backward(pass, jets, Slabs::NONE);
         })
     }
 }

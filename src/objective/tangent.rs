@@ -7,13 +7,13 @@
 //! ```
 
 use super::directions::Directions;
-use super::learned::Learned;
-use super::step::{Against, Pull, Step};
+use super::encoder_tangents::EncoderTangents;
+use super::step::{Against, Step, VjpPenalty};
 use crate::op::*;
 
 /// How hard the penalty presses, and on what.
 #[derive(Clone, Copy)]
-pub(crate) struct Strength {
+pub(crate) struct PenaltyWeight {
     /// λ.
     pub weight: f32,
     pub on: Penalize,
@@ -23,7 +23,7 @@ pub(crate) struct TangentPenalty {
     /// M, where the penalty is to be sampled.
     pub samples: Option<usize>,
     pub built_in: Generators,
-    pub learned: Option<Learned>,
+    pub learned: Option<EncoderTangents>,
     /// The length of each input axis, as a tangent for [`Field::Dydx`].
     pub axes: TensorId,
 }
@@ -54,15 +54,15 @@ impl TangentPenalty {
         step: &mut Step,
         examples: &Examples,
         sources: Sources,
-        Strength { weight, on }: Strength,
+        PenaltyWeight { weight, on }: PenaltyWeight,
     ) {
-        let (outputs, input) = (step.output_count(), step.wiring.input());
+        let (outputs, input) = (step.output_count(), step.network.input());
         if weight == 0.0 {
             return;
         }
-        let in_reverse = |against| Pull { vectors: Vectors::Units, count: outputs, against, weight };
+        let in_reverse = |against| VjpPenalty { vectors: Cotangent::Units, count: outputs, against, weight };
         if sources != Sources::BuiltIn && examples[Field::Dydx].width > 0 {
-            step.pulls.push(in_reverse(Against::Fixed(Along::ScaledAxes(self.axes))));
+            step.vjp_penalties.push(in_reverse(Against::Fixed(Onto::ScaledAxes(self.axes))));
         }
 
         let directions = self.directions(examples, sources);
@@ -72,35 +72,37 @@ impl TangentPenalty {
         }
         let has_slopes = directions.given > 0 && examples[Field::Slopes].width > 0;
         // A mixture would be biased where slopes are unknown, and singular vectors are not drawn at random.
-        let can_sample = || !(has_slopes && examples.has_unknown_slopes()) && learned.is_none_or(Learned::is_random);
+        let can_sample =
+            || !(has_slopes && examples.has_unknown_slopes()) && learned.is_none_or(EncoderTangents::is_random);
         let samples = self.samples.filter(|_| can_sample());
         // In reverse, slopes go with whichever directions come first.
         let can_reverse =
             on == Penalize::Logits && learned.is_none() && (has_slopes || examples[Field::Slopes].width == 0);
         if samples.is_none() && can_reverse && reverse_is_cheaper(step, directions.count()) {
-            return step.pulls.push(in_reverse(Against::Directions(directions)));
+            return step.vjp_penalties.push(in_reverse(Against::Directions(directions)));
         }
 
-        let found = Planes::PRIMAL.next(learned.map_or(0, |learned| samples.unwrap_or(learned.count())));
+        let found = Slabs::PRIMAL.next(learned.map_or(0, |learned| samples.unwrap_or(learned.count())));
         if let Some(learned) = learned {
             learned.fill(step.pass, input, found);
         }
-        let planes = Planes::PRIMAL.next(samples.unwrap_or(found.count + directions.count()));
+        let slabs = Slabs::PRIMAL.next(samples.unwrap_or(found.count + directions.count()));
         match samples {
-            Some(_) => directions.mix(step.pass, input, planes, learned.is_some()),
+            Some(_) => directions.mix(step.pass, input, slabs, learned.is_some()),
             None => directions.fill(step.pass, input, found.next(directions.count())),
         }
-        let slopes = has_slopes.then_some(Slopes { first_plane: found.end() });
-        step.seed.penalty = Some(Penalty { planes, on, weight, sampled: samples.is_some(), slopes });
+        let slopes = has_slopes.then_some(Slopes { first_slab: found.end() });
+        step.gradient.penalty = Some(Penalty { slabs, on, weight, sampled: samples.is_some(), slopes });
     }
 }
 
 /// Compares the multiplications of the two exact forms.
 fn reverse_is_cheaper(step: &Step, tangents: usize) -> bool {
     let width = |buffer: BufferId| step.pass.buffers[buffer].width;
-    let sizes: Vec<usize> = step.wiring.stages.iter().map(|stage| width(stage.from) * width(stage.values)).collect();
-    let plane = 3 * sizes.iter().sum::<usize>();
+    let sizes: Vec<usize> =
+        step.network.layers.iter().map(|buffers| width(buffers.from) * width(buffers.values)).collect();
+    let slab = 3 * sizes.iter().sum::<usize>();
     // The dot products of the aim run at a fraction of a matrix product's speed.
-    let aim = 8 * tangents * width(step.wiring.input());
-    tangents <= Aim::MOST_PLANES && step.output_count() * (plane + aim) < tangents * (plane - sizes[0])
+    let aim = 8 * tangents * width(step.network.input());
+    tangents <= Project::MOST_SLABS && step.output_count() * (slab + aim) < tangents * (slab - sizes[0])
 }

@@ -1,13 +1,13 @@
 //! What unlabelled examples add besides the tangent penalty: the entropy of each p, and KL(mean p ‖ class shares).
 
-use super::Strength;
+use super::PenaltyWeight;
 use super::step::Step;
-use crate::op::{Layer, Planes, Shares, TensorId, WeightGrad};
+use crate::op::{ClassBalance, Layer, Slabs, TensorId, WeightGrad};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Unlabelled {
     /// Of the tangent penalty.
-    pub strength: Strength,
+    pub strength: PenaltyWeight,
     pub entropy: f32,
     pub class_shares: f32,
     pub wanted: TensorId,
@@ -18,14 +18,14 @@ pub(crate) struct Unlabelled {
 impl Unlabelled {
     pub(super) fn finish(self, mut step: Step) {
         let Self { entropy, class_shares: weight, wanted, mean, .. } = self;
-        step.seed.entropy = entropy;
+        step.gradient.entropy = entropy;
         if weight == 0.0 {
             step.finish();
             return;
         }
         let drift = step.pass.buffer(step.output_count());
-        step.seed.shares = Some(Shares { weight, wanted, mean, drift });
+        step.gradient.shares = Some(ClassBalance { weight, wanted, mean, drift });
         let layer = Layer { weights: mean, bias: mean, tied: false };
-        step.finish().push(WeightGrad { layer, input: None, adjoints: Planes::PRIMAL.of(drift) });
+        step.finish().push(WeightGrad { layer, input: None, adjoints: Slabs::PRIMAL.of(drift) });
     }
 }

@@ -1,23 +1,23 @@
 //! The operations that every method is written over. Plain data: a back end gives each its meaning.
 //!
-//! A *jet* is an example with its tangents. A buffer holds a block of jets as `[plane][example][feature]`,
-//! and plane 0 is the example itself. A dot marks a tangent, and δ an adjoint.
+//! A *jet* is an example with its tangents. A buffer holds a block of jets as `[slab][example][feature]`,
+//! and slab 0 is the example itself. A dot marks a tangent, and δ an adjoint.
 
 mod activation;
 mod examples;
 mod generator;
+mod loss_gradient;
 mod parameters;
 mod pass;
 pub(crate) mod random;
-mod seed;
 
 pub use activation::Activation;
 pub(crate) use examples::{Examples, Field, Table, UNKNOWN};
 pub(crate) use generator::{Amounts, Generator, Generators, derivative_taps, gaussian_taps};
+pub use loss_gradient::Penalize;
+pub(crate) use loss_gradient::{ClassBalance, Fit, Loss, LossGradient, Penalty, Slopes};
 pub(crate) use parameters::{Layer, Learning, Rule, Tensor, TensorId, Update};
-pub(crate) use pass::{Buffer, BufferId, Pass, Planes, Span};
-pub use seed::Penalize;
-pub(crate) use seed::{Fit, Loss, Penalty, Seed, Shares, Slopes};
+pub(crate) use pass::{Buffer, BufferId, Pass, Slabs, Span};
 
 macro_rules! operations {
     ($($op:ident $name:literal,)*) => {
@@ -49,22 +49,22 @@ operations! {
     Perturb "perturb",
     ImageTangents "image_tangents",
     Forward "forward",
-    Probe "probe",
-    Aim "aim",
+    Cotangents "cotangents",
+    Project "project",
     Orthonormalize "orthonormalize",
     SignStep "sign_step",
-    Seed "seed",
+    LossGradient "loss_gradient",
     Backward "backward",
     Contract "contract",
     WeightGrad "weight_grad",
 }
 
-/// How a list of directions fills planes.
+/// How a list of directions fills slabs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Mix {
-    /// One plane for each direction.
+    /// One slab for each direction.
     Each,
-    /// Each plane gets Σ r_l τ_l with its own random signs. `first` numbers the directions across operations,
+    /// Each slab gets Σ r_l τ_l with its own random signs. `first` numbers the directions across operations,
     /// and `add` keeps what an earlier one wrote.
     Signs { first: usize, add: bool },
 }
@@ -113,7 +113,7 @@ pub(crate) struct Perturb {
     pub range: [f32; 2],
 }
 
-/// The generators' tangents at plane 0 of the same buffer.
+/// The generators' tangents at slab 0 of the same buffer.
 #[derive(Clone, Debug)]
 pub(crate) struct ImageTangents {
     pub into: Span,
@@ -123,39 +123,39 @@ pub(crate) struct ImageTangents {
 
 /// An activation, and the buffer in which the forward and backward passes leave each other notes.
 ///
-/// Plane 0 of `memo` belongs to the back end. A tangent plane holds ȧ after a forward pass. A *pulled* plane
-/// goes backward first, which leaves σ″ δż′; its forward pass then multiplies in ȧ. That *settles* the plane:
-/// the memo is its whole share of δa, and its δȧ needs no second product.
+/// Slab 0 of `saved` belongs to the back end. A tangent slab holds ȧ after a forward pass. A *pulled* slab
+/// goes backward first, which leaves σ″ δż′; its forward pass then multiplies in ȧ. That *settles* the slab:
+/// the saved is its whole share of δa, and its δȧ needs no second product.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Gate {
-    pub activation: Activation,
-    pub memo: BufferId,
-    pub pulled: bool,
+pub(crate) struct SavedActivation {
+    pub function: Activation,
+    pub saved: BufferId,
+    pub backward_first: bool,
 }
 
-/// a = Wz + b and ȧ = Wż; then, through a gate, z′ = σ(a) and ż′ = σ′(a) ȧ.
+/// a = Wz + b and ȧ = Wż; then, through a activation, z′ = σ(a) and ż′ = σ′(a) ȧ.
 #[derive(Clone, Debug)]
 pub(crate) struct Forward {
     pub layer: Layer,
     pub from: BufferId,
     pub into: Span,
-    pub gate: Option<Gate>,
+    pub activation: Option<SavedActivation>,
 }
 
-/// δz′ = Wᵀδ; then, through the gate below, δȧ = σ′ δż′ and δa = σ′ δz′ + σ″ Σ ȧ δż′.
+/// δz′ = Wᵀδ; then, through the activation below, δȧ = σ′ δż′ and δa = σ′ δz′ + σ″ Σ ȧ δż′.
 ///
-/// Planes that go without plane 0, and are not pulled, are settled by this pass.
+/// Slabs that go without slab 0, and are not pulled, are settled by this pass.
 #[derive(Clone, Debug)]
 pub(crate) struct Backward {
     pub layer: Layer,
     pub from: BufferId,
     pub into: Span,
-    pub gate: Option<Gate>,
-    /// Planes whose memos are added to δa.
-    pub settled: Planes,
+    pub activation: Option<SavedActivation>,
+    /// Slabs whose memos are added to δa.
+    pub deferred: Slabs,
 }
 
-/// Adds δW = Σ δ zᵀ over the planes, and δb = δa. With no `input` there is only a bias.
+/// Adds δW = Σ δ zᵀ over the slabs, and δb = δa. With no `input` there is only a bias.
 #[derive(Clone, Debug)]
 pub(crate) struct WeightGrad {
     pub layer: Layer,
@@ -165,16 +165,16 @@ pub(crate) struct WeightGrad {
 
 /// Writes the output vectors v that a backward pass turns into Jᵀv.
 #[derive(Clone, Debug)]
-pub(crate) struct Probe {
+pub(crate) struct Cotangents {
     pub outputs: BufferId,
     pub into: Span,
-    pub vectors: Vectors,
+    pub vectors: Cotangent,
     /// The last layer's activation, if it has one.
-    pub gate: Option<Gate>,
+    pub activation: Option<SavedActivation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Vectors {
+pub(crate) enum Cotangent {
     /// The unit vector of each output in turn.
     Units,
     /// Random ±1.
@@ -187,58 +187,58 @@ pub(crate) enum Vectors {
     Ascent(Loss),
 }
 
-/// Turns each plane g = Jᵀv into the tangent λ Σ_l (g·τ_l − s_l) τ_l, and counts ½ Σ_l (g·τ_l − s_l)².
+/// Turns each slab g = Jᵀv into the tangent λ Σ_l (g·τ_l − s_l) τ_l, and counts ½ Σ_l (g·τ_l − s_l)².
 #[derive(Clone, Debug)]
-pub(crate) struct Aim {
-    pub pulled: Span,
-    pub along: Along,
+pub(crate) struct Project {
+    pub vjps: Span,
+    pub onto: Onto,
     pub weight: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Along {
+pub(crate) enum Onto {
     /// The input axes, with wanted slopes of zero.
     Axes,
     /// The input axes, each times its entry in this tensor, with the wanted slopes in [`Field::Dydx`].
     ScaledAxes(TensorId),
-    /// Planes of the same buffer. [`Field::Slopes`], if present, covers the leading ones.
-    Planes(Planes),
+    /// Slabs of the same buffer. [`Field::Slopes`], if present, covers the leading ones.
+    Slabs(Slabs),
 }
 
-impl Aim {
-    /// The most planes to aim along: their residuals share a workgroup's memory.
-    pub const MOST_PLANES: usize = 2048;
+impl Project {
+    /// The most slabs to aim along: their residuals share a workgroup's memory.
+    pub const MOST_SLABS: usize = 2048;
 
     /// The table that has the s_l, if the examples have it.
     pub fn targets(&self) -> Option<Field> {
-        match self.along {
-            Along::Axes => None,
-            Along::ScaledAxes(_) => Some(Field::Dydx),
-            Along::Planes(_) => Some(Field::Slopes),
+        match self.onto {
+            Onto::Axes => None,
+            Onto::ScaledAxes(_) => Some(Field::Dydx),
+            Onto::Slabs(_) => Some(Field::Slopes),
         }
     }
 }
 
-/// Gram–Schmidt on each example's planes. A plane that adds no new direction becomes zero.
+/// Gram–Schmidt on each example's slabs. A slab that adds no new direction becomes zero.
 #[derive(Clone, Debug)]
 pub(crate) struct Orthonormalize {
     pub span: Span,
 }
 
 impl Orthonormalize {
-    /// The share of its squared length below which what is left of a plane is rounding.
+    /// The share of its squared length below which what is left of a slab is rounding.
     pub const NOTHING_LEFT: f32 = 1e-10;
 }
 
-/// Moves plane 0 by `step` along the sign of a gradient, within `radius` of where it began and within `range`.
+/// Moves slab 0 by `step` along the sign of a gradient, within `radius` of where it began and within `range`.
 #[derive(Clone, Debug)]
 pub(crate) struct SignStep {
     pub buffer: BufferId,
-    /// The plane that remembers where it began.
+    /// The slab that remembers where it began.
     pub origin: usize,
     /// Whether it begins here.
     pub begins: bool,
-    /// With no gradient plane, the move is uniformly random.
+    /// With no gradient slab, the move is uniformly random.
     pub gradient: Option<usize>,
     pub step: f32,
     pub radius: f32,
@@ -249,7 +249,7 @@ pub(crate) struct SignStep {
 #[derive(Clone, Debug)]
 pub(crate) struct Contract {
     pub weights: TensorId,
-    pub gate: Gate,
+    pub activation: SavedActivation,
     pub adjoints: BufferId,
     pub weight: f32,
 }

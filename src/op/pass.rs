@@ -6,23 +6,23 @@ pub(crate) type BufferId = usize;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Buffer {
-    pub planes: usize,
+    pub slabs: usize,
     pub width: usize,
 }
 
-/// A run of planes.
+/// A run of slabs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Planes {
+pub(crate) struct Slabs {
     pub start: usize,
     pub count: usize,
 }
 
-impl Planes {
+impl Slabs {
     pub const NONE: Self = Self { start: 0, count: 0 };
     pub const PRIMAL: Self = Self::one(0);
 
-    pub const fn one(plane: usize) -> Self {
-        Self { start: plane, count: 1 }
+    pub const fn one(slab: usize) -> Self {
+        Self { start: slab, count: 1 }
     }
 
     pub const fn between(start: usize, end: usize) -> Self {
@@ -33,7 +33,7 @@ impl Planes {
         self.start + self.count
     }
 
-    /// The `count` planes that follow these.
+    /// The `count` slabs that follow these.
     pub const fn next(self, count: usize) -> Self {
         Self { start: self.end(), count }
     }
@@ -46,21 +46,21 @@ impl Planes {
         self.start == 0 && self.count > 0
     }
 
-    /// These planes without plane 0.
+    /// These slabs without slab 0.
     pub const fn tangents(self) -> Self {
         if self.has_primal() { Self::between(1, self.count) } else { self }
     }
 
     pub const fn of(self, buffer: BufferId) -> Span {
-        Span { buffer, planes: self }
+        Span { buffer, slabs: self }
     }
 }
 
-/// Some planes of one buffer.
+/// Some slabs of one buffer.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
     pub buffer: BufferId,
-    pub planes: Planes,
+    pub slabs: Slabs,
 }
 
 /// What happens to one block of examples. It is made once and replayed; the back end picks the block's size.
@@ -74,15 +74,15 @@ pub(crate) struct Pass {
 
 impl Pass {
     pub fn buffer(&mut self, width: usize) -> BufferId {
-        self.buffers.push(Buffer { planes: 1, width });
+        self.buffers.push(Buffer { slabs: 1, width });
         self.buffers.len() - 1
     }
 
-    /// Grows the buffer to hold these planes.
-    pub fn span(&mut self, buffer: BufferId, planes: Planes) -> Span {
-        let held = &mut self.buffers[buffer].planes;
-        *held = planes.end().max(*held);
-        planes.of(buffer)
+    /// Grows the buffer to hold these slabs.
+    pub fn span(&mut self, buffer: BufferId, slabs: Slabs) -> Span {
+        let held = &mut self.buffers[buffer].slabs;
+        *held = slabs.end().max(*held);
+        slabs.of(buffer)
     }
 
     pub fn push(&mut self, op: impl Into<Op>) {
@@ -91,18 +91,18 @@ impl Pass {
 
     /// How many values one example gives for this output.
     pub fn output_width(&self, output: Span) -> usize {
-        output.planes.count * self.buffers[output.buffer].width
+        output.slabs.count * self.buffers[output.buffer].width
     }
 
-    /// The most planes in one matrix product.
-    pub fn planes(&self) -> usize {
-        self.products().map(|(_, span)| span.planes.count).max().unwrap_or(1)
+    /// The most slabs in one matrix product.
+    pub fn slabs(&self) -> usize {
+        self.products().map(|(_, span)| span.slabs.count).max().unwrap_or(1)
     }
 
     /// The arithmetic of one example's matrix products.
     pub fn flops(&self, tensors: &[Tensor]) -> f64 {
         let size = |weights: TensorId| (tensors[weights].inputs * tensors[weights].outputs) as f64;
-        self.products().map(|(layer, span)| 2.0 * size(layer.weights) * span.planes.count as f64).sum()
+        self.products().map(|(layer, span)| 2.0 * size(layer.weights) * span.slabs.count as f64).sum()
     }
 
     fn products(&self) -> impl Iterator<Item = (Layer, Span)> {

@@ -11,7 +11,7 @@ pub(crate) enum Stream {
     PerturbAmounts,
     PerturbNoise,
     Elastic,
-    Probe,
+    Cotangents,
     AttackStart,
     Weights,
     Shuffle,
@@ -28,7 +28,7 @@ impl Stream {
         Self::PerturbAmounts,
         Self::PerturbNoise,
         Self::Elastic,
-        Self::Probe,
+        Self::Cotangents,
         Self::AttackStart,
     ];
 }

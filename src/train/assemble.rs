@@ -1,11 +1,11 @@
 //! Turns a recipe and a dataset into an objective and its examples.
 
 use super::{Recipe, Trainer};
-use crate::model::Parts;
-use crate::objective::{JacobianPenalty, Learned, Objective, Strength, TangentPenalty, Unlabelled};
+use crate::model::ModelDefinition;
+use crate::objective::{EncoderTangents, JacobianPenalty, Objective, PenaltyWeight, TangentPenalty, Unlabelled};
 use crate::op::{Examples, Field, Learning, Table, Tensor};
-use crate::prepare::SlopeSizes;
-use crate::transform::Moves;
+use crate::preprocess::SlopeSizes;
+use crate::transform::{FiniteTransforms, InputSpace};
 use crate::{Dataset, Penalize, Result};
 
 /// An encoder's layers learn at this share of the learning rate.
@@ -14,10 +14,10 @@ const ENCODER_RATE: f32 = 0.1;
 const SHARES_RATE: f32 = 0.5;
 
 /// With fewer inputs than outputs, slopes along the axes are cheaper as those of shared tangents.
-pub(super) fn prepare(parts: &Parts, data: Dataset, sizes: &SlopeSizes, threads: usize) -> Examples {
-    let (inputs, outputs) = (parts.schema.inputs, parts.schema.outputs);
+pub(super) fn prepare(definition: &ModelDefinition, data: Dataset, sizes: &SlopeSizes, threads: usize) -> Examples {
+    let (inputs, outputs) = (definition.schema.inputs, definition.schema.outputs);
     let forward_is_cheaper = data.has_only_dydx() && inputs < outputs;
-    let mut examples = parts.preprocessing.examples(data, sizes, threads);
+    let mut examples = definition.preprocessing.examples(data, sizes, threads);
     if forward_is_cheaper {
         let mut slopes = std::mem::take(&mut examples[Field::Dydx]);
         let mut dydx = vec![0.0; slopes.width];
@@ -34,30 +34,30 @@ pub(super) fn prepare(parts: &Parts, data: Dataset, sizes: &SlopeSizes, threads:
 pub(super) fn assemble(
     trainer: &Trainer,
     recipe: &Recipe,
-    parts: &Parts,
+    definition: &ModelDefinition,
     sizes: &SlopeSizes,
     shares: Option<Vec<f32>>,
 ) -> Result<(Objective, Vec<Tensor>)> {
-    let (mut tensors, inputs, layers) = (Vec::new(), parts.schema.inputs, parts.network.layers.len());
+    let (mut tensors, inputs, layers) = (Vec::new(), definition.schema.inputs, definition.network.layers.len());
     let rate = |layer| Learning::Optimised(if recipe.on_encoder && layer + 1 < layers { ENCODER_RATE } else { 1.0 });
-    let network = parts.network.add_to(&mut tensors, rate);
-    let canvas = parts.preprocessing.canvas(inputs, &mut tensors);
-    let learned = trainer.tangent_encoder().map(|encoder| Learned {
-        encoder: encoder.parts.network.add_frozen_to(&mut tensors),
+    let network = definition.network.add_to(&mut tensors, rate);
+    let space = InputSpace::new(&definition.preprocessing, inputs, &mut tensors);
+    let learned = trainer.tangent_encoder().map(|encoder| EncoderTangents {
+        encoder: encoder.definition.network.add_frozen_to(&mut tensors),
         singular: recipe.encoder_tangents,
     });
     let tangents = TangentPenalty {
         samples: Some(recipe.sample_tangents).filter(|&samples| samples > 0),
-        built_in: canvas.tangents(&recipe.invariant)?,
+        built_in: space.tangents(&recipe.invariant)?,
         learned,
         axes: Tensor::vector(sizes.axis_lengths(inputs), Learning::Frozen).add_to(&mut tensors),
     };
     // Ω is the mean over both kinds of example.
     let strength = |batch: usize| {
         let share = batch as f64 / (recipe.batch + recipe.unlabelled_batch) as f64;
-        Strength { weight: (share * recipe.lambda) as f32, on: recipe.penalize }
+        PenaltyWeight { weight: (share * recipe.lambda) as f32, on: recipe.penalize }
     };
-    let on_logits = |lambda: f64| Strength { weight: lambda as f32, on: Penalize::Logits };
+    let on_logits = |lambda: f64| PenaltyWeight { weight: lambda as f32, on: Penalize::Logits };
     let unlabelled = trainer.unlabelled.as_ref().map(|_| {
         let shares = shares.unwrap_or(vec![1.0]);
         Unlabelled {
@@ -70,15 +70,15 @@ pub(super) fn assemble(
     });
     let objective = Objective {
         network,
-        loss: parts.loss(),
+        loss: definition.loss(),
         tangents,
         strength: recipe.labelled_lambda.map_or(strength(recipe.batch), on_logits),
-        augmentation: Moves::new(canvas, &recipe.augment)?,
+        augmentation: FiniteTransforms::new(space, &recipe.augment)?,
         augmented_outside: trainer.augmenter.is_some(),
         double_backprop: recipe.double_backprop as f32,
         jacobian: JacobianPenalty { weight: recipe.jacobian_penalty as f32, sampled: recipe.sample_jacobian },
         attack: recipe.adversarial,
-        range: canvas.range,
+        range: space.range,
         unlabelled,
     };
     Ok((objective, tensors))

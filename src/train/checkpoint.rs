@@ -48,7 +48,7 @@ impl Training {
             terms,
             best_epoch: self.best.map(|at| at + 1),
         };
-        let (engine, network) = (&mut self.stepper.engine, &mut self.stepper.parts.network);
+        let (engine, network) = (&mut self.stepper.engine, &mut self.stepper.definition.network);
         let best_len = if self.best.is_some() { network.parameter_count() } else { 0 };
         let mut arrays = STORES.map(|name| (name, engine.store_len())).to_vec();
         arrays.extend(self.best.map(|_| (BEST, best_len)));
@@ -91,7 +91,7 @@ impl Training {
         let is_whole = STORES.into_iter().all(|name| has(name, self.stepper.engine.store_len()))
             && about.steps <= self.progress().1
             && has(HISTORY, ROW_LEN * epochs)
-            && best.is_none_or(|at| at < epochs && has(BEST, self.stepper.parts.network.parameter_count()));
+            && best.is_none_or(|at| at < epochs && has(BEST, self.stepper.definition.network.parameter_count()));
         ensure!(is_whole, Data, "its arrays do not fit its description");
 
         let rows: Vec<f64> = file.read(HISTORY, |values| values.collect())?;
@@ -99,7 +99,7 @@ impl Training {
             file.read(name, |values| self.stepper.engine.write_from(store, values))??;
         }
         if best.is_some() {
-            let kept = parameters_of(&mut self.stepper.parts.network);
+            let kept = parameters_of(&mut self.stepper.definition.network);
             file.read(BEST, |values| kept.zip(values).for_each(|(parameter, value)| *parameter = value as f32))?;
         }
         self.stepper.take_terms()?;

@@ -17,7 +17,7 @@ pub struct Jets {
     pub slopes: Array3<f64>,
 }
 
-/// A batch's inputs and tangents, and what turns each plane and output into the user's units.
+/// A batch's inputs and tangents, and what turns each slab and output into the user's units.
 struct Directed {
     examples: Examples,
     ids: Vec<u32>,
@@ -33,10 +33,10 @@ impl Stepper {
         let rows: Vec<u32> = (0..ids.len() as u32).collect();
         let found = self
             .engine
-            .collect(pass, backend::Batch { examples: &examples, rows: &rows, ids: &ids, key: self.key() })?;
+            .collect(pass, backend::Minibatch { examples: &examples, rows: &rows, ids: &ids, key: self.key() })?;
         let found = ndarray::ArrayView3::from_shape((ids.len(), units.nrows(), units.ncols()), &found[0]);
         let jets = found.expect("a jet for each example").mapv(f64::from) * &units;
-        let offsets = self.parts.preprocessing.targets.columns().take(units.ncols()).map(|(offset, _)| offset);
+        let offsets = self.definition.preprocessing.targets.columns().take(units.ncols()).map(|(offset, _)| offset);
         let values = &jets.slice(s![.., 0, ..]) + &offsets.collect::<ndarray::Array1<f64>>();
         Ok(Jets { values, slopes: jets.slice(s![.., 1.., ..]).to_owned() })
     }
@@ -81,7 +81,7 @@ impl Stepper {
             }
             Batch::Data(data) => (self.prepare_new(data)?, (0..data.len() as u32).collect(), data.has_only_dydx()),
         };
-        let (inputs, preprocessing) = (self.parts.schema.inputs, &self.parts.preprocessing);
+        let (inputs, preprocessing) = (self.definition.schema.inputs, &self.definition.preprocessing);
         let mut lengths = vec![1.0];
         if along_axes {
             examples[Field::Tangents] = Table::axes(&vec![1.0; inputs]);
@@ -90,9 +90,9 @@ impl Stepper {
             lengths.extend((0..examples.tangents()).map(|tangent| self.sizes.tangent(tangent)));
         }
         lengths.extend(self.objective.tangents.built_in.list.iter().map(|_| 1.0));
-        let scales: Vec<f64> = preprocessing.targets.scales().take(self.parts.schema.outputs).collect();
+        let scales: Vec<f64> = preprocessing.targets.scales().take(self.definition.schema.outputs).collect();
         let units =
-            Array2::from_shape_fn((lengths.len(), scales.len()), |(plane, output)| lengths[plane] * scales[output]);
+            Array2::from_shape_fn((lengths.len(), scales.len()), |(slab, output)| lengths[slab] * scales[output]);
         Ok(Directed { examples, ids, units })
     }
 }

@@ -55,12 +55,13 @@ impl Trainer<'_> {
             HeldOut::Data(data) => examples.add_data(data),
         }
         let start = self.start.iter().map(|start| match start {
-            Start::Model(parts) => &parts.network,
+            Start::Model(definition) => &definition.network,
             Start::Weights(network) => network,
         });
         let mut weights = Checksum::default();
-        for layer in
-            start.chain(self.encoder.iter().map(|encoder| &encoder.parts.network)).flat_map(|network| &network.layers)
+        for layer in start
+            .chain(self.encoder.iter().map(|encoder| &encoder.definition.network))
+            .flat_map(|network| &network.layers)
         {
             weights.add(&layer.weights);
             weights.add(&layer.bias);

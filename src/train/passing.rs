@@ -23,9 +23,11 @@ pub(super) type Likeness = (Purpose, [(usize, bool); Field::ALL.len()], bool);
 impl Stepper {
     pub(super) fn prepare_new(&self, data: &Dataset) -> Result<Examples> {
         let mut data = data.clone();
-        self.parts.schema.check_batch(&data, "the batch")?;
-        self.parts.schema.renumber(&mut data, |class| Err(Error::Data(format!("the model has no class `{class}`"))))?;
-        Ok(prepare(&self.parts, data, &self.sizes, self.device.threads()))
+        self.definition.schema.check_batch(&data, "the batch")?;
+        self.definition
+            .schema
+            .renumber(&mut data, |class| Err(Error::Data(format!("the model has no class `{class}`"))))?;
+        Ok(prepare(&self.definition, data, &self.sizes, self.device.threads()))
     }
 
     pub(super) fn augmented(&self, change: &Augmenter, inputs: &Matrix, rows: &[u32]) -> Result<Table> {
@@ -36,7 +38,7 @@ impl Stepper {
             let key = self.key().fork(row as usize).stream(Stream::Steps);
             change(into, u64::from(key.fork(0).0) << 32 | u64::from(key.fork(1).0));
         }
-        Ok(self.parts.preprocessing.points(Matrix::from_view(changed.view(), "the augmented batch")?, 1))
+        Ok(self.definition.preprocessing.points(Matrix::from_view(changed.view(), "the augmented batch")?, 1))
     }
 
     /// The pass for examples like these that come and go, loaded the first time that it is needed.
@@ -60,6 +62,6 @@ impl Stepper {
     pub(super) fn run_passing(&mut self, purpose: Purpose, examples: &Examples, ids: &[u32]) -> Result<()> {
         let Some(pass) = self.passing_pass(purpose, examples)? else { return Ok(()) };
         let rows: Vec<u32> = (0..ids.len() as u32).collect();
-        self.engine.run(pass, backend::Batch { examples, rows: &rows, ids, key: self.key() })
+        self.engine.run(pass, backend::Minibatch { examples, rows: &rows, ids, key: self.key() })
     }
 }

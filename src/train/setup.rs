@@ -11,7 +11,7 @@ use crate::data::Targets;
 use crate::device::Job;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Pass};
-use crate::prepare::SlopeSizes;
+use crate::preprocess::SlopeSizes;
 use crate::{Dataset, Result, Terms};
 use std::borrow::Cow;
 
@@ -35,18 +35,19 @@ impl Stepper {
         let shares = unlabelled.map(|unlabelled| Shares::expected(pilot, &data, unlabelled)).transpose()?;
         let lacks_a_class = shares.as_ref().is_some_and(|shares| shares.lack_a_class);
         let recipe = Situation { lacks_a_class, ..situation }.recipe()?;
-        let parts = trainer.first_model(&recipe, &mut data)?;
-        let sizes = SlopeSizes::of(&data, &parts.preprocessing);
-        let (objective, tensors) = assemble(&trainer, &recipe, &parts, &sizes, shares.map(|shares| shares.of_each))?;
+        let definition = trainer.first_model(&recipe, &mut data)?;
+        let sizes = SlopeSizes::of(&data, &definition.preprocessing);
+        let (objective, tensors) =
+            assemble(&trainer, &recipe, &definition, &sizes, shares.map(|shares| shares.of_each))?;
 
         let threads = trainer.device.threads();
         let augmenter = trainer.augmenter.map(|change| (change, data.inputs.clone()));
         let along_axes = data.has_only_dydx();
-        let examples = prepare(&parts, data, &sizes, threads);
+        let examples = prepare(&definition, data, &sizes, threads);
         let unlabelled = trainer.unlabelled.map(Cow::into_owned).map(|data| {
-            parts.schema.check_inputs(&data, "the unlabelled set")?;
+            definition.schema.check_inputs(&data, "the unlabelled set")?;
             let data = Dataset { targets: Targets::None, slopes: None, dydx: None, ..data };
-            Ok(parts.preprocessing.examples(data, &SlopeSizes::default(), threads))
+            Ok(definition.preprocessing.examples(data, &SlopeSizes::default(), threads))
         });
         let unlabelled: Option<Examples> = unlabelled.transpose()?;
 
@@ -86,7 +87,7 @@ impl Stepper {
             engine,
             device,
             recipe,
-            parts,
+            definition,
             objective,
             sizes,
             examples,

@@ -2,9 +2,9 @@
 
 use super::{Recipe, Trainer};
 use crate::error::ensure;
-use crate::model::Parts;
+use crate::model::ModelDefinition;
 use crate::network::{Dense, Network};
-use crate::prepare::Preprocessing;
+use crate::preprocess::Preprocessing;
 use crate::store::{Container, open};
 use crate::{Activation, Dataset, Encoder, Error, Result, Schema, Task};
 use std::fmt::Debug;
@@ -12,7 +12,7 @@ use std::path::Path;
 
 #[derive(Clone)]
 pub(super) enum Start {
-    Model(Box<Parts>),
+    Model(Box<ModelDefinition>),
     /// From PyTorch, whose files do not say what the activation is.
     Weights(Network),
 }
@@ -20,7 +20,7 @@ pub(super) enum Start {
 impl Start {
     pub fn load(path: &Path) -> Result<Self> {
         open(path, |bytes| match Container::new(bytes)? {
-            file if file.is_ours() => Ok(Self::Model(Box::new(Parts::unpack(&file, false)?))),
+            file if file.is_ours() => Ok(Self::Model(Box::new(ModelDefinition::unpack(&file, false)?))),
             file => Network::from_state_dict(&file, Activation::default()).map(Self::Weights),
         })
     }
@@ -39,10 +39,10 @@ fn inherit<T: PartialEq + Debug>(choice: &mut Option<T>, value: T, what: &str) -
 
 impl Trainer<'_> {
     /// The model or encoder whose preprocessing is kept.
-    fn predecessor(&self) -> Option<&Parts> {
+    fn predecessor(&self) -> Option<&ModelDefinition> {
         match &self.start {
-            Some(Start::Model(parts)) => Some(parts),
-            _ => self.encoder.as_ref().map(|encoder| &encoder.parts),
+            Some(Start::Model(definition)) => Some(definition),
+            _ => self.encoder.as_ref().map(|encoder| &encoder.definition),
         }
     }
 
@@ -53,7 +53,9 @@ impl Trainer<'_> {
 
     /// Whether the network is the encoder with an output layer on top.
     pub(super) fn builds_on_encoder(&self) -> bool {
-        let Some(Parts { network, .. }) = self.encoder.as_ref().map(|encoder| &encoder.parts) else { return false };
+        let Some(ModelDefinition { network, .. }) = self.encoder.as_ref().map(|encoder| &encoder.definition) else {
+            return false;
+        };
         self.start.is_none()
             && self.choices.hidden.as_ref().is_none_or(|hidden| *hidden == network.widths()[1..])
             && self.choices.activation.is_none_or(|activation| activation == network.activation)
@@ -62,22 +64,23 @@ impl Trainer<'_> {
     /// Fills in the choices that the starting point fixes, and refuses any that contradict it.
     pub(super) fn inherit_choices(&mut self, data: &mut Dataset) -> Result<()> {
         let mut choices = self.choices.clone();
-        if let Some(parts) = self.predecessor() {
-            parts.schema.check_inputs(data, "the training set")?;
-            data.shape = data.shape.or(parts.schema.shape);
-            inherit(&mut choices.normalize, parts.preprocessing.normalized, "normalisation")?;
-            inherit(&mut choices.smooth, parts.preprocessing.smoothing, "smoothing")?;
+        if let Some(definition) = self.predecessor() {
+            definition.schema.check_inputs(data, "the training set")?;
+            data.shape = data.shape.or(definition.schema.shape);
+            inherit(&mut choices.normalize, definition.preprocessing.normalized, "normalisation")?;
+            inherit(&mut choices.smooth, definition.preprocessing.smoothing, "smoothing")?;
         }
         let hidden = |network: &Network| network.widths()[1..network.layers.len()].to_vec();
         match (&self.start, &self.encoder) {
-            (Some(Start::Model(parts)), encoder) => {
-                let scaled_alike = |other: &Parts| other.preprocessing.inputs == parts.preprocessing.inputs;
+            (Some(Start::Model(definition)), encoder) => {
+                let scaled_alike =
+                    |other: &ModelDefinition| other.preprocessing.inputs == definition.preprocessing.inputs;
                 let suits = encoder.as_ref().is_none_or(|encoder| {
-                    scaled_alike(&encoder.parts) && encoder.schema().inputs == parts.schema.inputs
+                    scaled_alike(&encoder.definition) && encoder.schema().inputs == definition.schema.inputs
                 });
                 ensure!(suits, Setting, "the encoder and the model to start from normalise their inputs differently");
-                inherit(&mut choices.activation, parts.network.activation, "the activation")?;
-                inherit(&mut choices.hidden, hidden(&parts.network), "the list of hidden widths")?;
+                inherit(&mut choices.activation, definition.network.activation, "the activation")?;
+                inherit(&mut choices.hidden, hidden(&definition.network), "the list of hidden widths")?;
             }
             (Some(Start::Weights(network)), _) => {
                 inherit(&mut choices.normalize, false, "normalisation")?;
@@ -85,8 +88,8 @@ impl Trainer<'_> {
                 inherit(&mut choices.hidden, hidden(network), "the list of hidden widths")?;
             }
             (None, Some(encoder)) if self.builds_on_encoder() => {
-                choices.activation = Some(encoder.parts.network.activation);
-                choices.hidden = Some(encoder.parts.network.widths()[1..].to_vec());
+                choices.activation = Some(encoder.definition.network.activation);
+                choices.hidden = Some(encoder.definition.network.widths()[1..].to_vec());
             }
             (None, _) => {}
         }
@@ -95,9 +98,9 @@ impl Trainer<'_> {
     }
 
     /// The model before its first step. The data's classes are renumbered as its outputs.
-    pub(super) fn first_model(&self, recipe: &Recipe, data: &mut Dataset) -> Result<Parts> {
+    pub(super) fn first_model(&self, recipe: &Recipe, data: &mut Dataset) -> Result<ModelDefinition> {
         let schema = match &self.start {
-            Some(Start::Model(parts)) => Schema { shape: data.shape, ..parts.schema.clone() },
+            Some(Start::Model(definition)) => Schema { shape: data.shape, ..definition.schema.clone() },
             Some(Start::Weights(network)) => schema_for(network, data)?,
             None => data.schema(),
         };
@@ -112,16 +115,16 @@ impl Trainer<'_> {
 
         data.check_axes(recipe.invariant.iter().chain(&recipe.augment), recipe.normalize, recipe.smoothing)?;
         let mut preprocessing = Preprocessing::fit(data, recipe.normalize, recipe.smoothing)?;
-        if let Some(kept) = self.predecessor().map(|parts| parts.preprocessing.clone()) {
+        if let Some(kept) = self.predecessor().map(|definition| definition.preprocessing.clone()) {
             let targets = if self.start.is_some() { kept.targets } else { preprocessing.targets };
             preprocessing = Preprocessing { targets, shape: data.shape, ..kept };
         }
 
         let network = match (&self.start, &self.encoder) {
-            (Some(Start::Model(parts)), _) => parts.network.clone(),
+            (Some(Start::Model(definition)), _) => definition.network.clone(),
             (Some(Start::Weights(network)), _) => Network { activation: recipe.activation, ..network.clone() },
             (None, Some(encoder)) if recipe.on_encoder => {
-                let mut network = Network { activated_last: false, ..encoder.parts.network.clone() };
+                let mut network = Network { activated_last: false, ..encoder.definition.network.clone() };
                 network.layers.push(Dense::zeroed(network.outputs(), schema.outputs));
                 network
             }
@@ -132,7 +135,7 @@ impl Trainer<'_> {
                 network
             }
         };
-        Ok(Parts::new(network, preprocessing, schema))
+        Ok(ModelDefinition::new(network, preprocessing, schema))
     }
 }
 

@@ -7,12 +7,12 @@ use super::trainer::Augmenter;
 use crate::backend::{self, Engine, PassId, Stage, Store};
 use crate::data::Matrix;
 use crate::error::ensure;
-use crate::model::Parts;
+use crate::model::ModelDefinition;
 use crate::network::Network;
 use crate::objective::Objective;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field};
-use crate::prepare::SlopeSizes;
+use crate::preprocess::SlopeSizes;
 use crate::{Dataset, Device, Error, Model, Result, Terms};
 
 /// The examples of one step.
@@ -51,7 +51,7 @@ pub struct Stepper {
     pub(crate) engine: Box<dyn Engine>,
     pub(super) device: Device,
     pub(super) recipe: Recipe,
-    pub(crate) parts: Parts,
+    pub(crate) definition: ModelDefinition,
     pub(crate) objective: Objective,
     pub(super) sizes: SlopeSizes,
     pub(crate) examples: Examples,
@@ -102,13 +102,13 @@ impl Stepper {
     /// A copy of the parameters.
     pub fn parameters(&mut self) -> Result<Vec<f64>> {
         let mut values = self.engine.read(Store::Values)?;
-        values.truncate(self.parts.network.parameter_count());
+        values.truncate(self.definition.network.parameter_count());
         Ok(values)
     }
 
     /// Replaces the parameters. The optimiser's moments stay.
     pub fn set_parameters(&mut self, parameters: &[f64]) -> Result<()> {
-        let count = self.parts.network.parameter_count();
+        let count = self.definition.network.parameter_count();
         ensure!(parameters.len() == count, Data, "the network has {count} parameters, not {}", parameters.len());
         ensure!(parameters.iter().all(|&value| (value as f32).is_finite()), Data, "every parameter must be finite");
         let mut values = self.engine.read(Store::Values)?;
@@ -118,9 +118,9 @@ impl Stepper {
 
     /// The model as it is now.
     pub fn model(&mut self) -> Result<Model> {
-        let mut parts = self.parts.clone();
-        copy_parameters(&mut *self.engine, &mut parts.network)?;
-        finished(parts, self.device.clone(), 1)
+        let mut definition = self.definition.clone();
+        copy_parameters(&mut *self.engine, &mut definition.network)?;
+        finished(definition, self.device.clone(), 1)
     }
 
     /// Takes a step on the first examples, and describes each of its stages for one block of them.
@@ -129,24 +129,24 @@ impl Stepper {
         let pass = pass.ok_or_else(|| Error::Setting("a step with a closure in it cannot be profiled".into()))?;
         let rows: Vec<u32> = (0..self.recipe.batch as u32).collect();
         let update = self.recipe.optimizer.update(self.steps, self.recipe.learning_rate, self.recipe.weight_decay);
-        let batch = backend::Batch::new(&self.examples, &rows, self.key());
+        let batch = backend::Minibatch::new(&self.examples, &rows, self.key());
         self.steps += 1;
         self.engine.profile(pass, batch, update)
     }
 
-    /// Copies the parameters into `parts`, which has had room for them from the start.
+    /// Copies the parameters into `definition`, which has had room for them from the start.
     pub(super) fn keep_parameters(&mut self) -> Result<()> {
-        copy_parameters(&mut *self.engine, &mut self.parts.network)
+        copy_parameters(&mut *self.engine, &mut self.definition.network)
     }
 
     /// The model with the parameters that were last kept.
     pub(super) fn into_kept_model(self, epoch: usize) -> Result<Model> {
-        finished(self.parts, self.device, epoch)
+        finished(self.definition, self.device, epoch)
     }
 
     pub(super) fn take_gradient(&mut self) -> Result<Vec<f64>> {
         let mut gradient = self.engine.take_gradient()?;
-        gradient.truncate(self.parts.network.parameter_count());
+        gradient.truncate(self.definition.network.parameter_count());
         Ok(gradient)
     }
 
@@ -184,7 +184,7 @@ impl Stepper {
 
     pub(crate) fn add_gradient_of(&mut self, rows: &[u32]) -> Result<()> {
         if let Some(pass) = self.resident {
-            self.engine.run(pass, backend::Batch::new(&self.examples, rows, self.key()))?;
+            self.engine.run(pass, backend::Minibatch::new(&self.examples, rows, self.key()))?;
         }
         if let Some((change, inputs)) = &self.augmenter {
             let examples = self.examples.select(rows).with(Field::Inputs, self.augmented(change, inputs, rows)?);
@@ -196,7 +196,7 @@ impl Stepper {
     fn add_unlabelled(&mut self) -> Result<()> {
         let key = self.key().stream(Stream::Split);
         let Some(set) = &mut self.unlabelled else { return Ok(()) };
-        self.engine.run(set.pass, backend::Batch::new(&set.examples, set.feed.rows(self.steps), key))
+        self.engine.run(set.pass, backend::Minibatch::new(&set.examples, set.feed.rows(self.steps), key))
     }
 }
 
@@ -213,6 +213,6 @@ fn copy_parameters(engine: &mut dyn Engine, network: &mut Network) -> Result<()>
     })
 }
 
-fn finished(parts: Parts, device: Device, epoch: usize) -> Result<Model> {
-    if parts.network.is_finite() { Ok(Model::new(parts, device)) } else { Err(Error::Diverged { epoch }) }
+fn finished(definition: ModelDefinition, device: Device, epoch: usize) -> Result<Model> {
+    if definition.network.is_finite() { Ok(Model::new(definition, device)) } else { Err(Error::Diverged { epoch }) }
 }

@@ -150,7 +150,7 @@ impl<'a> Trainer<'a> {
 
     /// Goes on from a model's weights, and keeps its preprocessing and classes.
     pub fn start_from(self, model: &Model) -> Self {
-        Self { start: Some(Start::Model(Box::new(model.parts.clone()))), ..self }
+        Self { start: Some(Start::Model(Box::new(model.definition.clone()))), ..self }
     }
 
     /// The same from a model's file, or from a PyTorch `Sequential(Linear, activation, …, Linear)` saved as

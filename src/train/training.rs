@@ -67,7 +67,7 @@ impl Training {
 
     /// Refuses now the examples that [`Model::evaluate`] would refuse once the run is over.
     pub fn check_test_set(&self, data: &Dataset) -> Result<()> {
-        self.stepper.parts.schema.check(data, "the test set")
+        self.stepper.definition.schema.check(data, "the test set")
     }
 
     /// The steps taken, and the steps in the whole run.

@@ -1,13 +1,13 @@
 //! Scoring held-out examples between epochs.
 
 use super::Stepper;
-use crate::backend::cpu::softmax;
-use crate::backend::{Batch, PassId, Reuse};
+use crate::backend::{Minibatch, PassId, Reuse};
 use crate::error::ensure;
+use crate::math::real::softmax;
 use crate::model::best_output;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field};
-use crate::prepare::SlopeSizes;
+use crate::preprocess::SlopeSizes;
 use crate::{Dataset, Result, Task};
 
 /// A score on held-out examples. The lesser of two is the better: by `error`, and then by `loss`.
@@ -62,12 +62,12 @@ impl Validator {
     }
 
     pub fn on_data(stepper: &mut Stepper, mut data: Dataset) -> Result<Self> {
-        let (schema, threads) = (&stepper.parts.schema, stepper.device.threads());
+        let (schema, threads) = (&stepper.definition.schema, stepper.device.threads());
         schema.check(&data, "the validation set")?;
         // A class with no output can only be an error.
         schema.renumber(&mut data, |_| Ok(schema.outputs as u32))?;
         let examples =
-            stepper.parts.preprocessing.examples(data.without_derivatives(), &SlopeSizes::default(), threads);
+            stepper.definition.preprocessing.examples(data.without_derivatives(), &SlopeSizes::default(), threads);
         Self::new(stepper, examples)
     }
 
@@ -78,14 +78,14 @@ impl Validator {
     }
 
     pub fn score(&self, stepper: &mut Stepper) -> Result<Validation> {
-        let outputs = stepper.engine.collect(self.pass, Batch::new(&self.examples, &self.rows, Key(0)))?.remove(0);
-        let (schema, count) = (&stepper.parts.schema, self.rows.len() as f64);
+        let outputs = stepper.engine.collect(self.pass, Minibatch::new(&self.examples, &self.rows, Key(0)))?.remove(0);
+        let (schema, count) = (&stepper.definition.schema, self.rows.len() as f64);
         let mut outputs: Vec<f64> = outputs.into_iter().map(f64::from).collect();
         let targets = &self.examples[Field::Targets].values;
         let (mut loss, mut misses) = (0.0, 0.0);
         if schema.task == Some(Task::Regress) {
             for ((output, &target), scale) in
-                outputs.iter().zip(targets).zip(stepper.parts.preprocessing.targets.scales())
+                outputs.iter().zip(targets).zip(stepper.definition.preprocessing.targets.scales())
             {
                 loss += 0.5 * (output - f64::from(target)).powi(2);
                 misses += (scale * (output - f64::from(target))).powi(2);

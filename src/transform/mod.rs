@@ -1,14 +1,15 @@
 //! The built-in transformations: their names, sizes and generators.
 
-mod blur;
 mod finite;
 mod names;
+mod transformations;
 
-pub(crate) use blur::Blur;
-pub(crate) use finite::Moves;
+pub(crate) use finite::FiniteTransforms;
+pub use transformations::Transformations;
 
 use crate::error::ensure;
-use crate::op::{Generator, Generators, TensorId};
+use crate::op::{Generator, Generators, Learning, Tensor, TensorId};
+use crate::preprocess::Preprocessing;
 use crate::{Error, Result, Shape};
 use serde::{Deserialize, Serialize};
 
@@ -129,7 +130,7 @@ fn check_signal_group(transforms: &[Transform], shape: Option<Shape>) -> Result<
 
 /// The inputs that transformations act on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Canvas {
+pub(crate) struct InputSpace {
     pub shape: Option<Shape>,
     pub inputs: usize,
     /// The tensor that holds the user's own zero, normalised.
@@ -138,7 +139,16 @@ pub(crate) struct Canvas {
     pub range: [f32; 2],
 }
 
-impl Canvas {
+impl InputSpace {
+    /// Describes examples of `inputs` numbers that have been preprocessed so, and adds the user's zero to the tensors.
+    pub fn new(preprocessing: &Preprocessing, inputs: usize, tensors: &mut Vec<Tensor>) -> Self {
+        let zero =
+            |((offset, scale), is_idle): ((f64, f64), bool)| if is_idle { 0.0 } else { (-offset / scale) as f32 };
+        let zero = preprocessing.inputs.columns().zip(preprocessing.idle_inputs(inputs)).map(zero).collect();
+        let zero = Tensor::vector(zero, Learning::Frozen).add_to(tensors);
+        Self { shape: preprocessing.shape, inputs, zero, range: preprocessing.bounds() }
+    }
+
     /// The generators of these transformations' tangents, in order.
     pub fn tangents(self, transforms: &[Transform]) -> Result<Generators> {
         if transforms.iter().any(|transform| matches!(transform, Transform::Elastic(_))) {

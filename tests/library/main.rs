@@ -1,10 +1,10 @@
 //! The library, through its public interface.
 
+mod autoencoder;
 mod axes;
 mod evaluator;
 mod fixtures;
 mod gpu;
-mod manifold;
 mod objectives;
 mod own_loop;
 mod preprocessing;

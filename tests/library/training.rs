@@ -141,11 +141,11 @@ fn unlabelled_examples_in_other_shares_than_the_labels_do_no_harm() {
 }
 
 #[test]
-fn a_thousand_inputs_with_slopes_cost_one_pulled_plane() {
+fn a_thousand_inputs_with_slopes_cost_one_vector_jacobian_product() {
     let data = values(4, 1000, 1).with_dydx(Array3::<f32>::ones((4, 1, 1000)).view()).unwrap();
     let stages = small().stepper(data).unwrap().profile().unwrap();
     let count = |name: &str| stages.iter().filter(|stage| stage.name == name).count();
-    assert_eq!((count("gather"), count("aim")), (1, 1));
+    assert_eq!((count("gather"), count("project")), (1, 1));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Each activation with its first two derivatives. The twin of `shaders/shared/activation.wgsl`.
 
-use super::real::Real;
+use crate::math::real::Real;
 use crate::op::Activation;
 
 /// The sigmoid, its slope and exp(−|a|), without overflow or cancellation.
@@ -42,15 +42,20 @@ pub(crate) fn activate<T: Real>(activation: Activation, a: T) -> [T; 3] {
     }
 }
 
-/// Writes σ to `values` and σ″ to `bends`, and turns each a in `slopes` into σ′.
+/// Writes σ to `values` and σ″ to `second_derivatives`, and turns each a in `slopes` into σ′.
 #[inline(always)]
-pub(super) fn activate_all<T: Real>(activation: Activation, values: &mut [T], slopes: &mut [T], bends: &mut [T]) {
+pub(super) fn activate_all<T: Real>(
+    activation: Activation,
+    values: &mut [T],
+    slopes: &mut [T],
+    second_derivatives: &mut [T],
+) {
     // A loop of its own for each activation leaves no branch inside it.
     macro_rules! loops {
         ($($name:ident),*) => {
             match activation {$(
-                Activation::$name => for ((value, slope), bend) in values.iter_mut().zip(slopes).zip(bends) {
-                    [*value, *slope, *bend] = activate(Activation::$name, *slope);
+                Activation::$name => for ((value, slope), second) in values.iter_mut().zip(slopes).zip(second_derivatives) {
+                    [*value, *slope, *second] = activate(Activation::$name, *slope);
                 },
             )*}
         };

@@ -1,12 +1,13 @@
 //! What an operation works with: the weights, the gradient, its block of examples and scratch memory.
 
-use super::Team;
-use super::product::{panel_width, transpose_panels};
-use super::real::Real;
-use super::storage::{Aligned, Jets};
+use super::storage::JetBuffer;
 use crate::Result;
-use crate::backend::Batch;
+use crate::backend::Minibatch;
 use crate::backend::layout::Layout;
+use crate::math::Aligned;
+use crate::math::Team;
+use crate::math::product::{panel_width, transpose_panels};
+use crate::math::real::Real;
 use crate::op::random::{Key, Stream};
 use crate::op::{Field, Tensor, TensorId};
 
@@ -84,7 +85,7 @@ impl<T: Real> Gradient<T> {
 
 /// What an operation knows of the examples that it works on.
 pub(super) struct Block<'a, T> {
-    pub batch: Batch<'a>,
+    pub batch: Minibatch<'a>,
     pub weights: &'a Weights<T>,
     /// One over the size of the whole batch.
     pub scale: T,
@@ -119,6 +120,6 @@ pub(super) fn scratch_runs<T: Real, const N: usize>(scratch: &mut Vec<T>, len: u
 
 /// Several different buffers at once.
 #[inline(always)]
-pub(super) fn pick<T, const N: usize>(buffers: &mut [Jets<T>], ids: [usize; N]) -> [&mut Jets<T>; N] {
+pub(super) fn pick<T, const N: usize>(buffers: &mut [JetBuffer<T>], ids: [usize; N]) -> [&mut JetBuffer<T>; N] {
     buffers.get_disjoint_mut(ids).expect("different buffers")
 }

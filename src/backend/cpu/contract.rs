@@ -1,21 +1,21 @@
 //! The contractive autoencoder's penalty, in closed form.
 
 use super::context::{Block, Gradient, pick, scratch_runs};
-use super::real::Real;
-use super::storage::Jets;
+use super::storage::JetBuffer;
 use crate::backend::Terms;
+use crate::math::real::{Real, dot};
 use crate::op::Contract;
 
 #[inline(always)]
 pub(super) fn contract<T: Real>(
     op: &Contract,
     block: &Block<T>,
-    buffers: &mut [Jets<T>],
+    buffers: &mut [JetBuffer<T>],
     gradient: &mut Gradient<T>,
     scratch: &mut Vec<T>,
     terms: &mut Terms,
 ) {
-    let [adjoints, memo] = pick(buffers, [op.adjoints, op.gate.memo]);
+    let [adjoints, saved] = pick(buffers, [op.adjoints, op.activation.saved]);
     let slot = block.weights.layout.slots[op.weights];
     let twice_weight = T::of(2.0 * op.weight) * block.scale;
     let [lengths, openness] = scratch_runs(scratch, slot.panel);
@@ -29,10 +29,10 @@ pub(super) fn contract<T: Real>(
             lengths.iter_mut().zip(row).for_each(|(length, &weight)| *length += weight * weight);
         }
         for example in 0..block.len() {
-            let gates = memo.row(0, example)[first..].iter().zip(&memo.row(memo.spare, example)[first..]);
+            let gates = saved.row(0, example)[first..].iter().zip(&saved.row(saved.spare, example)[first..]);
             let units = adjoints.row_mut(0, example)[first..].iter_mut().zip(lengths.iter().zip(&mut *openness));
-            for ((adjoint, (&length, open)), (&slope, &bend)) in units.zip(gates) {
-                *adjoint += twice_weight * slope * bend * length;
+            for ((adjoint, (&length, open)), (&slope, &second)) in units.zip(gates) {
+                *adjoint += twice_weight * slope * second * length;
                 *open += slope * slope;
             }
         }
@@ -41,7 +41,7 @@ pub(super) fn contract<T: Real>(
                 *gradient += twice_weight * open * weight;
             }
         }
-        let live = slot.panel.min(slot.outputs - first);
-        terms.add_penalty(super::real::dot(&lengths[..live], &openness[..live]).into(), op.weight);
+        let units = slot.panel.min(slot.outputs - first);
+        terms.add_penalty(dot(&lengths[..units], &openness[..units]).into(), op.weight);
     }
 }

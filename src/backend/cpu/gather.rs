@@ -1,18 +1,18 @@
-//! Copies or mixes table rows into planes.
+//! Copies or mixes table rows into slabs.
 
 use super::context::Block;
-use super::real::{Real, add_scaled};
-use super::storage::Jets;
-use crate::backend::Batch;
+use super::storage::JetBuffer;
+use crate::backend::Minibatch;
+use crate::math::real::{Real, add_scaled};
 use crate::op::random::Stream;
-use crate::op::{Field, Gather, Mix, Planes};
+use crate::op::{Field, Gather, Mix, Slabs};
 
 #[inline(always)]
-pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [Jets<T>]) {
+pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [JetBuffer<T>]) {
     let jets = &mut buffers[op.into.buffer];
     let (table, width, stride) = (&block.batch.examples[op.field], jets.width, jets.stride);
-    for (sample, plane) in op.into.planes.range().enumerate() {
-        let rows = jets.planes_mut(Planes::one(plane)).chunks_exact_mut(stride).zip(block.batch.rows);
+    for (sample, slab) in op.into.slabs.range().enumerate() {
+        let rows = jets.slabs_mut(Slabs::one(slab)).chunks_exact_mut(stride).zip(block.batch.rows);
         for (example, (into, &row)) in rows.enumerate() {
             let (into, row) = (&mut into[..width], table.row(row));
             match op.mix {
@@ -39,7 +39,7 @@ fn widen<T: Real>(into: &mut [T], from: &[f32]) {
 }
 
 /// Asks for the start of each of a block's rows. Shuffled short rows would otherwise each wait for memory in turn.
-pub(super) fn prefetch(block: &Batch) {
+pub(super) fn prefetch(block: &Minibatch) {
     #[cfg(target_arch = "x86_64")]
     for table in Field::ALL.map(|field| &block.examples[field]).into_iter().filter(|table| table.width > 0) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};

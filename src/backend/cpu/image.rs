@@ -1,10 +1,10 @@
 //! An image's tangents, and finite moves along those that shift no pixel.
 
 use super::context::{Block, scratch_runs};
-use super::real::Real;
 use super::sign_step::keep_in_range;
-use super::storage::Jets;
+use super::storage::JetBuffer;
 use crate::data::Shape;
+use crate::math::real::Real;
 use crate::op::random::{Key, Stream};
 use crate::op::{Amounts, Generator, Generators, ImageTangents, Mix, Perturb, derivative_taps};
 use std::sync::LazyLock;
@@ -125,7 +125,7 @@ pub(super) fn finite_move(generators: &Generators, amounts: Amounts, key: Key) -
 pub(super) fn image_tangents<T: Real>(
     op: &ImageTangents,
     block: &Block<T>,
-    buffers: &mut [Jets<T>],
+    buffers: &mut [JetBuffer<T>],
     scratch: &mut Vec<T>,
 ) {
     let jets = &mut buffers[op.into.buffer];
@@ -135,8 +135,8 @@ pub(super) fn image_tangents<T: Real>(
         if need_gradient {
             derivatives.measure(jets.row(0, example));
         }
-        for (sample, plane) in op.into.planes.range().enumerate() {
-            let [image, tangent] = jets.rows([0, plane], example);
+        for (sample, slab) in op.into.slabs.range().enumerate() {
+            let [image, tangent] = jets.rows([0, slab], example);
             let (generator, add) = match op.mix {
                 Mix::Each => (op.generators.list[sample], false),
                 Mix::Signs { first, add } => {
@@ -156,7 +156,7 @@ pub(super) fn image_tangents<T: Real>(
 }
 
 #[inline(always)]
-pub(super) fn perturb<T: Real>(op: &Perturb, block: &Block<T>, buffers: &mut [Jets<T>], scratch: &mut Vec<T>) {
+pub(super) fn perturb<T: Real>(op: &Perturb, block: &Block<T>, buffers: &mut [JetBuffer<T>], scratch: &mut Vec<T>) {
     let jets = &mut buffers[op.buffer];
     let mut derivatives = Derivatives::new(&op.generators, block, scratch);
     for example in 0..block.len() {

@@ -5,40 +5,35 @@
 //! thread takes the whole batch instead, and the rest share the columns of each of its products.
 
 mod activation;
-mod aim;
 mod backward;
 mod context;
 mod contract;
+mod cotangents;
 mod forward;
 mod gather;
 mod image;
+mod loss_gradient;
 mod orthonormalize;
-mod probe;
-pub(crate) mod product;
-pub(crate) mod real;
-mod seed;
+mod project;
 mod sign_step;
 mod single;
 mod storage;
-mod team;
 mod update;
 mod warp;
 mod weight_grad;
 mod worker;
 
-pub(crate) use seed::softmax;
 pub(crate) use single::SingleRow;
-pub(crate) use storage::Aligned;
-pub(crate) use team::Team;
 
-use super::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
+use super::{Engine, Minibatch, PassId, Reuse, Stage, Store, Terms};
 use crate::Result;
+use crate::math::product::LEAST_SHARE_FLOPS;
+use crate::math::real::{Real, vectorized};
+use crate::math::{Aligned, Team};
 use crate::op::{Examples, Pass, Tensor, Update};
 use context::{Block, Weights};
-use product::LEAST_SHARE_FLOPS;
-use real::{Real, vectorized};
 use std::time::Instant;
-use storage::Jets;
+use storage::JetBuffer;
 use worker::Worker;
 
 /// About half of a core's second-level cache.
@@ -72,7 +67,7 @@ impl Loaded {
     }
 
     /// Blocks of equal size.
-    fn blocks<'a>(&self, share: Batch<'a>) -> impl Iterator<Item = Batch<'a>> {
+    fn blocks<'a>(&self, share: Minibatch<'a>) -> impl Iterator<Item = Minibatch<'a>> {
         share.chunks(share.rows.len().div_ceil(share.rows.len().div_ceil(self.block)))
     }
 }
@@ -103,11 +98,12 @@ impl<T: Real> CpuEngine<T> {
     }
 
     fn block_size(&self, pass: &Pass) -> usize {
-        let numbers: usize = pass.buffers.iter().map(|buffer| buffer.planes * Jets::<T>::stride(buffer.width)).sum();
+        let numbers: usize =
+            pass.buffers.iter().map(|buffer| buffer.slabs * JetBuffer::<T>::stride(buffer.width)).sum();
         let example_bytes = numbers * size_of::<T>();
-        let planes = pass.planes();
+        let slabs = pass.slabs();
         let rows = if self.weights.layout.len * size_of::<T>() > CACHE_BYTES / 2 { ROWS_FOR_LARGE_WEIGHTS } else { 48 };
-        (CACHE_BYTES / example_bytes).max(rows / planes).min(MOST_BLOCK_BYTES / example_bytes).max(1)
+        (CACHE_BYTES / example_bytes).max(rows / slabs).min(MOST_BLOCK_BYTES / example_bytes).max(1)
     }
 
     /// Whether the weights stay near one core from step to step.
@@ -128,7 +124,7 @@ impl<T: Real> CpuEngine<T> {
         outcome
     }
 
-    fn run_shares(&mut self, id: PassId, batch: Batch) {
+    fn run_shares(&mut self, id: PassId, batch: Minibatch) {
         let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
         let shares = batch.chunks(loaded.share(batch.rows.len())).zip(&mut self.workers);
         self.team.for_each(shares, |(share, worker)| {
@@ -140,7 +136,7 @@ impl<T: Real> CpuEngine<T> {
         });
     }
 
-    fn collect_shares(&mut self, id: PassId, batch: Batch) -> Vec<Vec<f32>> {
+    fn collect_shares(&mut self, id: PassId, batch: Minibatch) -> Vec<Vec<f32>> {
         let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
         let (pass, share) = (&loaded.pass, loaded.share(batch.rows.len()));
         let mut results: Vec<Vec<f32>> =
@@ -157,10 +153,10 @@ impl<T: Real> CpuEngine<T> {
                 for (output, rows) in pass.outputs.iter().zip(&mut parts) {
                     let jets = &worker.passes[id][output.buffer];
                     let places =
-                        (0..jets.live).flat_map(|example| output.planes.range().map(move |plane| (plane, example)));
-                    for ((plane, example), row) in places.zip(rows) {
+                        (0..jets.examples).flat_map(|example| output.slabs.range().map(move |slab| (slab, example)));
+                    for ((slab, example), row) in places.zip(rows) {
                         row.iter_mut()
-                            .zip(jets.row(plane, example))
+                            .zip(jets.row(slab, example))
                             .for_each(|(into, &value)| *into = value.into() as f32);
                     }
                 }
@@ -176,13 +172,13 @@ impl<T: Real> CpuEngine<T> {
 
 impl<T: Real> Engine for CpuEngine<T> {
     fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
-        let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.planes * buffer.width).sum();
+        let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.slabs * buffer.width).sum();
         let least_share = LEAST_SHARE_FLOPS
             .div_ceil(pass.flops(&self.shapes) as usize + elementwise)
-            .max(LEAST_SHARE_ROWS.div_ceil(pass.planes()));
+            .max(LEAST_SHARE_ROWS.div_ceil(pass.slabs()));
         let few_rows =
             (self.weights.layout.len * size_of::<T>() / WEIGHT_BYTES_PER_ROW).min(MOST_ROWS_TO_SHARE_PRODUCTS);
-        let shares_products = !self.fits_in_cache() && batch * pass.planes() <= few_rows * self.team.size();
+        let shares_products = !self.fits_in_cache() && batch * pass.slabs() <= few_rows * self.team.size();
         let workers = if shares_products { 1 } else { (batch / least_share).clamp(1, self.team.size()) };
         let block = self.block_size(&pass).min(batch.div_ceil(workers)).max(1);
         while self.workers.len() < workers {
@@ -196,12 +192,12 @@ impl<T: Real> Engine for CpuEngine<T> {
         Ok(self.passes.len() - 1)
     }
 
-    fn run(&mut self, id: PassId, batch: Batch) -> Result<()> {
+    fn run(&mut self, id: PassId, batch: Minibatch) -> Result<()> {
         self.on_pass(id, |engine| engine.run_shares(id, batch));
         Ok(())
     }
 
-    fn collect(&mut self, id: PassId, batch: Batch) -> Result<Vec<Vec<f32>>> {
+    fn collect(&mut self, id: PassId, batch: Minibatch) -> Result<Vec<Vec<f32>>> {
         Ok(self.on_pass(id, |engine| engine.collect_shares(id, batch)))
     }
 
@@ -225,7 +221,7 @@ impl<T: Real> Engine for CpuEngine<T> {
         Ok(())
     }
 
-    fn profile(&mut self, id: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>> {
+    fn profile(&mut self, id: PassId, batch: Minibatch, update: Update) -> Result<Vec<Stage>> {
         let first = batch.chunks(self.passes[id].block).next().expect("a batch is never empty");
         let scale = T::narrow(1.0 / batch.rows.len() as f64);
         let mut stages = Vec::new();

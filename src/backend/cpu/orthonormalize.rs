@@ -1,21 +1,21 @@
-//! Gram–Schmidt on each example's planes.
+//! Gram–Schmidt on each example's slabs.
 
-use super::real::{Real, add_scaled, dot};
-use super::storage::Jets;
+use super::storage::JetBuffer;
+use crate::math::real::{Real, add_scaled, dot};
 use crate::op::Orthonormalize;
 
 #[inline(always)]
-pub(super) fn orthonormalize<T: Real>(op: &Orthonormalize, buffers: &mut [Jets<T>]) {
-    let (jets, planes) = (&mut buffers[op.span.buffer], op.span.planes);
-    for example in 0..jets.live {
-        for plane in planes.range() {
-            let before = dot(jets.row(plane, example), jets.row(plane, example));
+pub(super) fn orthonormalize<T: Real>(op: &Orthonormalize, buffers: &mut [JetBuffer<T>]) {
+    let (jets, slabs) = (&mut buffers[op.span.buffer], op.span.slabs);
+    for example in 0..jets.examples {
+        for slab in slabs.range() {
+            let before = dot(jets.row(slab, example), jets.row(slab, example));
             // A second sweep removes what rounding left of the first.
-            for earlier in (planes.start..plane).chain(planes.start..plane) {
-                let [row, earlier] = jets.rows([plane, earlier], example);
+            for earlier in (slabs.start..slab).chain(slabs.start..slab) {
+                let [row, earlier] = jets.rows([slab, earlier], example);
                 add_scaled(row, -dot(row, earlier), earlier);
             }
-            let row = jets.row_mut(plane, example);
+            let row = jets.row_mut(slab, example);
             let after = dot(row, row);
             let is_new = after > T::of(Orthonormalize::NOTHING_LEFT) * before + T::of(f32::MIN_POSITIVE);
             let scale = if is_new { after.sqrt().recip() } else { T::zero() };

@@ -1,8 +1,8 @@
 //! One step of an attack.
 
 use super::context::Block;
-use super::real::Real;
-use super::storage::Jets;
+use super::storage::JetBuffer;
+use crate::math::real::Real;
 use crate::op::SignStep;
 use crate::op::random::Stream;
 
@@ -13,7 +13,7 @@ pub(super) fn keep_in_range<T: Real>(value: T, began: T, range: [f32; 2]) -> T {
 }
 
 #[inline(always)]
-pub(super) fn sign_step<T: Real>(op: &SignStep, block: &Block<T>, buffers: &mut [Jets<T>]) {
+pub(super) fn sign_step<T: Real>(op: &SignStep, block: &Block<T>, buffers: &mut [JetBuffer<T>]) {
     let jets = &mut buffers[op.buffer];
     let (step, radius) = (T::of(op.step), T::of(op.radius));
     for example in 0..block.len() {

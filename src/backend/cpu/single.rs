@@ -1,10 +1,10 @@
 //! A pass run on one row at a time, on the caller's thread, with no allocation.
 
 use super::context::{Block, Weights};
-use super::real::Real;
 use super::worker::Worker;
 use crate::Result;
-use crate::backend::Batch;
+use crate::backend::Minibatch;
+use crate::math::real::Real;
 use crate::op::random::Key;
 use crate::op::{BufferId, Examples, Pass, Tensor};
 
@@ -24,12 +24,12 @@ impl<T: Real> SingleRow<T> {
         Ok(Self { weights, passes, worker, no_examples: Examples::default() })
     }
 
-    pub fn row(&mut self, pass: usize, buffer: BufferId, plane: usize) -> &mut [T] {
-        self.worker.passes[pass][buffer].row_mut(plane, 0)
+    pub fn row(&mut self, pass: usize, buffer: BufferId, slab: usize) -> &mut [T] {
+        self.worker.passes[pass][buffer].row_mut(slab, 0)
     }
 
     pub fn run(&mut self, pass: usize) {
-        let batch = Batch::new(&self.no_examples, &[0], Key(0));
+        let batch = Minibatch::new(&self.no_examples, &[0], Key(0));
         self.worker.run(pass, &self.passes[pass].ops, &Block { batch, weights: &self.weights, scale: T::one() });
     }
 }

@@ -1,8 +1,8 @@
 //! The optimiser's step, with the sum of the workers' gradients folded in.
 
-use super::real::{Real, add_scaled};
 use super::worker::Worker;
 use crate::backend::layout::Layout;
+use crate::math::real::{Real, add_scaled};
 use crate::op::{Learning, Rule, Update};
 
 /// Gradients are summed in runs that stay in the first-level cache.

@@ -2,8 +2,8 @@
 
 use super::context::{Block, scratch_runs};
 use super::image::{finite_move, pad};
-use super::real::Real;
-use super::storage::Jets;
+use super::storage::JetBuffer;
+use crate::math::real::Real;
 use crate::op::random::{Key, Stream};
 use crate::op::{Generator, Warp};
 
@@ -96,7 +96,7 @@ fn sample<T: Real>(padded: &[T], [stride, channels]: [usize; 2], [xs, ys]: [Run<
 }
 
 #[inline(always)]
-pub(super) fn warp<T: Real>(op: &Warp, block: &Block<T>, buffers: &mut [Jets<T>], scratch: &mut Vec<T>) {
+pub(super) fn warp<T: Real>(op: &Warp, block: &Block<T>, buffers: &mut [JetBuffer<T>], scratch: &mut Vec<T>) {
     let (jets, shape) = (&mut buffers[op.buffer], op.generators.shape);
     let (width, channels, stride) = (shape.width, shape.channels, (shape.width + 2) * shape.channels);
     let runs = width.div_ceil(RUN);

@@ -1,21 +1,21 @@
 //! One layer's gradient.
 
-use super::Team;
 use super::context::{Block, Gradient};
-use super::product::{Left, Product, Steps};
-use super::real::{Real, add_scaled};
-use super::storage::Jets;
+use super::storage::JetBuffer;
+use crate::math::Team;
+use crate::math::product::{Left, Product, Steps};
+use crate::math::real::{Real, add_scaled};
 use crate::op::WeightGrad;
 
 #[inline(always)]
 pub(super) fn weight_grad<T: Real>(
     op: &WeightGrad,
     block: &Block<T>,
-    buffers: &[Jets<T>],
+    buffers: &[JetBuffer<T>],
     gradient: &mut Gradient<T>,
     team: &mut Team,
 ) {
-    let (layout, adjoints, planes) = (&block.weights.layout, &buffers[op.adjoints.buffer], op.adjoints.planes);
+    let (layout, adjoints, slabs) = (&block.weights.layout, &buffers[op.adjoints.buffer], op.adjoints.slabs);
     let bias = gradient.sum(layout, op.layer.bias);
     (0..block.len()).for_each(|example| add_scaled(bias, T::one(), adjoints.row(0, example)));
 
@@ -24,10 +24,10 @@ pub(super) fn weight_grad<T: Real>(
     let (result, add) = gradient.claim(layout, op.layer.weights);
     Product {
         rows: left.width,
-        depth: planes.count * block.len(),
+        depth: slabs.count * block.len(),
         columns: right.width,
-        left: Left { values: left.planes(planes), row_step: 1, depth_step: left.stride },
-        right: (right.planes(planes), right.steps()),
+        left: Left { values: left.slabs(slabs), row_step: 1, depth_step: left.stride },
+        right: (right.slabs(slabs), right.steps()),
         result: (result, Steps::panels::<T>(left.width)),
         add,
     }

@@ -1,20 +1,22 @@
 //! One thread's share of a batch: its buffers, its gradient, and the loop over a pass's operations.
 
-use super::Team;
 use super::context::{Block, Gradient, Transposes};
-use super::real::{Real, vectorized};
-use super::storage::{Aligned, Jets};
+use super::storage::JetBuffer;
 use super::{
-    aim, backward, contract, forward, gather, image, orthonormalize, probe, seed, sign_step, warp, weight_grad,
+    backward, contract, cotangents, forward, gather, image, loss_gradient, orthonormalize, project, sign_step, warp,
+    weight_grad,
 };
 use crate::Result;
 use crate::backend::Terms;
 use crate::backend::layout::Layout;
+use crate::math::Aligned;
+use crate::math::Team;
+use crate::math::real::{Real, vectorized};
 use crate::op::{Op, Pass};
 
 pub(super) struct Worker<T> {
     /// The buffers of each loaded pass.
-    pub passes: Vec<Vec<Jets<T>>>,
+    pub passes: Vec<Vec<JetBuffer<T>>>,
     pub gradient: Gradient<T>,
     pub terms: Terms,
     /// The threads that share its products: none but its own, unless the engine lends it the rest.
@@ -48,14 +50,14 @@ impl<T: Real> Worker<T> {
             };
             self.transposes.make_room(layout, id)?;
         }
-        self.passes.push(pass.buffers.iter().map(|&buffer| Jets::new(buffer, block)).collect::<Result<_>>()?);
+        self.passes.push(pass.buffers.iter().map(|&buffer| JetBuffer::new(buffer, block)).collect::<Result<_>>()?);
         Ok(())
     }
 
     pub fn run(&mut self, id: usize, ops: &[Op], block: &Block<T>) {
         let Self { passes, gradient, transposes, scratch, team, .. } = self;
         let buffers = passes[id].as_mut_slice();
-        buffers.iter_mut().for_each(|jets| jets.live = block.len());
+        buffers.iter_mut().for_each(|jets| jets.examples = block.len());
         let mut terms = Terms::default();
         macro_rules! fast {
             ($call:expr) => {
@@ -72,11 +74,11 @@ impl<T: Real> Worker<T> {
                 Op::Perturb(op) => fast!(image::perturb(op, block, buffers, scratch)),
                 Op::ImageTangents(op) => fast!(image::image_tangents(op, block, buffers, scratch)),
                 Op::Forward(op) => fast!(forward::forward(op, block, buffers, transposes, team)),
-                Op::Probe(op) => fast!(probe::probe(op, block, buffers)),
-                Op::Aim(op) => fast!(aim::aim(op, block, buffers, &mut terms)),
+                Op::Cotangents(op) => fast!(cotangents::cotangents(op, block, buffers)),
+                Op::Project(op) => fast!(project::project(op, block, buffers, &mut terms)),
                 Op::Orthonormalize(op) => fast!(orthonormalize::orthonormalize(op, buffers)),
                 Op::SignStep(op) => fast!(sign_step::sign_step(op, block, buffers)),
-                Op::Seed(op) => fast!(seed::seed(op, block, buffers, scratch, &mut terms)),
+                Op::LossGradient(op) => fast!(loss_gradient::loss_gradient(op, block, buffers, scratch, &mut terms)),
                 Op::Backward(op) => fast!(backward::backward(op, block, buffers, transposes, scratch, team)),
                 Op::Contract(op) => fast!(contract::contract(op, block, buffers, gradient, scratch, &mut terms)),
                 Op::WeightGrad(op) => fast!(weight_grad::weight_grad(op, block, buffers, gradient, team)),

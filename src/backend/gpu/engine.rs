@@ -9,7 +9,7 @@ use super::tensors::TensorLayout;
 use super::tile::{Tile, Tiles};
 use super::tuning::Patience;
 use crate::Result;
-use crate::backend::{Batch, Engine, PassId, Reuse, Stage, Store, Terms};
+use crate::backend::{Engine, Minibatch, PassId, Reuse, Stage, Store, Terms};
 use crate::error::ensure;
 use crate::op::{Examples, Pass, Tensor, Update};
 use std::collections::BTreeMap;
@@ -222,7 +222,7 @@ impl GpuEngine {
         })
     }
 
-    fn push_block(&mut self, id: PassId, block: Batch, batch: usize) -> Result<()> {
+    fn push_block(&mut self, id: PassId, block: Minibatch, batch: usize) -> Result<()> {
         self.tune_where(Patience::is_over)?;
         let count = block.rows.len();
         if !(self.queue.has_room(count + self.filled.len()) && self.passes[id].tables.has_room(count)) {
@@ -294,11 +294,11 @@ impl Engine for GpuEngine {
         self.tune_where(|_| true)
     }
 
-    fn run(&mut self, id: PassId, batch: Batch) -> Result<()> {
+    fn run(&mut self, id: PassId, batch: Minibatch) -> Result<()> {
         batch.chunks(self.passes[id].block).try_for_each(|block| self.push_block(id, block, batch.rows.len()))
     }
 
-    fn collect(&mut self, id: PassId, batch: Batch) -> Result<Vec<Vec<f32>>> {
+    fn collect(&mut self, id: PassId, batch: Minibatch) -> Result<Vec<Vec<f32>>> {
         let mut results = vec![Vec::new(); self.passes[id].pass.outputs.len()];
         for block in batch.chunks(self.passes[id].block) {
             self.push_block(id, block, batch.rows.len())?;
@@ -307,12 +307,12 @@ impl Engine for GpuEngine {
                 let (output, start) = (pass.outputs[at], 4 * plan.starts[pass.outputs[at].buffer]);
                 let (buffer, jets) = (pass.buffers[output.buffer], jets.clone());
                 let stride = buffer.width.next_multiple_of(4);
-                let values = self.download(&jets, start..start + block.rows.len() * buffer.planes * stride)?;
-                for jet in values.chunks_exact(buffer.planes * stride) {
+                let values = self.download(&jets, start..start + block.rows.len() * buffer.slabs * stride)?;
+                for jet in values.chunks_exact(buffer.slabs * stride) {
                     output
-                        .planes
+                        .slabs
                         .range()
-                        .for_each(|plane| result.extend_from_slice(&jet[plane * stride..][..buffer.width]));
+                        .for_each(|slab| result.extend_from_slice(&jet[slab * stride..][..buffer.width]));
                 }
             }
         }
@@ -328,7 +328,7 @@ impl Engine for GpuEngine {
         Ok(())
     }
 
-    fn profile(&mut self, id: PassId, batch: Batch, update: Update) -> Result<Vec<Stage>> {
+    fn profile(&mut self, id: PassId, batch: Minibatch, update: Update) -> Result<Vec<Stage>> {
         self.flush()?;
         let block = batch.chunks(self.passes[id].block).next().expect("a batch is never empty");
         self.push_block(id, block, batch.rows.len())?;

@@ -3,7 +3,7 @@
 use super::context::Gpu;
 use super::shader::Shader;
 use crate::Result;
-use crate::backend::cpu::Team;
+use crate::math::Team;
 use std::collections::BTreeMap;
 use std::sync::PoisonError;
 

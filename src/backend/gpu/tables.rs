@@ -2,7 +2,7 @@
 
 use super::context::Gpu;
 use crate::Result;
-use crate::backend::{Batch, Reuse};
+use crate::backend::{Minibatch, Reuse};
 use crate::op::{Examples, Field};
 
 /// The size of a window in numbers, and of each piece of an upload.
@@ -127,7 +127,7 @@ impl Tables {
     }
 
     /// Makes a block's rows available to the next submission, and gives each one's row there and its id.
-    pub fn place(&mut self, block: Batch) -> impl Iterator<Item = [u32; 2]> {
+    pub fn place(&mut self, block: Minibatch) -> impl Iterator<Item = [u32; 2]> {
         let layout = self.layout;
         let first = self.window.as_mut().map(|window| {
             for (field, table) in layout.in_use() {

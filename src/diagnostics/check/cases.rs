@@ -135,7 +135,7 @@ pub(super) fn all() -> Vec<Case> {
     case!("forward", "Jacobian of 3 inputs", |device| untrained(&table(3, 9, 0)?)?
         .on(device)
         .jacobian(table(3, 9, 0)?)?);
-    case!("probe", "Jacobian of 5 outputs", |device| untrained(&images()?)?.on(device).jacobian(images()?)?);
+    case!("cotangents", "Jacobian of 5 outputs", |device| untrained(&images()?)?.on(device).jacobian(images()?)?);
     case!("fused_weight_grad", "a linear model", table(67, 35, 0), 0, hidden([]));
     for activation in Activation::ALL {
         case!("backward", format!("{activation}, 3 tangents"), table(11, 6, 3), 0, activation(activation));
@@ -144,19 +144,31 @@ pub(super) fn all() -> Vec<Case> {
     case!("fused_layer", "two hidden layers, reverse form", with_slopes(1, 9, 0.0), 1, hidden([45, 22]));
     case!("backward", "no tangents", images(), 0, seed(1));
     case!("backward", "17 tangents", table(11, 19, 17), 0, double_backprop(0.5));
-    case!("seed", "probabilities", images(), 0, invariant_to(everything()).penalize(Penalize::Probabilities));
-    case!("seed", "slopes, some unknown", with_slopes(6, 2, 0.3), 0, seed(1));
-    case!("seed", "sampled slopes", with_slopes(6, 4, 0.0), 0, sample_tangents(2).invariant_to([Transform::NOISE]));
-    case!("aim", "slopes in reverse", with_slopes(2, 9, 0.3), 0, seed(1));
-    case!("aim", "slopes along the axes", table(11, 2, 0)?.with_dydx(random((EXAMPLES, 2, 11), 6).view()), 0, seed(1));
-    case!("aim", "double backprop and Jacobian", images(), 0, double_backprop(0.8).jacobian_penalty(0.3));
-    case!("aim", "sampled Jacobian", table(11, 6, 0), 0, jacobian_penalty(0.3).sample_jacobian(true));
+    case!("loss_gradient", "probabilities", images(), 0, invariant_to(everything()).penalize(Penalize::Probabilities));
+    case!("loss_gradient", "slopes, some unknown", with_slopes(6, 2, 0.3), 0, seed(1));
+    case!(
+        "loss_gradient",
+        "sampled slopes",
+        with_slopes(6, 4, 0.0),
+        0,
+        sample_tangents(2).invariant_to([Transform::NOISE])
+    );
+    case!("project", "slopes in reverse", with_slopes(2, 9, 0.3), 0, seed(1));
+    case!(
+        "project",
+        "slopes along the axes",
+        table(11, 2, 0)?.with_dydx(random((EXAMPLES, 2, 11), 6).view()),
+        0,
+        seed(1)
+    );
+    case!("project", "double backprop and Jacobian", images(), 0, double_backprop(0.8).jacobian_penalty(0.3));
+    case!("project", "sampled Jacobian", table(11, 6, 0), 0, jacobian_penalty(0.3).sample_jacobian(true));
     case!("sign_step", "FGSM", table(11, 6, 0), 0, adversarial(Attack::Fgsm { epsilon: 0.1 }));
     case!("sign_step", "PGD", images(), 0, adversarial(Attack::Pgd { epsilon: 0.1, steps: 2 }));
     case!("update", "Adam with decay", table(11, 6, 3), 3, weight_decay(0.5).augment([Transform::NOISE]));
     case!("update", "SGD with momentum", table(11, 6, 3), 3, optimizer(Optimizer::Sgd { momentum: 0.9 }));
     case!(
-        "seed",
+        "loss_gradient",
         "unlabelled examples",
         images(),
         2,

@@ -3,9 +3,9 @@
 mod graph;
 mod proto;
 
-use super::{Model, Parts};
+use super::{Model, ModelDefinition};
 use crate::error::ensure;
-use crate::prepare::Scaling;
+use crate::preprocess::Scaling;
 use crate::{Activation, Result, Schema};
 use graph::Graph;
 use prost::Message;
@@ -24,7 +24,7 @@ impl Model {
             ir_version: IR_VERSION,
             producer_name: env!("CARGO_PKG_NAME").into(),
             producer_version: env!("CARGO_PKG_VERSION").into(),
-            graph: graph_of(&self.parts.folded(), self.needs_f64(), with_jacobian),
+            graph: graph_of(&self.definition.folded(), self.needs_f64(), with_jacobian),
             opset_import: vec![proto::OperatorSet { domain: String::new(), version: OPSET }],
             metadata_props: metadata(self.schema()),
         };
@@ -34,7 +34,7 @@ impl Model {
 
     /// Whether f32 would lose some input or output, such as a column of 1e9 ± 1.
     pub fn needs_f64(&self) -> bool {
-        let Parts { network, preprocessing, schema } = &self.parts;
+        let ModelDefinition { network, preprocessing, schema } = &self.definition;
         let is_lost = |(offset, scale): (f64, f64)| offset.abs() > MOST_OFFSET * scale || !(scale as f32).is_normal();
         // A column that was constant in training has no weights.
         let matters =
@@ -42,7 +42,7 @@ impl Model {
         preprocessing.inputs.columns().zip(0..schema.inputs).any(|(column, input)| is_lost(column) && matters(input))
             || preprocessing.targets.columns().take(schema.outputs).any(is_lost)
             || self
-                .parts
+                .definition
                 .preprocessing
                 .jacobian_factors(self.schema().outputs, self.schema().inputs)
                 .into_iter()
@@ -56,8 +56,8 @@ struct Layer {
     sum: String,
 }
 
-fn graph_of(parts: &Parts, double: bool, with_jacobian: bool) -> proto::Graph {
-    let (Parts { network, preprocessing, schema }, mut graph) = (parts, Graph::new(double));
+fn graph_of(definition: &ModelDefinition, double: bool, with_jacobian: bool) -> proto::Graph {
+    let (ModelDefinition { network, preprocessing, schema }, mut graph) = (definition, Graph::new(double));
     let (inputs, outputs) = (schema.inputs, schema.outputs);
 
     let x = graph.input("x", &[inputs]);
@@ -89,7 +89,7 @@ fn graph_of(parts: &Parts, double: bool, with_jacobian: bool) -> proto::Graph {
         let factors = graph.units(
             "jacobian.scale",
             &[outputs, inputs],
-            parts.preprocessing.jacobian_factors(outputs, inputs).into_iter(),
+            definition.preprocessing.jacobian_factors(outputs, inputs).into_iter(),
         );
         let restored = graph.op("Mul", &[&jacobian, &factors]);
         graph.output("jacobian", &[outputs, inputs], &restored);

@@ -9,10 +9,10 @@ fn unused() -> Part {
     Source::new("buffers/unused").named("unused")
 }
 
-pub(super) fn sized(file: &'static str, planes: usize, width: usize) -> Source {
+pub(super) fn sized(file: &'static str, slabs: usize, width: usize) -> Source {
     let quads = width.div_ceil(4);
     Source::new(file)
-        .with("PLANES", planes)
+        .with("SLABS", slabs)
         .with("WIDTH", width)
         .with("QUADS", quads)
         .with("STRIDE", workgroup_stride(quads))
@@ -21,7 +21,7 @@ pub(super) fn sized(file: &'static str, planes: usize, width: usize) -> Source {
 impl Lowering<'_> {
     pub fn buffer(&self, buffer: impl Into<Option<BufferId>>) -> Part {
         let Some(id) = buffer.into() else { return unused() };
-        let sized = |file| sized(file, self.problem.pass.buffers[id].planes, self.problem.width(id));
+        let sized = |file| sized(file, self.problem.pass.buffers[id].slabs, self.problem.width(id));
         let source = match self.homes[id] {
             Home::Device => sized("buffers/device").with("START", self.starts[id]),
             Home::Workgroup => sized("buffers/workgroup"),

@@ -52,13 +52,13 @@ impl Lowering<'_> {
     /// With `shards` above 1, so many workgroups share the one operation's work on each example.
     pub fn fused(&mut self, ops: &[&Op], placement: &Placement, shards: usize) -> Kernel {
         let (problem, teams) = (self.problem, placement.teams);
-        let [planes, quads] = placement.staging(&problem, ops);
+        let [slabs, quads] = placement.staging(&problem, ops);
         let spare_bytes = problem.capacity.workgroup_bytes.saturating_sub(placement.workgroup_bytes(&problem, ops));
         let exchanged_sums = products(ops).filter(|&product| self.parts(product, teams)[0] > 1);
-        let wanted = exchanged_sums.map(|product| teams.held * product.into.planes.count).max().unwrap_or(1);
+        let wanted = exchanged_sums.map(|product| teams.held * product.into.slabs.count).max().unwrap_or(1);
         let exchanged = wanted.min(1 + spare_bytes / (QUAD_BYTES * teams.threads)).min(4);
         let staged =
-            if planes > 0 { sized("buffers/workgroup", planes, 4 * quads).named("staged") } else { self.buffer(None) };
+            if slabs > 0 { sized("buffers/workgroup", slabs, 4 * quads).named("staged") } else { self.buffer(None) };
         let workgroup = Workgroup { placement, teams, staged, exchanged };
 
         let learned = gradients(ops);
@@ -78,16 +78,16 @@ impl Lowering<'_> {
             let in_device_memory = |buffer: usize| self.homes[buffer] == Home::Device && is_written(buffer);
             let shares = ops.len() > 1 && access.spans().any(|span| in_device_memory(span.buffer));
             if let Some(product) = Product::of(op) {
-                flops += problem.flops(product.layer.weights, product.into.planes);
+                flops += problem.flops(product.layer.weights, product.into.slabs);
                 for piece in product.pieces(MOST_SUMS) {
                     let (source, iterations) = self.fused_layer(piece, &workgroup);
                     let part = calls.add_part(source);
                     calls.call(format!("run_{part}()"), shares, iterations);
                 }
             } else if let Op::WeightGrad(op) = op {
-                flops += problem.flops(op.layer.weights, op.adjoints.planes);
-                let (part, planes) = (gradient_parts[&op.layer.bias], op.adjoints.planes.count);
-                calls.call(format!("add_planes_{part}({planes}u)"), shares, planes * (1 + teams.examples()));
+                flops += problem.flops(op.layer.weights, op.adjoints.slabs);
+                let (part, slabs) = (gradient_parts[&op.layer.bias], op.adjoints.slabs.count);
+                calls.call(format!("add_slabs_{part}({slabs}u)"), shares, slabs * (1 + teams.examples()));
             } else {
                 let work = problem.work_of(op);
                 let rounds = work.rounds(teams).div_ceil(shards);
@@ -96,7 +96,7 @@ impl Lowering<'_> {
             }
         }
 
-        let has_terms = ops.iter().any(|op| matches!(op, Op::Seed(_) | Op::Aim(_)));
+        let has_terms = ops.iter().any(|op| matches!(op, Op::LossGradient(_) | Op::Project(_)));
         let mut stores: String = gradient_parts.values().map(|part| format!("    store_{part}(group);\n")).collect();
         stores += if has_terms { "    store_terms(group);\n" } else { "" };
         let body = fold_repeats(&calls.lines);
@@ -137,7 +137,7 @@ impl Lowering<'_> {
     /// With roughly how often a thread loops in it.
     fn fused_layer(&self, product: Product, workgroup: &Workgroup) -> (Source, usize) {
         let (problem, teams) = (&self.problem, workgroup.teams);
-        let (joined, quads) = (product.into.planes.count, problem.quads(product.into.buffer));
+        let (joined, quads) = (product.into.slabs.count, problem.quads(product.into.buffer));
         let ([parts, apart], sums) = (self.parts(product, teams), teams.held * joined);
         let (turns, is_staged) =
             (problem.quads(product.from).div_ceil(parts), workgroup.placement.is_in_registers(product.from));
@@ -178,7 +178,7 @@ impl Lowering<'_> {
             .with("HEIGHT", blocks.height)
             .with("UNROLLED", unrolled)
             .with("STAGED", is_staged)
-            .with("HELD_PLANES", if is_held { self.problem.pass.buffers[op.adjoints.buffer].planes } else { 0 })
+            .with("HELD_SLABS", if is_held { self.problem.pass.buffers[op.adjoints.buffer].slabs } else { 0 })
             .with("WEIGHT_TENSOR", weights.1)
             .with("BIAS_TENSOR", bias.1)
             .buffer("input", self.buffer(op.input))

@@ -25,7 +25,7 @@ use super::tables::TableLayout;
 use super::tensors::TensorLayout;
 use super::tile::Tiles;
 use crate::op::random::Stream;
-use crate::op::{Activation, BufferId, Field, Mix, Op, Pass, Planes, TensorId, UNKNOWN};
+use crate::op::{Activation, BufferId, Field, Mix, Op, Pass, Slabs, TensorId, UNKNOWN};
 use access::Access;
 use placement::{Home, Placement, Teams};
 use schedule::Group;
@@ -129,7 +129,7 @@ impl<'a> Problem<'a> {
     }
 
     fn example_quads(&self, buffer: BufferId) -> usize {
-        self.pass.buffers[buffer].planes * self.quads(buffer)
+        self.pass.buffers[buffer].slabs * self.quads(buffer)
     }
 
     /// A tensor's first quad.
@@ -205,8 +205,8 @@ impl<'a> Problem<'a> {
     }
 
     /// The arithmetic of one example's product with these weights.
-    fn flops(&self, weights: TensorId, planes: Planes) -> u64 {
-        2 * self.tensors.layout.slots[weights].len() as u64 * planes.count as u64
+    fn flops(&self, weights: TensorId, slabs: Slabs) -> u64 {
+        2 * self.tensors.layout.slots[weights].len() as u64 * slabs.count as u64
     }
 }
 
@@ -216,7 +216,7 @@ fn only_gathered(pass: &Pass) -> Option<BufferId> {
     let buffer = first.into.buffer;
     let suits = |op: &Op| match op {
         Op::Gather(op) if op.into.buffer == buffer => {
-            op.mix == Mix::Each && matches!((op.field, op.into.planes.start), (Field::Inputs, 0) | (Field::Tangents, 1))
+            op.mix == Mix::Each && matches!((op.field, op.into.slabs.start), (Field::Inputs, 0) | (Field::Tangents, 1))
         }
         Op::Forward(_) => true,
         Op::WeightGrad(op) => !op.layer.tied || op.input != Some(buffer),

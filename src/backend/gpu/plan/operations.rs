@@ -6,14 +6,14 @@ use crate::backend::gpu::shader::Source;
 use crate::op::*;
 
 impl Source {
-    pub(super) fn with_planes(self, planes: Planes) -> Self {
-        self.with("FIRST_PLANE", planes.start).with("PLANES", planes.count)
+    pub(super) fn with_slabs(self, slabs: Slabs) -> Self {
+        self.with("FIRST_SLAB", slabs.start).with("SLABS", slabs.count)
     }
 
-    pub(super) fn with_activation(self, gate: Option<Gate>) -> Self {
-        self.with("ACTIVATED", gate.is_some())
-            .with("ACTIVATION", gate.map_or(0, |gate| gate.activation as usize))
-            .with("PULLED", gate.is_some_and(|gate| gate.pulled))
+    pub(super) fn with_activation(self, activation: Option<SavedActivation>) -> Self {
+        self.with("ACTIVATED", activation.is_some())
+            .with("ACTIVATION", activation.map_or(0, |activation| activation.function as usize))
+            .with("BACKWARD_FIRST", activation.is_some_and(|activation| activation.backward_first))
     }
 
     fn with_mix(self, mix: Mix) -> Self {
@@ -34,21 +34,21 @@ impl Source {
 }
 
 impl Lowering<'_> {
-    /// Adds `forward.wgsl` or `backward.wgsl` to a file that multiplies `joined` planes at a time.
+    /// Adds `forward.wgsl` or `backward.wgsl` to a file that multiplies `joined` slabs at a time.
     pub fn finished(&self, source: Source, product: Product, joined: usize) -> Source {
         source
             .and(product.name())
-            .with_planes(product.into.planes)
-            .with_activation(product.gate)
+            .with_slabs(product.into.slabs)
+            .with_activation(product.activation)
             .with("JOINED", joined)
-            .with("HAS_PRIMAL", product.joins_planes())
+            .with("HAS_PRIMAL", product.joins_slabs())
             .with("DEPTH", self.problem.width(product.from))
             .with("BIAS", self.problem.start(product.layer.bias))
             .with("DEFERRED_START", product.deferred.start)
             .with("DEFERRED_END", product.deferred.end())
             .buffer("source", self.buffer(product.from))
             .buffer("result", self.buffer(product.into.buffer))
-            .buffer("saved", self.buffer(product.gate.map(|gate| gate.memo)))
+            .buffer("saved", self.buffer(product.activation.map(|activation| activation.saved)))
     }
 
     /// Any operation that works on one example's rows without its weights.
@@ -56,13 +56,13 @@ impl Lowering<'_> {
         let source = Source::new(op.name());
         match op {
             Op::Gather(op) => source
-                .with_planes(op.into.planes)
+                .with_slabs(op.into.slabs)
                 .with_mix(op.mix)
                 .with("DIRECTIONS", self.problem.tables[op.field].directions)
                 .buffer("table", self.table(op.field))
                 .buffer("jets", self.buffer(op.into.buffer)),
             Op::ImageTangents(op) => {
-                self.image(source, op.into.buffer, 0, &op.generators).with_planes(op.into.planes).with_mix(op.mix)
+                self.image(source, op.into.buffer, 0, &op.generators).with_slabs(op.into.slabs).with_mix(op.mix)
             }
             Op::Warp(op) => self
                 .image(source, op.buffer, op.from, &op.generators)
@@ -87,12 +87,12 @@ impl Lowering<'_> {
                 .setting("RADIUS", op.radius)
                 .buffer("jets", self.buffer(op.buffer)),
             Op::Orthonormalize(op) => source
-                .with_planes(op.span.planes)
+                .with_slabs(op.span.slabs)
                 .with("NOTHING_LEFT", Orthonormalize::NOTHING_LEFT)
                 .buffer("jets", self.buffer(op.span.buffer)),
-            Op::Probe(op) => self.probe(source, op),
-            Op::Aim(op) => self.aim(source, op),
-            Op::Seed(op) => self.seed(source, op),
+            Op::Cotangents(op) => self.cotangents(source, op),
+            Op::Project(op) => self.project(source, op),
+            Op::LossGradient(op) => self.loss_gradient(source, op),
             Op::Forward(_) | Op::Backward(_) | Op::WeightGrad(_) | Op::Contract(_) => unreachable!("it has weights"),
         }
     }
@@ -115,37 +115,40 @@ impl Lowering<'_> {
             .buffer("jets", self.buffer(buffer))
     }
 
-    fn probe(&self, source: Source, op: &Probe) -> Source {
+    fn cotangents(&self, source: Source, op: &Cotangents) -> Source {
         source
-            .with_planes(op.into.planes)
-            .with_activation(op.gate)
+            .with_slabs(op.into.slabs)
+            .with_activation(op.activation)
             .with("WIDTH", self.problem.width(op.outputs))
-            .with("UNITS", op.vectors == Vectors::Units)
-            .with("RANDOM", op.vectors == Vectors::Signs)
-            .with("TANGENTS", op.vectors == Vectors::Tangents)
-            .with("ASCENT", matches!(op.vectors, Vectors::Ascent(_)))
-            .with("CLASS_ERROR", matches!(op.vectors, Vectors::Error(Loss::Softmax) | Vectors::Ascent(Loss::Softmax)))
+            .with("UNITS", op.vectors == Cotangent::Units)
+            .with("RANDOM", op.vectors == Cotangent::Signs)
+            .with("TANGENTS", op.vectors == Cotangent::Tangents)
+            .with("ASCENT", matches!(op.vectors, Cotangent::Ascent(_)))
+            .with(
+                "CLASS_ERROR",
+                matches!(op.vectors, Cotangent::Error(Loss::Softmax) | Cotangent::Ascent(Loss::Softmax)),
+            )
             .buffer("outputs", self.buffer(op.outputs))
             .buffer("vectors", self.buffer(op.into.buffer))
             .buffer("targets", self.table(Field::Targets))
-            .buffer("saved", self.buffer(op.gate.map(|gate| gate.memo)))
+            .buffer("saved", self.buffer(op.activation.map(|activation| activation.saved)))
     }
 
-    fn aim(&self, source: Source, op: &Aim) -> Source {
-        let directions = if let Along::Planes(planes) = op.along { planes } else { Planes::NONE };
+    fn project(&self, source: Source, op: &Project) -> Source {
+        let directions = if let Onto::Slabs(slabs) = op.onto { slabs } else { Slabs::NONE };
         source
-            .with_planes(op.pulled.planes)
+            .with_slabs(op.vjps.slabs)
             .with("FIRST_DIRECTION", directions.start)
             .with("DIRECTIONS", directions.count)
             .with("KNOWN", op.targets().map_or(0, |field| self.problem.tables[field].directions))
-            .with("SCALES", if let Along::ScaledAxes(scales) = op.along { self.problem.start(scales) } else { 0 })
+            .with("SCALES", if let Onto::ScaledAxes(scales) = op.onto { self.problem.start(scales) } else { 0 })
             .setting("WEIGHT", op.weight)
-            .buffer("jets", self.buffer(op.pulled.buffer))
+            .buffer("jets", self.buffer(op.vjps.buffer))
             .buffer("targets", self.table(op.targets()))
     }
 
-    fn seed(&self, source: Source, op: &Seed) -> Source {
-        let none = Penalty { planes: Planes::NONE, on: Penalize::Logits, weight: 0.0, sampled: false, slopes: None };
+    fn loss_gradient(&self, source: Source, op: &LossGradient) -> Source {
+        let none = Penalty { slabs: Slabs::NONE, on: Penalize::Logits, weight: 0.0, sampled: false, slopes: None };
         let penalty = op.penalty.unwrap_or(none);
         source
             .with("WIDTH", self.problem.width(op.outputs))
@@ -153,7 +156,7 @@ impl Lowering<'_> {
             .with("BERNOULLI", op.loss == Loss::Bernoulli)
             .with("HAS_FIT", op.fit.is_some())
             .setting("FIT", op.fit.map_or(0.0, |fit| fit.weight))
-            .with_planes(penalty.planes)
+            .with_slabs(penalty.slabs)
             .with("ON_LOGITS", penalty.on == Penalize::Logits)
             .with("ON_PROBABILITIES", penalty.on == Penalize::Probabilities)
             .with("ON_DIVERGENCE", penalty.on == Penalize::Divergence)
@@ -161,8 +164,8 @@ impl Lowering<'_> {
             .setting("SHARE", penalty.share())
             .with("SAMPLED", penalty.sampled)
             .with("KNOWN", penalty.slopes.map_or(0, |_| self.problem.tables[Field::Slopes].directions))
-            .with("FIRST_KNOWN", penalty.slopes.map_or(0, |slopes| slopes.first_plane))
-            .with("CURVED_PLANE", op.curvature.unwrap_or(0))
+            .with("FIRST_KNOWN", penalty.slopes.map_or(0, |slopes| slopes.first_slab))
+            .with("CURVED_SLAB", op.curvature.unwrap_or(0))
             .with("HAS_ENTROPY", op.entropy != 0.0)
             .setting("ENTROPY", op.entropy)
             .with("HAS_SHARES", op.shares.is_some())

@@ -139,7 +139,7 @@ impl Placement {
     }
 
     fn fits(&self, problem: &Problem, ops: &[&Op], accesses: &[Access]) -> bool {
-        let in_products = self.teams.held * (self.most_live_planes(accesses) + most_joined(ops));
+        let in_products = self.teams.held * (self.most_live_slabs(accesses) + most_joined(ops));
         in_products + self.gradient_quads(problem, ops) <= problem.capacity.register_quads
             && self.workgroup_bytes(problem, ops) <= problem.capacity.workgroup_bytes
     }
@@ -148,12 +148,12 @@ impl Placement {
         self.homes.get(&buffer) == Some(&Home::Registers)
     }
 
-    /// The most planes that are in registers at once, each from its first use to its last.
-    fn most_live_planes(&self, accesses: &[Access]) -> usize {
+    /// The most slabs that are in registers at once, each from its first use to its last.
+    fn most_live_slabs(&self, accesses: &[Access]) -> usize {
         let mut lives: BTreeMap<(BufferId, usize), [usize; 2]> = BTreeMap::new();
         for (at, access) in accesses.iter().enumerate() {
             for span in access.spans().filter(|span| self.is_in_registers(span.buffer)) {
-                span.planes.range().for_each(|plane| lives.entry((span.buffer, plane)).or_insert([at; 2])[1] = at);
+                span.slabs.range().for_each(|slab| lives.entry((span.buffer, slab)).or_insert([at; 2])[1] = at);
             }
         }
         let live_after = |at| lives.values().filter(|&&[first, last]| (first..last).contains(&at)).count();
@@ -166,10 +166,10 @@ impl Placement {
         blocks.map(|blocks| blocks.count * blocks.height + 1).sum()
     }
 
-    /// The planes and quads of the buffer through which a team's threads see each other's registers.
+    /// The slabs and quads of the buffer through which a team's threads see each other's registers.
     pub fn staging(&self, problem: &Problem, ops: &[&Op]) -> [usize; 2] {
         let sources = products(ops).filter(|product| self.is_in_registers(product.from));
-        let mut needs: Vec<_> = sources.map(|product| (product.into.planes.count, product.from)).collect();
+        let mut needs: Vec<_> = sources.map(|product| (product.into.slabs.count, product.from)).collect();
         for op in gradients(ops) {
             needs.push((1, op.adjoints.buffer));
             needs.extend(op.input.filter(|&input| self.is_in_registers(input)).map(|input| (2, input)));
@@ -180,8 +180,8 @@ impl Placement {
     /// With room for each thread to exchange one quad.
     pub fn workgroup_bytes(&self, problem: &Problem, ops: &[&Op]) -> usize {
         let in_memory = self.homes.iter().filter(|&(_, &home)| home == Home::Workgroup);
-        let shapes = in_memory.map(|(&buffer, _)| [problem.pass.buffers[buffer].planes, problem.quads(buffer)]);
-        let rows = shapes.chain([self.staging(problem, ops)]).map(|[planes, quads]| planes * workgroup_stride(quads));
+        let shapes = in_memory.map(|(&buffer, _)| [problem.pass.buffers[buffer].slabs, problem.quads(buffer)]);
+        let rows = shapes.chain([self.staging(problem, ops)]).map(|[slabs, quads]| slabs * workgroup_stride(quads));
         let residuals: usize = ops.iter().map(|op| problem.work_of(op).residuals(self.teams)).sum();
         QUAD_BYTES * (rows.sum::<usize>() * self.teams.examples() + self.teams.threads) + 4 * residuals
     }
@@ -197,7 +197,7 @@ pub(super) fn products<'a>(ops: &'a [&Op]) -> impl Iterator<Item = Product> + 'a
 }
 
 fn most_joined(ops: &[&Op]) -> usize {
-    products(ops).map(|product| product.into.planes.count).max().unwrap_or(1)
+    products(ops).map(|product| product.into.slabs.count).max().unwrap_or(1)
 }
 
 /// One of the weight gradients of each layer.

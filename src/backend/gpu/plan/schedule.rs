@@ -6,7 +6,7 @@ use super::placement::Placement;
 use super::product::Product;
 use crate::backend::gpu::MOST_FUSED_WEIGHTS;
 use crate::backend::gpu::shader::SHORT_LOOP;
-use crate::op::{Along, BufferId, Contract, Op, Planes, TensorId, WeightGrad};
+use crate::op::{BufferId, Contract, Onto, Op, Slabs, TensorId, WeightGrad};
 
 /// Keeps a fused kernel quick to compile, and a thread's loops short.
 const MOST_FUSED_OPS: usize = 160;
@@ -68,7 +68,7 @@ impl<'a> Problem<'a> {
             Op::WeightGrad(later) => {
                 let both_multiply = earlier.input.is_some() && later.input.is_some();
                 later.layer.weights == earlier.layer.weights
-                    || both_multiply && later.adjoints.planes != earlier.adjoints.planes
+                    || both_multiply && later.adjoints.slabs != earlier.adjoints.slabs
             }
             Op::Contract(op) if op.weights == earlier.layer.weights => true,
             _ => {
@@ -80,10 +80,10 @@ impl<'a> Problem<'a> {
 
     fn can_fuse(&self, op: &Op) -> bool {
         match (op, Product::of(op)) {
-            (_, Some(product)) => self.is_small(product.layer.weights, product.into.planes),
-            (Op::WeightGrad(op), _) => !op.layer.tied && self.is_small(op.layer.weights, op.adjoints.planes),
+            (_, Some(product)) => self.is_small(product.layer.weights, product.into.slabs),
+            (Op::WeightGrad(op), _) => !op.layer.tied && self.is_small(op.layer.weights, op.adjoints.slabs),
             (Op::Contract(_), _) => false,
-            (Op::Aim(op), _) if matches!(op.along, Along::Planes(planes) if planes.count > MOST_FUSED_DIRECTIONS) => {
+            (Op::Project(op), _) if matches!(op.onto, Onto::Slabs(slabs) if slabs.count > MOST_FUSED_DIRECTIONS) => {
                 false
             }
             _ => {
@@ -93,12 +93,12 @@ impl<'a> Problem<'a> {
         }
     }
 
-    fn is_small(&self, weights: TensorId, planes: Planes) -> bool {
+    fn is_small(&self, weights: TensorId, slabs: Slabs) -> bool {
         let slot = self.tensors.layout.slots[weights];
-        let is_quick = slot.len().saturating_mul(planes.count).saturating_mul(self.block) <= MOST_FUSED_MULTIPLIES;
+        let is_quick = slot.len().saturating_mul(slabs.count).saturating_mul(self.block) <= MOST_FUSED_MULTIPLIES;
         self.fuses_products
             && slot.len() <= MOST_FUSED_WEIGHTS
-            && planes.end() <= SHORT_LOOP
+            && slabs.end() <= SHORT_LOOP
             && (slot.inputs.min(slot.outputs) <= NARROW || is_quick)
     }
 }

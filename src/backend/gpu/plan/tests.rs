@@ -1,19 +1,19 @@
 use super::*;
 use crate::backend::gpu::tile::Tile;
 use crate::network::Network;
-use crate::op::{Examples, Fit, Learning, Loss, Seed, Table};
+use crate::op::{Examples, Fit, Learning, Loss, LossGradient, Table};
 
 /// The kernels of a plain step.
 fn kernels(widths: &[usize], block: usize, capacity: Capacity, weight: f32, tiles: Tiles) -> Vec<Kernel> {
     let (mut tensors, mut pass) = (Vec::new(), Pass::default());
     let network =
         Network::random(widths, Activation::Tanh, 0).unwrap().add_to(&mut tensors, |_| Learning::Optimised(1.0));
-    let wiring = network.wire_alone(&mut pass);
-    wiring.gather(&mut pass, Field::Inputs, Planes::PRIMAL);
-    wiring.forward(&mut pass, Planes::PRIMAL);
+    let wiring = network.add_buffers(&mut pass);
+    wiring.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
+    wiring.forward(&mut pass, Slabs::PRIMAL);
     let fit = Some(Fit { targets: Field::Targets, weight });
-    pass.push(Seed { fit, ..Seed::new(wiring.outputs(), wiring.adjoints(), Loss::Softmax) });
-    wiring.backward(&mut pass, Planes::PRIMAL, Planes::NONE);
+    pass.push(LossGradient { fit, ..LossGradient::new(wiring.outputs(), wiring.adjoints(), Loss::Softmax) });
+    wiring.backward(&mut pass, Slabs::PRIMAL, Slabs::NONE);
     let examples = Examples::of(Table::new(Vec::new(), widths[0])).with(Field::Targets, Table::new(Vec::new(), 1));
     let layouts =
         (&TensorLayout::new(&tensors, 1 << 25), &TableLayout::new(&examples, direction_widths(&pass, &examples)));

@@ -17,10 +17,10 @@ impl Problem<'_> {
 
 impl Lowering<'_> {
     pub fn layer(&self, product: Product) -> Kernel {
-        let (problem, planes, weights) = (&self.problem, product.into.planes, product.layer.weights);
+        let (problem, slabs, weights) = (&self.problem, product.into.slabs, product.layer.weights);
         let (depth, columns) = (problem.width(product.from), problem.width(product.into.buffer));
-        let joined = if product.joins_planes() { planes.count } else { 1 };
-        let results = vec![[planes.count * problem.block, columns]];
+        let joined = if product.joins_slabs() { slabs.count } else { 1 };
+        let results = vec![[slabs.count * problem.block, columns]];
         let shape = ProductShape { results, depth, joined, slots: 1, along_depth: [true, product.is_transposed()] };
         let tiling = shape.tiling(problem.capacity, problem.tiles);
         let source = tiling
@@ -29,10 +29,10 @@ impl Lowering<'_> {
             .with("TILES_ACROSS", tiling.tiles_across(columns))
             .with("WEIGHTS", problem.start(weights))
             .with("WEIGHT_QUADS", problem.tensors.layout.slots[weights].panel / 4);
-        let grid = Grid { rows: planes.count, height: tiling.height(), across: tiling.tiles_across(columns) };
+        let grid = Grid { rows: slabs.count, height: tiling.height(), across: tiling.tiles_across(columns) };
         Kernel {
             tiled: Some(shape.name()),
-            flops: problem.flops(weights, planes),
+            flops: problem.flops(weights, slabs),
             iterations: depth / 2 + tiling.thread_rows() * 2 * product.deferred.count,
             ..Kernel::new(source, grid, vec![product.name()])
         }
@@ -45,10 +45,10 @@ impl Lowering<'_> {
             op.input.map(|input| if op.layer.tied { [op.adjoints.buffer, input] } else { [input, op.adjoints.buffer] })
         };
         let layers: Vec<(&WeightGrad, [BufferId; 2])> = ops.iter().filter_map(|op| Some((*op, sides(op)?))).collect();
-        let planes = layers.first().map_or(1, |(op, _)| op.adjoints.planes.count);
+        let slabs = layers.first().map_or(1, |(op, _)| op.adjoints.slabs.count);
         let results = layers.iter().map(|(_, sides)| sides.map(|buffer| problem.width(buffer))).collect();
         let mut shape =
-            ProductShape { results, depth: planes * problem.block, joined: 4, slots: 1, along_depth: [false; 2] };
+            ProductShape { results, depth: slabs * problem.block, joined: 4, slots: 1, along_depth: [false; 2] };
         shape.slots = shape.wanted_slots(problem.capacity).min(problem.most_slots());
         let tiling = shape.tiling(problem.capacity, problem.tiles);
 
@@ -71,13 +71,12 @@ impl Lowering<'_> {
             number(ops.iter().map(|op| (op.layer.bias, problem.quads(op.adjoints.buffer))).collect());
         let bias_groups = bias_threads.div_ceil(tiling.threads());
 
-        let place =
-            |buffer: BufferId| [self.starts[buffer], problem.pass.buffers[buffer].planes, problem.width(buffer)];
+        let place = |buffer: BufferId| [self.starts[buffer], problem.pass.buffers[buffer].slabs, problem.width(buffer)];
         let side = |side: usize| layers.iter().map(|(_, sides)| place(sides[side])).collect::<Vec<_>>();
         let gathered = layers.iter().find(|(_, [left, _])| self.homes[*left] == Home::Gathered);
         let source = tiling
             .describe(Source::new("kernels/weight_grad"))
-            .with("PLANES", planes)
+            .with("SLABS", slabs)
             .with("SLOTS", shape.slots)
             .with("TILES", tiles)
             .with("LAYERS", layers.len())
@@ -86,7 +85,7 @@ impl Lowering<'_> {
             .with("WEIGHT_TENSORS", weight_tensors)
             .with("HAS_GATHERED", gathered.is_some())
             .with("GATHERED_TENSOR", gathered.map_or(0, |(op, _)| op.layer.weights))
-            .with("DENSE", layers.iter().flat_map(|(_, sides)| sides).all(|&buffer| place(buffer)[1] == planes))
+            .with("DENSE", layers.iter().flat_map(|(_, sides)| sides).all(|&buffer| place(buffer)[1] == slabs))
             .with("BIAS_GROUPS", bias_groups)
             .with("BIASES", ops.len())
             .with("ADJOINTS", ops.iter().map(|op| place(op.adjoints.buffer)).collect::<Vec<_>>())
@@ -94,7 +93,7 @@ impl Lowering<'_> {
             .buffer("gathered", self.buffer(gathered.map(|(_, [left, _])| *left)));
         Kernel {
             tiled: Some(shape.name()),
-            flops: layers.iter().map(|(op, _)| problem.flops(op.layer.weights, op.adjoints.planes)).sum(),
+            flops: layers.iter().map(|(op, _)| problem.flops(op.layer.weights, op.adjoints.slabs)).sum(),
             bytes,
             iterations: shape.depth.div_ceil(shape.slots),
             ..Kernel::new(source, Grid::fixed(shape.slots * (bias_groups + tiles)), vec!["weight_grad"; ops.len()])
@@ -105,14 +104,14 @@ impl Lowering<'_> {
         let (bytes, tensor) = self.fill(op.weights, 1);
         let (inputs, quads) = (self.problem.tensors.layout.slots[op.weights].inputs, self.problem.quads(op.adjoints));
         let source = Source::new("kernels/contract")
-            .with_activation(Some(op.gate))
+            .with_activation(Some(op.activation))
             .with("THREADS", MOST_THREADS)
             .with("EXCHANGED", 1)
             .with("INPUTS", inputs)
             .with("QUADS", quads)
             .with("WEIGHT_TENSOR", tensor)
             .setting("WEIGHT", op.weight)
-            .buffer("saved", self.buffer(op.gate.memo))
+            .buffer("saved", self.buffer(op.activation.saved))
             .buffer("adjoints", self.buffer(op.adjoints));
         let iterations = (2 * inputs + self.problem.block) / MOST_THREADS;
         Kernel { bytes, iterations, has_terms: true, ..Kernel::new(source, Grid::fixed(quads), vec!["contract"]) }

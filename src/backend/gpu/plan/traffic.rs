@@ -11,14 +11,14 @@ impl Lowering<'_> {
     /// In bytes, for a whole block, and without the gradient.
     pub fn traffic(&self, accesses: &[Access]) -> u64 {
         let problem = &self.problem;
-        let planes = |spans: &[Span]| {
+        let slabs = |spans: &[Span]| {
             let stored = spans.iter().filter(|span| matches!(self.homes[span.buffer], Home::Device | Home::Gathered));
-            stored.flat_map(|span| span.planes.range().map(|plane| (span.buffer, plane))).collect::<Vec<_>>()
+            stored.flat_map(|span| span.slabs.range().map(|slab| (span.buffer, slab))).collect::<Vec<_>>()
         };
         let (mut read, mut written) = (BTreeSet::new(), BTreeSet::new());
         for access in accesses {
-            read.extend(planes(&access.reads).into_iter().filter(|plane| !written.contains(plane)));
-            written.extend(planes(&access.writes));
+            read.extend(slabs(&access.reads).into_iter().filter(|slab| !written.contains(slab)));
+            written.extend(slabs(&access.writes));
         }
         let jets: usize = read.iter().chain(&written).map(|&(buffer, _)| problem.quads(buffer)).sum();
         let fields = Field::ALL.into_iter().filter(|field| accesses.iter().any(|access| access.tables.contains(field)));

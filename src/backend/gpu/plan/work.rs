@@ -3,7 +3,7 @@
 use super::Problem;
 use super::placement::Teams;
 use crate::backend::gpu::shader::Source;
-use crate::op::{Along, BufferId, Mix, Op, Warp};
+use crate::op::{BufferId, Mix, Onto, Op, Warp};
 
 /// The most residuals that a workgroup keeps, unless one row has more.
 const MOST_RESIDUALS: usize = 512;
@@ -30,26 +30,24 @@ impl Problem<'_> {
         match op {
             Op::Gather(op) => {
                 let mixed = if op.mix == Mix::Each { 0 } else { self.tables[op.field].directions };
-                items(op.into.planes.count, op.into.buffer, mixed)
+                items(op.into.slabs.count, op.into.buffer, mixed)
             }
             Op::Warp(op) => items(1, op.buffer, Warp::TERMS + op.generators.list.len()),
             Op::Perturb(op) => items(1, op.buffer, 8 + op.generators.list.len()),
-            Op::ImageTangents(op) => {
-                items(1, op.into.buffer, 8 + op.into.planes.count * (2 + op.generators.list.len()))
-            }
+            Op::ImageTangents(op) => items(1, op.into.buffer, 8 + op.into.slabs.count * (2 + op.generators.list.len())),
             Op::SignStep(op) => items(1, op.buffer, 0),
-            Op::Probe(op) => sums(op.into.planes.count, op.outputs, 3),
-            Op::Aim(op) => {
-                let directions = if let Along::Planes(planes) = op.along { planes.count } else { 0 };
-                Work { directions, ..sums(op.pulled.planes.count, op.pulled.buffer, 1 + 2 * directions) }
+            Op::Cotangents(op) => sums(op.into.slabs.count, op.outputs, 3),
+            Op::Project(op) => {
+                let directions = if let Onto::Slabs(slabs) = op.onto { slabs.count } else { 0 };
+                Work { directions, ..sums(op.vjps.slabs.count, op.vjps.buffer, 1 + 2 * directions) }
             }
-            Op::Orthonormalize(op) => sums(1, op.span.buffer, op.span.planes.count * (2 * op.span.planes.count + 1)),
-            Op::Seed(op) => {
+            Op::Orthonormalize(op) => sums(1, op.span.buffer, op.span.slabs.count * (2 * op.span.slabs.count + 1)),
+            Op::LossGradient(op) => {
                 let mixed = |sampled| if sampled { self.tables[crate::op::Field::Slopes].directions } else { 0 };
                 sums(
                     1,
                     op.outputs,
-                    8 + op.penalty.map_or(0, |penalty| penalty.planes.count * (4 + mixed(penalty.sampled))),
+                    8 + op.penalty.map_or(0, |penalty| penalty.slabs.count * (4 + mixed(penalty.sampled))),
                 )
             }
             Op::Forward(_) | Op::Backward(_) | Op::WeightGrad(_) | Op::Contract(_) => Work::default(),

@@ -11,8 +11,8 @@ macro_rules! embed {
 
 pub(super) static FILES: LazyLock<BTreeMap<&str, File>> = LazyLock::new(|| {
     let texts = embed! {
-        "aim" "backward" "forward" "fused_layer" "fused_weight_grad" "gather" "image_tangents" "orthonormalize"
-        "perturb" "probe" "seed" "sign_step" "warp"
+        "project" "backward" "forward" "fused_layer" "fused_weight_grad" "gather" "image_tangents" "orthonormalize"
+        "perturb" "cotangents" "loss_gradient" "sign_step" "warp"
         "buffers/device" "buffers/gathered" "buffers/registers" "buffers/table" "buffers/unused" "buffers/workgroup"
         "kernels/contract" "kernels/fused" "kernels/layer" "kernels/pair_products" "kernels/shortlist" "kernels/update"
         "kernels/weight_grad"

@@ -1,0 +1,98 @@
+//! From a pulled-back vector to the tangent that carries its penalty's gradient.
+
+use super::context::Block;
+use super::storage::JetBuffer;
+use crate::backend::Terms;
+use crate::math::real::{Real, dot};
+use crate::op::{Field, Onto, Project, Slabs, UNKNOWN};
+
+/// slope − wanted, or zero where the wanted slope is unknown.
+#[inline(always)]
+pub(super) fn residual<T: Real>(slope: T, wanted: f32) -> T {
+    if wanted == UNKNOWN { T::zero() } else { slope - T::of(wanted) }
+}
+
+#[inline(always)]
+pub(super) fn project<T: Real>(op: &Project, block: &Block<T>, buffers: &mut [JetBuffer<T>], terms: &mut Terms) {
+    let jets = &mut buffers[op.vjps.buffer];
+    let weight = T::of(op.weight) * block.scale;
+    for (output, slab) in op.vjps.slabs.range().enumerate() {
+        let squares = match op.onto {
+            Onto::Axes => {
+                let pulled = jets.slabs_mut(Slabs::one(slab));
+                let squares = dot(pulled, pulled);
+                pulled.iter_mut().for_each(|slope| *slope *= weight);
+                squares
+            }
+            Onto::ScaledAxes(scales) => along_axes(block, jets, [slab, output], block.weights.tensor(scales), weight),
+            Onto::Slabs(directions) => pulp::Arch::new().dispatch(AlongSlabs { block, jets, op, output, directions }),
+        };
+        terms.add_penalty(0.5 * squares.into(), op.weight);
+    }
+}
+
+#[inline(always)]
+fn along_axes<T: Real>(
+    block: &Block<T>,
+    jets: &mut JetBuffer<T>,
+    [slab, output]: [usize; 2],
+    scales: &[T],
+    weight: T,
+) -> T {
+    let mut squares = T::zero();
+    for example in 0..block.len() {
+        let pulled = jets.row_mut(slab, example);
+        let wanted = &block.row(Field::Dydx, example)[output * pulled.len()..];
+        for ((slope, &scale), &wanted) in pulled.iter_mut().zip(scales).zip(wanted) {
+            *slope = residual(*slope * scale, wanted);
+        }
+        squares += dot(pulled, pulled);
+        pulled.iter_mut().zip(scales).for_each(|(miss, &scale)| *miss *= weight * scale);
+    }
+    squares
+}
+
+/// Written with explicit vectors: its rows are often a single one, which the compiler would take apart.
+struct AlongSlabs<'a, T> {
+    block: &'a Block<'a, T>,
+    jets: &'a mut JetBuffer<T>,
+    op: &'a Project,
+    output: usize,
+    directions: Slabs,
+}
+
+impl<T: Real> pulp::WithSimd for AlongSlabs<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> T {
+        let Self { block, jets, op, output, directions } = self;
+        let (slab, outputs, weight) =
+            (op.vjps.slabs.start + output, op.vjps.slabs.count, T::of(op.weight) * block.scale);
+        let (vectors, slopes) =
+            (jets.stride * size_of::<T>() / size_of::<T::Vector<S>>(), &block.batch.examples[Field::Slopes]);
+        let [tangents, copies] = jets.split([slab, jets.spare]);
+        copies.copy_from_slice(tangents);
+        tangents.fill(T::zero());
+        let mut squares = T::zero();
+        for (at, direction) in directions.range().enumerate() {
+            // Whole rows, whose padding is zero.
+            let [tangents, copies, directions] =
+                jets.split([slab, jets.spare, direction]).map(bytemuck::cast_slice_mut::<T, T::Vector<S>>);
+            let given = copies.chunks_exact(vectors).zip(directions.chunks_exact(vectors)).zip(block.batch.rows);
+            for (tangent, ((pulled, direction), &row)) in tangents.chunks_exact_mut(vectors).zip(given) {
+                let mut products = T::splat(simd, T::zero());
+                for (&pulled, &direction) in pulled.iter().zip(direction) {
+                    products = T::fused(simd, pulled, direction, products);
+                }
+                let wanted = if at * outputs < slopes.width { slopes.row(row)[at * outputs + output] } else { 0.0 };
+                let miss = residual(T::sum_lanes(simd, products), wanted);
+                squares += miss * miss;
+                for (sum, &direction) in tangent.iter_mut().zip(direction) {
+                    *sum = T::fused(simd, T::splat(simd, weight * miss), direction, *sum);
+                }
+            }
+        }
+        squares
+    }
+}

@@ -1,0 +1,196 @@
+//! Which of a table's columns are inputs, targets and derivatives.
+
+use super::columns::Columns;
+use super::derivatives::is_pattern;
+use super::layout::Layout;
+use super::target_columns::TargetColumns;
+use crate::data::schema::{counted, listed};
+use crate::error::ensure;
+use crate::read::{ReadOptions, refuse};
+use crate::{Result, Schema};
+use std::collections::{HashMap, HashSet};
+
+/// Columns by their roles, each counted from 0. Any other is not read.
+#[derive(Default)]
+pub(super) struct Roles {
+    pub inputs: Vec<usize>,
+    pub targets: Vec<usize>,
+    /// K×D, with `None` where the table has no such column; or empty.
+    pub dydx: Vec<Option<usize>>,
+    /// The column that names each row, where other tables may go by it.
+    pub key: Option<usize>,
+    /// Whether the last column is the target only because nothing said otherwise.
+    pub by_default: bool,
+    /// As the schema to fit spells them, where columns were matched to it. Empty without a header.
+    pub input_names: Vec<String>,
+    pub target_names: Vec<String>,
+}
+
+impl Roles {
+    /// In a table of examples.
+    pub fn of_examples(layout: &Layout, options: &ReadOptions) -> Result<Self> {
+        let (mut columns, like) = (Columns::new(layout), options.like.as_ref());
+        let ids = columns.ids();
+        ignore_asked(&mut columns, &options.ignore, like.is_some())?;
+        let matched = like.filter(|like| !like.input_names.is_empty() && !layout.names.is_empty());
+        let named_inputs = matched.map(|like| take_inputs(&mut columns, like)).transpose()?;
+        let list = options.dydx_columns.as_deref().filter(|text| !is_pattern(text));
+        let listed_dydx = match list.map(|list| columns.find_all(list.split(','))) {
+            // The options may be those of the training set, whose derivatives this table need not have.
+            Some(Err(_)) if like.is_some() => Vec::new(),
+            found => found.transpose()?.unwrap_or_default(),
+        };
+        columns.take(listed_dydx.iter().copied());
+        let spare_ids = spare_ids(&columns, options);
+        // One at the end stays until the targets are chosen, since the default would have fallen on it.
+        let is_default = options.target_columns.is_empty() && like.is_none();
+        spare_ids.iter().filter(|&&id| !is_default || id + 1 < layout.width).for_each(|&id| columns.ignore(id));
+        let TargetColumns { columns: targets, by_default } = columns.choose_targets(matched.is_some(), options)?;
+        columns.take(targets.iter().chain(&spare_ids).copied());
+        let derivatives = match options.dydx_columns.as_deref().filter(|text| is_pattern(text)) {
+            Some(pattern) => take_derivatives(&mut columns, pattern, &targets, like.is_some())?,
+            None => HashMap::new(),
+        };
+        if named_inputs.is_none() {
+            columns.refuse_derivatives()?;
+        }
+        let inputs = named_inputs.unwrap_or_else(|| columns.free());
+        ensure!(
+            !inputs.is_empty(),
+            Data,
+            "no column is left for the inputs; if the targets are elsewhere, give --targets"
+        );
+        if let Some(expected) = like.map(|like| like.inputs).filter(|&expected| expected != inputs.len()) {
+            let (found, targets) = (counted(inputs.len(), "input column"), counted(targets.len(), "target"));
+            refuse!(
+                "the table has {found} and {targets}, but {expected} inputs are expected; \
+                 see --ignore COLUMN and --target-column"
+            )
+        }
+        let wanted = targets.len() * inputs.len();
+        ensure!(
+            listed_dydx.is_empty() || targets.is_empty() || listed_dydx.len() == wanted,
+            Data,
+            "--dydx-columns lists {}, but {} and {} need {wanted}: each input's in turn, for each target in turn",
+            counted(listed_dydx.len(), "column"),
+            counted(targets.len(), "target"),
+            counted(inputs.len(), "input")
+        );
+        let listed_dydx = listed_dydx.into_iter().take(wanted).map(Some);
+        let pairs = targets.iter().flat_map(|&y| inputs.iter().map(move |&x| (y, x)));
+        Ok(Self {
+            dydx: pairs
+                .filter(|_| !derivatives.is_empty())
+                .map(|pair| derivatives.get(&pair).copied())
+                .chain(listed_dydx)
+                .collect(),
+            key: ids.first().copied().filter(|_| options.has_side_files()),
+            input_names: matched.map_or_else(|| layout.names_of(&inputs), |like| like.input_names.clone()),
+            target_names: target_names(layout, &targets, like),
+            inputs,
+            targets,
+            by_default,
+        })
+    }
+
+    /// Where the targets stand among the input and target columns.
+    pub fn target_positions(&self) -> Vec<usize> {
+        let mut all = [&self.inputs[..], &self.targets].concat();
+        all.sort_unstable();
+        self.targets.iter().map(|target| all.partition_point(|column| column < target)).collect()
+    }
+
+    /// A line for each role that some column has.
+    pub fn notes(&self, layout: &Layout) -> Vec<String> {
+        let dydx: Vec<usize> = self.dydx.iter().flatten().copied().collect();
+        let mut unread = Columns::new(layout);
+        unread.take(self.inputs.iter().chain(&self.targets).chain(&dydx).copied());
+        let ignored = unread.free();
+        let roles = [("input", &self.inputs), ("target", &self.targets), ("derivative", &dydx), ("ignored", &ignored)];
+        let note = |(role, columns): (&str, &Vec<usize>)| {
+            format!("{role} column{}: {}", if columns.len() > 1 { "s" } else { "" }, listed(&layout.titles(columns)))
+        };
+        let mut notes: Vec<String> = roles.into_iter().filter(|(_, columns)| !columns.is_empty()).map(note).collect();
+        let (unknown, all) = (self.dydx.len() - dydx.len(), self.dydx.len());
+        if unknown > 0 {
+            notes.push(format!("{unknown} of {all} derivatives have no column, and are unknown"));
+        }
+        notes
+    }
+}
+
+/// With `lenient`, a table need not have them: a companion of the training set may lack what was ignored there.
+pub(super) fn ignore_asked(columns: &mut Columns, words: &[String], lenient: bool) -> Result<()> {
+    for word in words {
+        match columns.find_all([word.as_str()]) {
+            Err(_) if lenient => {}
+            found => found?.into_iter().for_each(|column| columns.ignore(column)),
+        }
+    }
+    Ok(())
+}
+
+/// The free columns that are ids, apart from any that is named as a target or that a schema cannot do without.
+fn spare_ids(columns: &Columns, options: &ReadOptions) -> Vec<usize> {
+    let like = options.like.as_ref();
+    if like.is_some_and(|like| like.input_names.is_empty() && columns.free().len() <= like.inputs) {
+        return Vec::new();
+    }
+    let known = like.map_or(&[][..], |like| &like.target_names);
+    let targets: HashSet<usize> =
+        options.target_columns.iter().chain(known).filter_map(|name| columns.named(name)).collect();
+    columns.ids().into_iter().filter(|id| !targets.contains(id)).collect()
+}
+
+pub(super) fn target_names(layout: &Layout, targets: &[usize], like: Option<&Schema>) -> Vec<String> {
+    let own = layout.names_of(targets);
+    like.filter(|like| like.target_names.len() == own.len()).map_or(own, |like| like.target_names.clone())
+}
+
+fn take_inputs(columns: &mut Columns, like: &Schema) -> Result<Vec<usize>> {
+    let (mut inputs, mut missing, names) = (Vec::new(), Vec::new(), &columns.layout.names);
+    for name in &like.input_names {
+        let found = columns.free_named(name);
+        columns.take(found);
+        found.map_or_else(|| missing.push(name.clone()), |column| inputs.push(column));
+    }
+    let (missing, present) = (listed(&missing), listed(names));
+    ensure!(missing.is_empty(), Data, "input columns are missing or ignored: {missing}; the table has {present}");
+    let wanted: HashSet<&String> = like.input_names.iter().collect();
+    let is_wanted = |name: &&String| wanted.contains(name);
+    if let Some(twin) = columns.free().into_iter().map(|column| &names[column]).find(is_wanted) {
+        refuse!("two columns are named `{twin}`")
+    }
+    Ok(inputs)
+}
+
+/// Finds the targets' derivative columns, by their y and x. Those of ignored columns are ignored too.
+fn take_derivatives(
+    columns: &mut Columns,
+    pattern: &str,
+    targets: &[usize],
+    optional: bool,
+) -> Result<HashMap<(usize, usize), usize>> {
+    ensure!(
+        pattern.contains("{x}") && (pattern.contains("{y}") || targets.len() <= 1),
+        Setting,
+        "--dydx-columns needs {{x}}, and with several targets {{y}}, as in 'd{{y}}_d{{x}}'; `{pattern}` lacks one"
+    );
+    // Another output's derivatives are no inputs either.
+    let all = columns.derivatives(pattern);
+    columns.take(all.iter().map(|found| found.column));
+    if let Some(y) = all.iter().filter_map(|found| found.y).find(|&y| columns.is_free(y)) {
+        let y = columns.layout.title(y);
+        ensure!(optional, Data, "column {y} has derivatives, so it is no input; add it to --target-column or --ignore");
+    }
+    let is_target: HashSet<&usize> = targets.iter().collect();
+    let by_pair = all.iter().filter_map(|found| Some(((found.y.or(targets.first().copied())?, found.x), found.column)));
+    let found: HashMap<_, _> = by_pair.filter(|((y, _), _)| is_target.contains(y)).collect();
+    ensure!(
+        optional || found.keys().any(|&(_, x)| columns.is_free(x)),
+        Data,
+        "no column is named like `{pattern}`, with {{y}} a target ({}) and {{x}} an input; see --target-column",
+        listed(&columns.layout.titles(targets))
+    );
+    Ok(found)
+}

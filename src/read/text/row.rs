@@ -1,0 +1,230 @@
+//! Reading one row's cells, and wording what is wrong with them.
+
+use super::cells::{Cell, could_be_thousands, quoted, small_whole_number, text_of};
+use super::layout::Layout;
+use super::roles::Roles;
+use crate::Result;
+use crate::data::matrix::Content;
+use crate::data::schema::counted;
+use crate::error::ensure;
+use crate::read::refuse;
+
+/// What spreadsheets call a last row that is not an example.
+const SUMMARIES: [&str; 5] = ["total", "totals", "grand total", "sum", "mean"];
+
+/// What becomes of a row with a missing cell.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Missing {
+    Drop,
+    /// Refuse it, and name the options that would help.
+    Offer,
+    /// Refuse it, in a file that those options do not apply to.
+    Refuse,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Expect {
+    Anything,
+    Number,
+    NumberOrUnknown,
+    NumberOrClass,
+}
+
+pub(super) struct RowReader<'a> {
+    /// By column; stale where the column is not read or holds a class's name.
+    pub numbers: Vec<f64>,
+    /// The lone target as it was typed, and how it reads.
+    pub label: (String, Cell),
+    /// Words such as `NA` that are known to be classes, or `None` if any may be.
+    pub classes: Option<&'a [String]>,
+    layout: &'a Layout,
+    expected: Vec<Expect>,
+    missing: Missing,
+    line: u64,
+    /// The first cell that is one of [`SUMMARIES`], described, and its line.
+    first_summary: Option<(String, u64)>,
+    /// The first cell with each decimal mark, described. One file may not have both.
+    first_point: Option<String>,
+    first_comma: Option<String>,
+    /// Whether the commas in numbers are known not to separate thousands.
+    comma_is_decimal: bool,
+}
+
+impl<'a> RowReader<'a> {
+    pub fn new(layout: &'a Layout, roles: &Roles, content: Content, missing: Missing) -> Self {
+        let mut expected = vec![Expect::Anything; layout.width];
+        let input = if content == Content::Slopes { Expect::NumberOrUnknown } else { Expect::Number };
+        let target = if roles.targets.len() == 1 { Expect::NumberOrClass } else { Expect::Number };
+        roles.inputs.iter().for_each(|&column| expected[column] = input);
+        roles.targets.iter().for_each(|&column| expected[column] = target);
+        roles.dydx.iter().flatten().for_each(|&column| expected[column] = Expect::NumberOrUnknown);
+        Self {
+            numbers: vec![0.0; layout.width],
+            label: (String::new(), Cell::Text),
+            classes: Some(&[]),
+            layout,
+            expected,
+            missing,
+            line: 0,
+            first_summary: None,
+            first_point: None,
+            first_comma: None,
+            comma_is_decimal: layout.separator == b';',
+        }
+    }
+
+    /// Reads a row, and says whether it is complete.
+    pub fn read<'c>(&mut self, cells: impl Iterator<Item = &'c [u8]>, line: u64) -> Result<bool> {
+        self.line = line;
+        let (width, mut count, mut outcome) = (self.layout.width, 0, Ok(true));
+        for (column, cell) in cells.enumerate() {
+            if column < width || !cell.is_empty() {
+                count = column + 1;
+            }
+            if column >= width {
+                continue;
+            }
+            if let Some(value) = small_whole_number(cell).filter(|_| self.expected[column] != Expect::NumberOrClass) {
+                self.numbers[column] = value;
+                continue;
+            }
+            if matches!(self.expected[column], Expect::Anything | Expect::NumberOrClass)
+                && self.first_summary.is_none()
+                && SUMMARIES.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+            {
+                self.first_summary = Some((self.describe(column, cell), line));
+            }
+            if self.expected[column] != Expect::Anything && outcome.is_ok() {
+                match self.read_cell(column, cell) {
+                    Ok(true) => {}
+                    incomplete_or_wrong => outcome = incomplete_or_wrong,
+                }
+            }
+        }
+        // A wrong count explains a wrong cell, so it comes first.
+        ensure!(
+            count == width,
+            Data,
+            "line {line} has {}, but the table has {}",
+            counted(count, "cell"),
+            counted(width, "column")
+        );
+        outcome
+    }
+
+    /// Reads a row that has no values, and says whether it is complete.
+    pub fn read_empty(&mut self, line: u64) -> Result<bool> {
+        self.read(std::iter::repeat_n(&[][..], self.layout.width), line)
+    }
+
+    /// Refuses what only the whole file shows to be ambiguous.
+    pub fn finish(&self, rows: usize) -> Result<()> {
+        if let Some((cell, _)) = self.first_summary.as_ref().filter(|(_, line)| *line == self.line && rows > 2) {
+            refuse!("{cell}, so that row seems to sum up the table; delete it, or if it is an example move it up")
+        }
+        match &self.first_comma {
+            Some(first) if !self.comma_is_decimal => {
+                refuse!(
+                    "{first}, whose comma could mark decimals or thousands; write decimal points, and no thousands marks"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn place(&self, column: usize) -> String {
+        format!("line {}, column {}", self.line, self.layout.title(column))
+    }
+
+    fn describe(&self, column: usize, cell: &[u8]) -> String {
+        format!("{} is {}", self.place(column), if cell.is_empty() { "empty".into() } else { quoted(cell) })
+    }
+
+    fn read_cell(&mut self, column: usize, cell: &[u8]) -> Result<bool> {
+        let expected = self.expected[column];
+        let read =
+            if expected == Expect::NumberOrClass { self.read_label(column, cell)? } else { Cell::read_as_number(cell) };
+        self.numbers[column] = match read {
+            Cell::Number(value) | Cell::CommaNumber(value) => {
+                ensure!(
+                    (value as f32).is_finite(),
+                    Data,
+                    "{}; values must be finite and within ±3.4e38",
+                    self.describe(column, cell)
+                );
+                self.check_decimal_mark(column, cell, matches!(read, Cell::CommaNumber(_)))?;
+                value
+            }
+            Cell::Missing if expected == Expect::NumberOrUnknown => f64::NAN,
+            Cell::Missing if self.missing == Missing::Drop => return Ok(false),
+            Cell::Text if expected == Expect::NumberOrClass => f64::NAN,
+            Cell::Missing | Cell::Text => refuse!("{}", self.refusal(column, cell, read)),
+        };
+        Ok(true)
+    }
+
+    /// Keeps the lone target's text, and says what it counts as.
+    fn read_label(&mut self, column: usize, cell: &[u8]) -> Result<Cell> {
+        let text = text_of(cell, || self.place(column))?;
+        ensure!(
+            !text.contains('\n'),
+            Data,
+            "{}, which spans lines; is a quote left open?",
+            self.describe(column, cell)
+        );
+        let may_be_class = !matches!(text, "" | "NaN") && self.missing != Missing::Drop;
+        let (kept, counted) = match Cell::read(cell) {
+            Cell::Number(value) if !(value as f32).is_finite() => (Cell::Text, Cell::Text),
+            Cell::Missing if self.classes.is_some_and(|known| known.iter().any(|class| class == text)) => {
+                (Cell::Text, Cell::Text)
+            }
+            Cell::Missing if self.classes.is_none() && may_be_class => (Cell::Missing, Cell::Text),
+            read => (read, read),
+        };
+        self.label.0.clear();
+        self.label.0.push_str(text);
+        self.label.1 = kept;
+        Ok(counted)
+    }
+
+    fn check_decimal_mark(&mut self, column: usize, cell: &[u8], has_comma: bool) -> Result<()> {
+        if has_comma {
+            self.comma_is_decimal |= !could_be_thousands(cell);
+            if self.first_comma.is_none() {
+                self.first_comma = Some(self.describe(column, cell));
+            }
+        } else if self.first_point.is_none() && cell.contains(&b'.') {
+            self.first_point = Some(self.describe(column, cell));
+        }
+        if let (Some(point), Some(comma)) = (&self.first_point, &self.first_comma) {
+            refuse!("{comma}, but {point}; write all numbers with one decimal mark, and no thousands marks")
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, column: usize, cell: &[u8], read: Cell) -> String {
+        let (what, title) = (self.describe(column, cell), self.layout.title(column));
+        let title = if title.contains(|letter: char| !letter.is_alphanumeric() && letter != '_') {
+            format!("'{title}'")
+        } else {
+            title
+        };
+        match (read, self.missing) {
+            (Cell::Missing, Missing::Refuse) => format!("{what}, a missing value; this file must be complete"),
+            (Cell::Missing, _) if self.expected[column] == Expect::NumberOrClass => {
+                let otherwise = if cell.is_empty() { "" } else { ", or if it is a class give --task classify" };
+                format!("{what}, a missing target; leave out such rows with --drop-incomplete{otherwise}")
+            }
+            (Cell::Missing, _) => {
+                format!(
+                    "{what}, a missing value; leave out such rows with --drop-incomplete, or the column with --ignore {title}"
+                )
+            }
+            (_, Missing::Refuse) => format!("{what}, not a number"),
+            _ => format!(
+                "{what}, not a number; correct it, leave the column out with --ignore {title}, \
+                 or if it holds the classes give --target-column {title}"
+            ),
+        }
+    }
+}
