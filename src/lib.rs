@@ -9,7 +9,7 @@
 //!
 //! let data = Dataset::classes(images.view(), &labels)?;
 //! let model = Trainer::new(&Device::auto()).hidden([32]).invariant_to(Transform::IMAGE).fit(&data)?;
-//! assert_eq!(model.predict(test.view())?.names(), labels);
+//! assert_eq!(model.classify(test.view())?, labels);
 //! # Ok::<(), tangentprop::Error>(())
 //! ```
 //!
@@ -29,7 +29,7 @@
 //!
 //! The feature `files` adds `read`, for IDX, NumPy, text and pictures; `onnx` adds `Model::to_onnx`; and `cli`, the
 //! default, adds both and the command. Turn default features off to get the library alone.
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod autoencoder;
 mod backend;
@@ -56,7 +56,7 @@ pub use autoencoder::{Autoencoder, LayerEpoch};
 pub use backend::{Adapter, Terms};
 pub use data::{Dataset, IntoDataset, Schema, Shape, Task};
 pub use device::Device;
-pub use error::{Error, Result};
+pub use error::{Error, Result, SettingError};
 pub use model::{Encoder, Evaluator, Model, Precision, Predictions, Scores};
 pub use neighbors::{Distance, Index, Neighbors, Search, tangent_distance};
 pub use objective::Attack;

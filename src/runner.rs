@@ -78,7 +78,7 @@ impl Runner {
     }
 
     fn load(&self, device: &Device, examples: &Examples, size: usize) -> Result<Loaded> {
-        let mut engine = device.engine(self.tensors.clone())?;
+        let mut engine = device.engine(&self.tensors)?;
         let id = engine.load(self.pass.clone(), examples, size, Reuse::Never)?;
         Ok(Loaded { engine, id, is_gpu: device.is_gpu(), rows: (0..size as u32).collect() })
     }

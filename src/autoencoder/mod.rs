@@ -116,8 +116,8 @@ impl Autoencoder {
     }
 
     fn check(&self, widths: &[usize]) -> Result<()> {
-        ensure!(!self.contraction.is_empty(), Setting, "an encoder needs a weight for its contraction");
-        ensure!(self.batch > 0, Setting, "a batch needs at least one example");
+        ensure!(!self.contraction.is_empty(), Setting(None), "an encoder needs a weight for its contraction");
+        ensure!(self.batch > 0, Setting(None), "a batch needs at least one example");
         Network::check_widths(widths)?;
         self.contraction.iter().try_for_each(|&weight| check_weight("the contraction", weight))?;
         check_weight("the learning rate", self.learning_rate.unwrap_or(0.0))?;
@@ -146,7 +146,7 @@ impl Autoencoder {
         let (tensors, pass) =
             plan(&encoder.layers[0], inputs, loss, self.contraction[at.min(self.contraction.len() - 1)]);
         let (batch, epochs) = (self.batch.min(examples.len()), self.epochs(examples.len()));
-        let mut engine = device.engine(tensors)?;
+        let mut engine = device.engine(&tensors)?;
         let pass = engine.load(pass, examples, batch, Reuse::Often)?;
         let mut feed = Feed::new((0..examples.len() as u32).collect(), batch, Key::new(seed, Stream::Shuffle));
         let per_epoch = feed.steps_per_round();
@@ -193,7 +193,7 @@ fn encode(layer: &Dense, examples: &Examples, device: &Device) -> Result<Example
     let network = Network { layers: vec![layer.clone()], activation: Activation::Sigmoid, activated_last: true };
     let mut tensors = Vec::new();
     let pass = network.add_frozen_to(&mut tensors).prediction();
-    let mut engine = device.engine(tensors)?;
+    let mut engine = device.engine(&tensors)?;
     let (pass, rows) =
         (engine.load(pass, examples, examples.len(), Reuse::Never)?, (0..examples.len() as u32).collect::<Vec<_>>());
     let codes = engine.collect(pass, Minibatch::new(examples, &rows, Key(0)))?.remove(0);

@@ -7,7 +7,7 @@ const UNITS: usize = 7;
 fn run(x: &[f32], loss: Loss, parameters: &[f64]) -> (Terms, Vec<f64>) {
     let examples = Examples::of(Table::new(x.into(), INPUTS));
     let (tensors, pass) = plan(&Dense::zeroed(INPUTS, UNITS), &examples[Field::Inputs], loss, 0.75);
-    let mut engine = Device::reference().engine(tensors).unwrap();
+    let mut engine = Device::reference().engine(&tensors).unwrap();
     engine.write(Store::Values, parameters).unwrap();
     let pass = engine.load(pass, &examples, 1, Reuse::Never).unwrap();
     engine.run(pass, Minibatch::new(&examples, &[0], Key(0))).unwrap();

@@ -54,7 +54,7 @@ pub(crate) trait Engine: Send {
 
     /// A copy of a whole store.
     fn read(&mut self, store: Store) -> Result<Vec<f64>> {
-        let mut values = crate::data::allocate(self.store_len())?;
+        let mut values = crate::memory::allocate(self.store_len())?;
         self.read_pieces(store, &mut |piece| {
             values.extend(piece);
             Ok(())

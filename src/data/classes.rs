@@ -1,8 +1,8 @@
 //! Class names: as they were typed, in ascending order.
 
 use super::Targets;
-use super::matrix::reserve;
 use crate::error::ensure;
+use crate::memory::reserve;
 use crate::{Error, Result};
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
@@ -145,9 +145,12 @@ pub(crate) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>>
 
 /// The rows of the first `count` examples of each class, ascending.
 pub(crate) fn first_of_each(targets: &Targets, count: usize) -> Result<Vec<usize>> {
-    ensure!(count > 0, Setting, "the number of examples per class must be at least 1");
+    ensure!(count > 0, Setting("per_class"), "the number of examples per class must be at least 1");
     let Targets::Classes { labels, names } = targets else {
-        return Err(Error::Setting("a number of examples per class was asked for, but the data has no classes".into()));
+        return Err(Error::setting(
+            "per_class",
+            "a number of examples per class was asked for, but the data has no classes",
+        ));
     };
     let mut seen = vec![0; names.len()];
     let early = |&row: &usize| {

@@ -1,8 +1,9 @@
 //! Giving a dataset its tangents and wanted slopes.
 
-use super::matrix::{Content, MatrixBuilder, allocate, axes_text, unusable};
+use super::matrix::{Content, MatrixBuilder, axes_text, unusable};
 use super::{Dataset, Matrix, Tangents, Targets};
 use crate::error::ensure;
+use crate::memory::allocate;
 use crate::{Error, Result};
 use ndarray::{ArrayView, Dimension};
 
@@ -159,7 +160,11 @@ impl Dataset {
 }
 
 fn check_step(step: f64) -> Result<()> {
-    ensure!(step.is_finite() && step != 0.0, Setting, "the step must be a finite number other than 0, not {step}");
+    ensure!(
+        step.is_finite() && step != 0.0,
+        Setting("step"),
+        "the step must be a finite number other than 0, not {step}"
+    );
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Numbers kept in f32 without losing columns such as 1e9 ± 1.
 
 use crate::error::ensure;
+use crate::memory::{allocate, reserve};
 use crate::{Error, Result};
 use ndarray::{Array2, ArrayView, Dimension};
 use std::ops::Range;
@@ -241,21 +242,6 @@ pub(crate) fn gather<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Res
     Ok(gathered)
 }
 
-/// An empty vector with room for `count` values, or an error where `Vec::with_capacity` would abort.
-pub(crate) fn allocate<T>(count: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    reserve(&mut values, count)?;
-    crate::memory::prefer_huge_pages(&mut values);
-    Ok(values)
-}
-
-pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
-    values.try_reserve(more).or_else(|_| values.try_reserve_exact(more)).map_err(|_| {
-        let gigabytes = (values.len() as f64 + more as f64) * size_of::<T>() as f64 / 1e9;
-        Error::Data(format!("there is not enough memory for {gigabytes:.1} GB of data; use fewer examples"))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -267,10 +253,5 @@ mod tests {
         let matrix = Matrix::from_view(data.view(), "x").unwrap();
         assert_eq!(matrix.origin, [1e9 + 1.0, 0.0, 0.0, 0.1, 0.0]);
         assert_eq!(matrix.row(1).collect::<Vec<_>>(), [1e9 - 1.0, f64::from(0.7f32), 255.0, 0.1, 0.0]);
-    }
-
-    #[test]
-    fn an_allocation_that_fails_is_an_error() {
-        assert!(allocate::<f32>(usize::MAX).unwrap_err().to_string().contains("not enough memory"));
     }
 }

@@ -12,7 +12,7 @@ mod strays;
 
 pub use dataset::{Dataset, IntoDataset};
 pub(crate) use dataset::{Tangents, Targets};
-pub(crate) use matrix::{Matrix, allocate};
+pub(crate) use matrix::Matrix;
 pub(crate) use scale::{Scale, sample_rows, spread};
 pub use schema::{Schema, Task};
 pub use shape::Shape;

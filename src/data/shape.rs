@@ -59,7 +59,7 @@ impl FromStr for Shape {
             Some(&[samples]) => Ok(Self::signal(samples, 1)),
             Some(&[height, width]) => Ok(Self::image(height, width, 1)),
             Some(&[height, width, channels]) => Ok(Self::image(height, width, channels)),
-            _ => Err(Error::Setting(format!("`{text}` is not a shape such as 28x28, 32x32x3, 150 or 1x150x6"))),
+            _ => Err(Error::setting(None, format!("`{text}` is not a shape such as 28x28, 32x32x3, 150 or 1x150x6"))),
         }
     }
 }

@@ -27,7 +27,7 @@ pub struct Device {
 
 #[derive(Clone)]
 enum Backend {
-    /// Left for each job to settle.
+    /// Each job chooses for itself.
     Auto,
     Cpu,
     Reference,
@@ -147,7 +147,7 @@ impl Device {
         self.is_gpu() && self.auto.is_none()
     }
 
-    /// Settles `auto` for a job and does the work there. If a GPU that `auto` chose fails, the work is called again
+    /// Resolves `auto` for a job and does the work there. If a GPU that `auto` chose fails, the work is called again
     /// with the CPU.
     pub(crate) fn run<T>(&self, job: Job, mut work: impl FnMut(&Self) -> Result<T>) -> Result<T> {
         let Some(auto) = &self.auto else { return work(self) };
@@ -158,7 +158,7 @@ impl Device {
         if let Some(gpu) = gpu {
             *auto.chosen() = Some(gpu.name.clone());
             match work(&Self { backend: Backend::Gpu(gpu), ..self.clone() }) {
-                Err(Error::Device(_)) => *auto.chosen() = None,
+                Err(Error::Device(_) | Error::OutOfMemory(_)) => *auto.chosen() = None,
                 outcome => return outcome,
             }
         }
@@ -166,7 +166,7 @@ impl Device {
     }
 
     /// Puts tensors on the device.
-    pub(crate) fn engine(&self, tensors: Vec<Tensor>) -> Result<Box<dyn Engine>> {
+    pub(crate) fn engine(&self, tensors: &[Tensor]) -> Result<Box<dyn Engine>> {
         Ok(match &self.backend {
             Backend::Auto | Backend::Cpu => Box::new(CpuEngine::<f32>::new(tensors, self.threads)?),
             Backend::Reference => Box::new(CpuEngine::<f64>::new(tensors, self.threads)?),

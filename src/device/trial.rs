@@ -104,19 +104,19 @@ impl Step {
             .with(Field::Tangents, table(widths[0], 2))
             .with(Field::Targets, table(widths[widths.len() - 1], 3));
         let (mut tensors, mut pass) = (Vec::new(), Pass::default());
-        let network = Network::random(widths, Activation::Silu, 0)?.add_to(&mut tensors, |_| Learning::Optimised(1.0));
-        let (wiring, tangent, jets) = (network.add_buffers(&mut pass), Slabs::one(1), Slabs::between(0, 2));
-        wiring.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
-        wiring.gather(&mut pass, Field::Tangents, tangent);
-        wiring.forward(&mut pass, jets);
+        let stored = Network::random(widths, Activation::Silu, 0)?.add_to(&mut tensors, |_| Learning::Optimised(1.0));
+        let (network, tangent, jets) = (stored.add_buffers(&mut pass), Slabs::one(1), Slabs::between(0, 2));
+        network.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
+        network.gather(&mut pass, Field::Tangents, tangent);
+        network.forward(&mut pass, jets);
         pass.push(LossGradient {
             fit: Some(Fit { targets: Field::Targets, weight: 1.0 }),
             penalty: Some(Penalty { slabs: tangent, on: Penalize::Logits, weight: 0.5, sampled: false, slopes: None }),
-            ..LossGradient::new(wiring.outputs(), wiring.adjoints(), Loss::Squared)
+            ..LossGradient::new(network.outputs(), network.adjoints(), Loss::Squared)
         });
-        wiring.backward(&mut pass, jets, Slabs::NONE);
+        network.backward(&mut pass, jets, Slabs::NONE);
         let flops = pass.flops(&tensors) * batch as f64;
-        let mut engine = device.engine(tensors)?;
+        let mut engine = device.engine(&tensors)?;
         let pass = engine.load(pass, &examples, batch, Reuse::Often)?;
         Ok(Self { engine, pass, examples, rows: (0..batch as u32).collect(), flops })
     }

@@ -53,13 +53,17 @@ pub struct Timings {
 
 impl Workload {
     fn data(&self) -> Result<Dataset> {
-        ensure!(self.widths.len() >= 2 && self.batch > 0, Setting, "a workload needs inputs, outputs and a batch");
+        ensure!(
+            self.widths.len() >= 2 && self.batch > 0,
+            Setting(None),
+            "a workload needs inputs, outputs and a batch"
+        );
         Network::check_widths(&self.widths)?;
         let (inputs, outputs) = (self.widths[0], self.widths[self.widths.len() - 1]);
         let batch_numbers = self.batch.saturating_mul(self.tangents.saturating_add(1)).saturating_mul(inputs);
         ensure!(
             batch_numbers <= MOST_NUMBERS,
-            Setting,
+            Setting(None),
             "a batch and its tangents may hold at most {MOST_NUMBERS} numbers"
         );
         let count = self.batch * (MOST_NUMBERS / 8 / batch_numbers).clamp(1, BATCHES).max(outputs.div_ceil(self.batch));
@@ -130,7 +134,7 @@ pub fn peak_speed(device: &Device, patience: Duration) -> Result<f64> {
     (0..16).for_each(|_| network.forward(&mut pass, Slabs::PRIMAL));
     let examples = Examples::of(Table::new(random(rows * width, 1).to_vec(), width));
     let (flops, all) = (pass.flops(&tensors) * rows as f64, (0..rows as u32).collect::<Vec<_>>());
-    let mut engine = device.engine(tensors)?;
+    let mut engine = device.engine(&tensors)?;
     let id = engine.load(pass, &examples, rows, Reuse::Often)?;
     engine.tune()?;
     let seconds = median_seconds(patience, |times| {

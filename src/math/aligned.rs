@@ -1,7 +1,7 @@
 //! Memory that starts on a cache line.
 
 use super::real::Real;
-use crate::{Error, Result};
+use crate::Result;
 use std::ops::{Deref, DerefMut};
 
 pub(crate) const CACHE_LINE: usize = 64;
@@ -14,14 +14,7 @@ pub(crate) struct Aligned<T> {
 
 impl<T: Real> Aligned<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
-        let mut values: Vec<T> =
-            bytemuck::allocation::try_zeroed_vec(len.saturating_add(CACHE_LINE)).map_err(|()| {
-                let size = (len as f64 * size_of::<T>() as f64 / 1e9).ceil();
-                Error::Device(format!(
-                    "out of memory: {size} GB more was needed; use a smaller network or fewer tangents"
-                ))
-            })?;
-        crate::memory::prefer_huge_pages(&mut values);
+        let mut values: Vec<T> = crate::memory::zeroed(len.saturating_add(CACHE_LINE))?;
         let start = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
         values.truncate(start + len);
         Ok(Self { values, start })

@@ -1,10 +1,10 @@
 //! A trained encoder, and the tangents that it has learned.
 
 use super::ModelDefinition;
-use crate::data::allocate;
 use crate::error::ensure;
 use crate::math::Team;
 use crate::math::real::{dot, vectorized};
+use crate::memory::allocate;
 use crate::objective::leading_tangents;
 use crate::op::Slabs;
 use crate::store::{Container, open, write_whole};
@@ -68,7 +68,11 @@ impl Encoder {
     pub(crate) fn check_tangent_count(&self, count: usize) -> Result<usize> {
         let rank = self.definition.network.widths().into_iter().min().expect("a network has layers");
         let most = rank.min(MOST_TANGENTS);
-        ensure!((1..=most).contains(&count), Setting, "this encoder gives from 1 to {most} tangents, not {count}");
+        ensure!(
+            (1..=most).contains(&count),
+            Setting(None),
+            "this encoder gives from 1 to {most} tangents, not {count}"
+        );
         Ok(rank)
     }
 

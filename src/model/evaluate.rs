@@ -65,7 +65,7 @@ impl<'a> Tally<'a> {
 
     fn add(&mut self, first: usize, part: Predictions) -> Result<()> {
         let Targets::Values(targets) = &self.data.targets else {
-            self.classes.extend(part.classes());
+            self.classes.extend(part.classes()?);
             return Ok(());
         };
         let misses = targets.slice(first..first + part.values().nrows()).to_array() - part.values();

@@ -40,6 +40,13 @@ pub struct Evaluator<T> {
     jacobian: Vec<T>,
 }
 
+impl<T> std::fmt::Debug for Evaluator<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (inputs, outputs) = (self.input_columns.len(), self.output_columns.len());
+        f.debug_struct("Evaluator").field("inputs", &inputs).field("outputs", &outputs).finish_non_exhaustive()
+    }
+}
+
 impl Model {
     /// An evaluator that computes in `f32` or `f64`.
     pub fn evaluator<T: Precision>(&self) -> Result<Evaluator<T>> {

@@ -1,8 +1,9 @@
 //! Outputs and Jacobians for many examples at once.
 
 use super::{Model, ModelDefinition};
-use crate::data::allocate;
+use crate::error::ensure;
 use crate::math::real::softmax;
+use crate::memory::allocate;
 use crate::op::{Field, Table};
 use crate::{Dataset, Error, IntoDataset, Result};
 use ndarray::{Array2, Array3, ArrayView2};
@@ -20,23 +21,31 @@ impl<'a> Predictions<'a> {
         self.values.view()
     }
 
-    /// The number of each example's largest output, which indexes the model's [`classes`](crate::Schema::classes).
-    pub fn classes(&self) -> Vec<usize> {
-        self.values.rows().into_iter().map(|row| best_output(row.iter().copied())).collect()
+    /// The number of each example's class, which indexes the model's [`classes`](crate::Schema::classes).
+    /// It is an error for a regression.
+    pub fn classes(&self) -> Result<Vec<usize>> {
+        self.check_has_classes()?;
+        Ok(self.values.rows().into_iter().map(|row| best_output(row.iter().copied())).collect())
     }
 
-    /// The name of each example's class; empty for regression.
+    /// The name of each example's class. A regression has none; [`Model::classify`] makes that an error.
     pub fn names(&self) -> Vec<&'a str> {
-        self.classes().into_iter().filter_map(|class| self.classes.get(class)).map(String::as_str).collect()
+        self.classes().into_iter().flatten().map(|class| self.classes[class].as_str()).collect()
     }
 
-    /// The softmax of the logits, N×K.
-    pub fn probabilities(&self) -> Array2<f64> {
+    /// The softmax of the logits, N×K. It is an error for a regression.
+    pub fn probabilities(&self) -> Result<Array2<f64>> {
+        self.check_has_classes()?;
         let mut probabilities = self.values.clone();
         for mut row in probabilities.rows_mut() {
             softmax(row.as_slice_mut().expect("rows are contiguous"));
         }
-        probabilities
+        Ok(probabilities)
+    }
+
+    fn check_has_classes(&self) -> Result<()> {
+        ensure!(!self.classes.is_empty(), Data, "the model is a regression, so it has values and no classes");
+        Ok(())
     }
 }
 
@@ -56,6 +65,12 @@ impl Model {
         })?;
         let values = Array2::from_shape_vec((data.len(), outputs), all).expect("whole rows");
         Ok(Predictions { values, classes: &self.schema().classes })
+    }
+
+    /// The name of each example's class. It is an error for a regression.
+    pub fn classify<'a>(&self, data: impl IntoDataset<'a>) -> Result<Vec<&str>> {
+        let predictions = self.predict(data)?;
+        predictions.check_has_classes().map(|()| predictions.names())
     }
 
     /// Hands over the predictions for consecutive parts of the data, each with the number of its first example, for

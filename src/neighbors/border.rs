@@ -3,7 +3,8 @@
 //! Smoothing and tangents repeat an image's edge pixels, which suits a photograph. Of a tightly cropped glyph it
 //! makes every stroke that touches the edge endless, so that no tangent moves its end.
 
-use crate::data::{Matrix, allocate, spread};
+use crate::data::{Matrix, spread};
+use crate::memory::allocate;
 use crate::{Dataset, Result, Shape};
 
 /// The background is looked for in this many images.

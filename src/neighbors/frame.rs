@@ -3,9 +3,9 @@
 use super::components::{Axes, centre};
 use super::plane_set::{Orthonormalizer, PlaneSet};
 use crate::Result;
-use crate::data::allocate;
 use crate::math::product::panel_width;
 use crate::math::real::{add_scaled, dot, vectorized};
+use crate::memory::allocate;
 
 /// A page of jets has about this many rows or numbers, whichever is less, but it fills at least one panel.
 const PAGE_ROWS: usize = 4096;

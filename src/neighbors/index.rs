@@ -10,10 +10,11 @@ use super::pruned::Sketches;
 use super::ranking::Ranking;
 use super::shortlist::Shortlist;
 use super::{QUERY_BLOCK, Search, meeting, plain};
-use crate::data::{Targets, allocate};
+use crate::data::Targets;
 use crate::device::Job;
 use crate::error::ensure;
 use crate::math::Team;
+use crate::memory::allocate;
 use crate::preprocess::Preprocessing;
 use crate::transform::InputSpace;
 use crate::{Dataset, Device, IntoDataset, Result, Schema};
@@ -201,7 +202,7 @@ impl Index {
 }
 
 pub(super) fn check_k(k: usize, count: usize) -> Result<()> {
-    ensure!((1..=count).contains(&k), Setting, "k must be from 1 to the number of examples, {count}, not {k}");
+    ensure!((1..=count).contains(&k), Setting(None), "k must be from 1 to the number of examples, {count}, not {k}");
     Ok(())
 }
 

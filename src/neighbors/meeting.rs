@@ -32,9 +32,12 @@ pub(super) fn check(queries: &PlaneSet, examples: &PlaneSet, distance: Distance)
         return Ok(());
     }
     let is_two_sided = distance == Distance::TwoSided && queries.slabs() > 1 && examples.slabs() > 1;
-    Err(Error::Setting(format!(
-        "the planes of nearly all queries and examples meet, because their tangents span every direction in which \
-         they differ, so the distances are all 0; use fewer tangents, or --distance {}",
-        if is_two_sided { "one-sided" } else { "euclidean" }
-    )))
+    Err(Error::setting(
+        "distance",
+        format!(
+            "the planes of nearly all queries and examples meet, because their tangents span every direction in which \
+         they differ, so the distances are all 0; use fewer tangents, or the {} distance",
+            if is_two_sided { "one-sided" } else { "Euclidean" }
+        ),
+    ))
 }

@@ -28,7 +28,7 @@ impl PlaneSet {
         what: &str,
     ) -> Result<Self> {
         let (width, mut tensors) = (data.input_count(), Vec::new());
-        let generators = InputSpace::new(&preprocessing, width, &mut tensors).tangents(transforms)?;
+        let generators = InputSpace::new(preprocessing, width, &mut tensors).tangents(transforms)?;
         let points = preprocessing.points(data.inputs, threads);
         let mut given = data.tangents.map_or_else(Table::default, |tangents| {
             let values = preprocessing.directions(tangents.values, width, threads);

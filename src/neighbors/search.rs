@@ -13,6 +13,7 @@ const USUAL_SMOOTHING: f64 = 0.14;
 
 /// What is measured between a query x and an example p, whose tangents are the columns of T_x and T_p.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Distance {
     /// ‖x − p‖.
     Euclidean,
@@ -92,8 +93,8 @@ impl Search {
     /// Blurs images and signals by this many pixels first. By default, images are blurred by 0.14 √side where
     /// spatial transformations are in use, and nothing else is. Before a blur, images on a plain background get one
     /// more pixel of it on each side.
-    pub fn smooth(self, sigma: f64) -> Self {
-        Self { smoothing: Some(sigma), ..self }
+    pub fn smooth(self, sigma: impl Into<Option<f64>>) -> Self {
+        Self { smoothing: sigma.into(), ..self }
     }
 
     /// Whether inputs are normalised as for training, which is the default. Distances are then in normalised units.
@@ -127,7 +128,7 @@ impl Search {
         ensure!(u32::try_from(data.len()).is_ok(), Data, "an index holds at most {} examples", u32::MAX);
         ensure!(
             !self.transforms.iter().any(|transform| matches!(transform, Transform::Noise(_))),
-            Setting,
+            Setting("invariant"),
             "`noise` points another way each time, so it spans no plane to measure from; leave it out"
         );
         data.check_axes(&self.transforms, self.normalize, self.smoothing(data.shape))?;

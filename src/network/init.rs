@@ -15,13 +15,17 @@ const FIRST_FREQUENCY: f32 = 3.0;
 impl Network {
     /// Refuses sizes that no machine would train, before memory is taken.
     pub fn check_widths(widths: &[usize]) -> Result<()> {
-        ensure!(widths.len() <= MOST_LAYERS + 1, Setting, "a network has at most {MOST_LAYERS} layers");
+        ensure!(widths.len() <= MOST_LAYERS + 1, Setting("hidden"), "a network has at most {MOST_LAYERS} layers");
         let in_range = widths.iter().all(|width| (1..=MOST_WIDTH).contains(width));
-        ensure!(in_range, Setting, "each layer must have from 1 to {MOST_WIDTH} units, but the widths are {widths:?}");
+        ensure!(
+            in_range,
+            Setting("hidden"),
+            "each layer must have from 1 to {MOST_WIDTH} units, but the widths are {widths:?}"
+        );
         let count: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
         ensure!(
             count <= MOST_PARAMETERS,
-            Setting,
+            Setting("hidden"),
             "the network has {count} parameters, and the limit is {MOST_PARAMETERS}"
         );
         Ok(())

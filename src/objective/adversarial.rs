@@ -13,6 +13,7 @@ const REACH: f32 = 2.5;
 /// A search for the worst change to an example, of at most ε in each normalised input. Images stay in their range.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Attack {
     /// The fast gradient sign method (Goodfellow et al. 2015): one step of ε.
     Fgsm {
@@ -38,10 +39,14 @@ impl Attack {
 
     pub(crate) fn check(self) -> Result<()> {
         let (epsilon, steps) = self.size_and_steps();
-        ensure!((0.0..=1e30).contains(&epsilon), Setting, "epsilon must be a finite number, 0 or more, not {epsilon}");
+        ensure!(
+            (0.0..=1e30).contains(&epsilon),
+            Setting("epsilon"),
+            "epsilon must be a finite number, 0 or more, not {epsilon}"
+        );
         ensure!(
             (1..=MOST_STEPS).contains(&steps),
-            Setting,
+            Setting("attack_steps"),
             "an attack takes from 1 to {MOST_STEPS} steps, not {steps}"
         );
         Ok(())

@@ -6,6 +6,7 @@ use super::{BufferId, Field, Slabs, TensorId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Penalize {
     /// The change in the last layer's outputs, ½‖Jτ − s‖²
     Logits,

@@ -42,13 +42,13 @@ impl Preprocessing {
     pub fn fit(data: &Dataset, normalized: bool, smoothing: f64) -> Result<Self> {
         ensure!(
             (0.0..=MOST_SMOOTHING).contains(&smoothing),
-            Setting,
+            Setting("smooth"),
             "smoothing must be from 0 to {MOST_SMOOTHING} pixels"
         );
         ensure!(
             smoothing == 0.0 || data.shape.is_some(),
-            Setting,
-            "smoothing needs to know how the inputs lie in space; give their shape (--shape 28x28)"
+            Setting("shape"),
+            "smoothing needs to know how the inputs lie in space; give their shape, such as 28x28"
         );
         let (shape, extremes) = (data.shape, Extremes::of(&data.inputs));
         let pixels = shape.map_or_else(|| extremes.look_like_pixels(), |shape| !shape.is_signal());

@@ -7,8 +7,9 @@ use super::targets::RawTargets;
 use super::{Rows, idx, npy, refuse};
 use crate::Result;
 use crate::data::Matrix;
-use crate::data::matrix::{Content, MatrixBuilder, allocate, axes_text, rows_and_width, unusable};
+use crate::data::matrix::{Content, MatrixBuilder, axes_text, rows_and_width, unusable};
 use crate::error::ensure;
+use crate::memory::allocate;
 use std::collections::HashMap;
 use std::io::{self, Read};
 

@@ -2,9 +2,10 @@
 
 use super::refuse;
 use crate::data::classes::ClassCollector;
-use crate::data::matrix::{gather, reserve};
+use crate::data::matrix::gather;
 use crate::data::{Matrix, Targets};
 use crate::error::ensure;
+use crate::memory::reserve;
 use crate::{Result, Task};
 use std::collections::BTreeSet;
 use unicode_normalization::UnicodeNormalization;

@@ -33,11 +33,15 @@ use std::path::{Path, PathBuf};
 /// ```
 pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let path = path.as_ref();
-    ensure!(options.transformed.is_some() == options.step.is_some(), Setting, "--transformed and --step go together");
+    ensure!(
+        options.transformed.is_some() == options.step.is_some(),
+        Setting("step"),
+        "transformed examples and the step that made them must be given together"
+    );
     ensure!(
         options.dydx.is_none() || options.dydx_columns.is_none(),
-        Setting,
-        "give --dydx or --dydx-columns, not both"
+        Setting("dydx_columns"),
+        "derivatives can come from a file or from columns, but not from both"
     );
     let mut loader = Loader {
         options,

@@ -107,7 +107,7 @@ impl Situation<'_> {
         let is_large = count > if self.classifies() { 20_000 } else { 4000 };
         let batch = asked.batch.unwrap_or(if is_large { 128 } else { 64 }).min(count);
         let unlabelled_batch = asked.unlabelled_batch.unwrap_or(if self.on_encoder { 128 } else { 192 });
-        ensure!(batch > 0 && unlabelled_batch > 0, Setting, "a batch needs at least one example");
+        ensure!(batch > 0 && unlabelled_batch > 0, Setting(None), "a batch needs at least one example");
         let unlabelled_batch = unlabelled_batch.min(self.unlabelled());
         let steps_per_epoch = steps_per_epoch([count, batch], [self.unlabelled(), unlabelled_batch]);
         let term = |asked: Option<f64>, usual| if semi_supervised { asked.unwrap_or(usual) } else { 0.0 };
@@ -157,35 +157,35 @@ impl Situation<'_> {
         let sources = "give tangents or slopes, an invariance (--invariant image), or an encoder";
         ensure!(
             self.has_tangents() || recipe.lambda == 0.0,
-            Setting,
+            Setting(None),
             "λ weighs the tangent penalty, but there are no tangents; {sources}"
         );
         ensure!(
             trainer.unlabelled.is_none() || self.has_tangents_anywhere(),
-            Setting,
+            Setting(None),
             "unlabelled examples teach through tangents, but they have none; give an invariance (--invariant noise suits \
              any data), an encoder, or tangents of their own"
         );
         ensure!(
             self.classifies() || recipe.penalize == Penalize::Logits,
-            Setting,
+            Setting(None),
             "only classes have probabilities to penalise"
         );
         ensure!(
             recipe.smoothing == 0.0 || data.dydx.is_none(),
-            Setting,
+            Setting(None),
             "slopes along the input axes do not hold for smoothed inputs; turn smoothing off (--smooth 0)"
         );
         ensure!(
             self.is_semi_supervised() || (asked.entropy.is_none() && asked.class_shares.is_none()),
-            Setting,
+            Setting(None),
             "the entropy and class-share terms need classes and unlabelled examples"
         );
         match (&trainer.encoder, recipe.encoder_tangents) {
             (Some(_), Some(0)) => {}
             (Some(encoder), Some(count)) => _ = encoder.check_tangent_count(count)?,
             (encoder, count) => {
-                ensure!(encoder.is_some() || count.is_none(), Setting, "encoder tangents need an encoder")
+                ensure!(encoder.is_some() || count.is_none(), Setting(None), "encoder tangents need an encoder")
             }
         }
         Ok(())

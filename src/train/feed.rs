@@ -7,6 +7,7 @@ use serde::Serialize;
 /// How a gradient becomes a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Optimizer {
     /// Adam, with β = (0.9, 0.999) and ε = 1e-8.
     #[default]
@@ -33,6 +34,7 @@ impl Optimizer {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Schedule {
     /// Falls as ½(1 + cos(πt/T)) over the steps t = 0…T−1
     #[default]

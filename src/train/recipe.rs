@@ -63,10 +63,14 @@ impl Recipe {
         ];
         weights.into_iter().try_for_each(|(name, value)| check_weight(name, value))?;
         if let Optimizer::Sgd { momentum } = self.optimizer {
-            ensure!((0.0..1.0).contains(&momentum), Setting, "momentum must be at least 0 and below 1, not {momentum}");
+            ensure!(
+                (0.0..1.0).contains(&momentum),
+                Setting(None),
+                "momentum must be at least 0 and below 1, not {momentum}"
+            );
         }
         check_epochs(self.epochs)?;
-        ensure!(self.sample_tangents <= MOST_SAMPLES, Setting, "at most {MOST_SAMPLES} tangents can be sampled");
+        ensure!(self.sample_tangents <= MOST_SAMPLES, Setting(None), "at most {MOST_SAMPLES} tangents can be sampled");
         self.adversarial.map_or(Ok(()), Attack::check)
     }
 }
@@ -77,12 +81,12 @@ pub(super) fn steps_per_epoch(labelled: [usize; 2], unlabelled: [usize; 2]) -> u
 }
 
 pub(crate) fn check_weight(name: &str, value: f64) -> Result<()> {
-    ensure!((0.0..=1e30).contains(&value), Setting, "{name} must be a number from 0 to 1e30, not {value:?}");
+    ensure!((0.0..=1e30).contains(&value), Setting(None), "{name} must be a number from 0 to 1e30, not {value:?}");
     Ok(())
 }
 
 pub(crate) fn check_epochs(epochs: usize) -> Result<()> {
-    ensure!((1..=MOST_EPOCHS).contains(&epochs), Setting, "the number of epochs must be from 1 to {MOST_EPOCHS}");
+    ensure!((1..=MOST_EPOCHS).contains(&epochs), Setting(None), "the number of epochs must be from 1 to {MOST_EPOCHS}");
     Ok(())
 }
 

@@ -63,7 +63,7 @@ impl Stepper {
         let resident = if augmenter.is_some() { objective.clean(&examples) } else { Some(labelled_pass) };
         let (device, engine, resident, unlabelled_pass) =
             trainer.device.run(Job { flops, steps, numbers }, |device| {
-                let mut engine = device.engine(tensors.clone())?;
+                let mut engine = device.engine(&tensors)?;
                 let mut load = |pass: &Option<Pass>, examples: Option<&Examples>, batch| {
                     pass.clone()
                         .zip(examples)

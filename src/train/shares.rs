@@ -50,7 +50,7 @@ impl Shares {
         schema.check_inputs(unlabelled, "the unlabelled set")?;
         let labels = data.labels().unwrap_or_default().iter().filter_map(|&label| outputs[label as usize]);
         let given = shares(labels.map(|class| class as usize), schema.outputs);
-        let seen = shares(pilot.predict(sample(unlabelled)?)?.classes().into_iter(), schema.outputs);
+        let seen = shares(pilot.predict(sample(unlabelled)?)?.classes()?.into_iter(), schema.outputs);
         let noise = NOISE * (schema.outputs as f64 / data.len() as f64).sqrt();
         let of_each = reconcile(&given, &seen, noise);
         let lack_a_class = of_each.iter().zip(given).any(|(&share, given)| f64::from(share) < SCARCE * given);

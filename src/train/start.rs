@@ -29,9 +29,10 @@ impl Start {
 /// Settles a choice that the starting point has already made.
 fn inherit<T: PartialEq + Debug>(choice: &mut Option<T>, value: T, what: &str) -> Result<()> {
     if let Some(chosen) = choice.as_ref().filter(|&chosen| *chosen != value) {
-        return Err(Error::Setting(format!(
-            "{what} is {value:?} in the model or encoder to start from, so it cannot be {chosen:?}"
-        )));
+        return Err(Error::setting(
+            None,
+            format!("{what} is {value:?} in the model or encoder to start from, so it cannot be {chosen:?}"),
+        ));
     }
     *choice = Some(value);
     Ok(())
@@ -78,7 +79,11 @@ impl Trainer<'_> {
                 let suits = encoder.as_ref().is_none_or(|encoder| {
                     scaled_alike(&encoder.definition) && encoder.schema().inputs == definition.schema.inputs
                 });
-                ensure!(suits, Setting, "the encoder and the model to start from normalise their inputs differently");
+                ensure!(
+                    suits,
+                    Setting(None),
+                    "the encoder and the model to start from normalise their inputs differently"
+                );
                 inherit(&mut choices.activation, definition.network.activation, "the activation")?;
                 inherit(&mut choices.hidden, hidden(&definition.network), "the list of hidden widths")?;
             }

@@ -126,7 +126,7 @@ impl Stepper {
     /// Takes a step on the first examples, and describes each of its stages for one block of them.
     pub fn profile(&mut self) -> Result<Vec<Stage>> {
         let pass = self.resident.filter(|_| self.augmenter.is_none());
-        let pass = pass.ok_or_else(|| Error::Setting("a step with a closure in it cannot be profiled".into()))?;
+        let pass = pass.ok_or_else(|| Error::setting(None, "a step with a closure in it cannot be profiled"))?;
         let rows: Vec<u32> = (0..self.recipe.batch as u32).collect();
         let update = self.recipe.optimizer.update(self.steps, self.recipe.learning_rate, self.recipe.weight_decay);
         let batch = backend::Minibatch::new(&self.examples, &rows, self.key());

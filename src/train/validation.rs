@@ -26,7 +26,7 @@ pub struct Validation {
 pub(super) fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32>; 2]> {
     ensure!(
         fraction > 0.0 && fraction < 1.0,
-        Setting,
+        Setting(None),
         "the validation fraction must be between 0 and 1, not {fraction}"
     );
     let class = |row: &u32| data.labels().map_or(0, |labels| labels[*row as usize]);
@@ -41,7 +41,7 @@ pub(super) fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32
     }
     ensure!(
         !held.is_empty(),
-        Setting,
+        Setting(None),
         "{fraction} of {} examples leaves none for validation; use a larger fraction",
         data.len()
     );

@@ -95,17 +95,21 @@ impl Transform {
             Self::Scale(_) | Self::Stretch(_) | Self::Shear(_) => 2.0,
             _ => 1e6,
         };
-        ensure!(size > 0.0 && size <= largest, Setting, "the size of `{name}` must be above 0 and at most {largest}");
+        ensure!(
+            size > 0.0 && size <= largest,
+            Setting(None),
+            "the size of `{name}` must be above 0 and at most {largest}"
+        );
         ensure!(
             shape.is_some() || !self.is_spatial(),
-            Setting,
-            "`{name}` needs to know how the inputs lie in space; give their shape (--shape 28x28, or --shape 150 for a signal)"
+            Setting("shape"),
+            "`{name}` needs to know how the inputs lie in space; give their shape, such as 28x28, or 150 for a signal"
         );
         ensure!(
             !(shape.is_some_and(Shape::is_signal)
                 && matches!(self, Self::Rotate(_) | Self::Stretch(_) | Self::Shear(_))),
-            Setting,
-            "`{name}` needs images, but the examples are signals; use `signal`, or give an image's shape (--shape 28x28)"
+            Setting("shape"),
+            "`{name}` needs images, but the examples are signals; use `signal`, or give an image's shape, such as 28x28"
         );
         Ok(())
     }
@@ -117,12 +121,12 @@ fn check_signal_group(transforms: &[Transform], shape: Option<Shape>) -> Result<
     let Some(image) = shape.filter(|shape| !shape.is_signal()) else { return Ok(()) };
     ensure!(
         !transforms.windows(Transform::SIGNAL.len()).any(is_group),
-        Setting,
+        Setting("shape"),
         "`signal` needs signals, but the examples are images of {image}; if they are signals, {}; for images, use \
          `image` or name `gain,offset,shift,scale` in that order",
         match image.channels {
             1 => image.as_signal_advice(),
-            _ => "give their shape as --shape 1xSAMPLESxCHANNELS".into(),
+            _ => "give their shape as 1xSAMPLESxCHANNELS".into(),
         }
     );
     Ok(())
@@ -152,7 +156,7 @@ impl InputSpace {
     /// The generators of these transformations' tangents, in order.
     pub fn tangents(self, transforms: &[Transform]) -> Result<Generators> {
         if transforms.iter().any(|transform| matches!(transform, Transform::Elastic(_))) {
-            return Err(Error::Setting("`elastic` has no tangent; use it for augmentation (--augment elastic)".into()));
+            return Err(Error::setting(None, "`elastic` has no tangent; use it for augmentation"));
         }
         self.generators(transforms)
     }

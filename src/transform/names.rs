@@ -70,7 +70,7 @@ impl Transform {
 
 fn parse_entry(entry: &str) -> Result<Vec<Transform>> {
     let (name, size) = entry.split_once('=').map_or((entry, None), |(name, size)| (name.trim(), Some(size.trim())));
-    let not_a_size = |_| Error::Setting(format!("`{entry}` needs a number after the `=`, as in shift=1.5"));
+    let not_a_size = |_| Error::setting(None, format!("`{entry}` needs a number after the `=`, as in shift=1.5"));
     let size: Option<f32> = size.map(str::parse).transpose().map_err(not_a_size)?;
     let group = |members: &[Transform]| members.iter().map(|member| member.times(size.unwrap_or(1.0))).collect();
     match name.to_lowercase().as_str() {
@@ -80,7 +80,7 @@ fn parse_entry(entry: &str) -> Result<Vec<Transform>> {
             Some(transform) => Ok(vec![size.map_or(transform, transform.parts().2)]),
             None => {
                 let names = usual().map(Transform::name).collect::<Vec<_>>().join(", ");
-                Err(Error::Setting(format!("`{name}` is not a transformation; use image, signal, {names}")))
+                Err(Error::setting(None, format!("`{name}` is not a transformation; use image, signal, {names}")))
             }
         },
     }

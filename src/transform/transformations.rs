@@ -1,8 +1,8 @@
 //! The built-in transformations by themselves: their tangents, and their finite form.
 
 use super::{FiniteTransforms, InputSpace};
-use crate::data::allocate;
 use crate::error::ensure;
+use crate::memory::allocate;
 use crate::op::random::{Key, Stream};
 use crate::op::{Amounts, Examples, Field, Gather, ImageTangents, Mix, Slabs};
 use crate::preprocess::{Preprocessing, Sweep};
@@ -56,7 +56,7 @@ impl<'a> Transformations<'a> {
             (self.preprocessing(transforms)?, Sweep::new(), self.data.input_count());
         let generators = InputSpace::new(&preprocessing, inputs, &mut sweep.tensors).tangents(transforms)?;
         let (count, buffer) = (generators.list.len(), sweep.pass.buffer(inputs));
-        ensure!(count > 0, Setting, "no transformation was named");
+        ensure!(count > 0, Setting(None), "no transformation was named");
         let into = sweep.pass.span(buffer, Slabs::PRIMAL.next(count));
         sweep.pass.push(Gather { field: Field::Inputs, into: Slabs::PRIMAL.of(buffer), mix: Mix::Each });
         sweep.pass.push(ImageTangents { into, generators, mix: Mix::Each });
@@ -67,7 +67,7 @@ impl<'a> Transformations<'a> {
 
     /// s(x, ξ), N×D, where ξ is `amount` times each transformation's size, along all of its tangents at once.
     pub fn apply(&self, transforms: &[Transform], amount: f32) -> Result<Array2<f64>> {
-        ensure!(amount.abs() <= 100.0, Setting, "the amount must be from -100 to 100, not {amount}");
+        ensure!(amount.abs() <= 100.0, Setting(None), "the amount must be from -100 to 100, not {amount}");
         self.moved(transforms, Amounts::Fixed(amount))
     }
 

@@ -107,7 +107,7 @@ fn double_backprop_and_the_jacobian_penalty_have_their_closed_forms() {
     let jacobians = model.jacobian(&data).unwrap();
     assert_close([&whole.penalty], [&mean_half_square(&jacobians)], 1e-5);
 
-    let mut errors = model.predict(&data).unwrap().probabilities();
+    let mut errors = model.predict(&data).unwrap().probabilities().unwrap();
     (0..EXAMPLES).for_each(|at| errors[[at, at % 3]] -= 1.0);
     let pulled = along(&jacobians.permuted_axes([0, 2, 1]), &errors.insert_axis(Axis(1)));
     assert_close([&terms(reference().double_backprop(1.0), &data).0.penalty], [&mean_half_square(&pulled)], 1e-5);
@@ -118,8 +118,9 @@ fn the_divergence_is_that_of_a_small_move_and_holds_its_curvature_constant() {
     let (data, tangents) = (with_tangents(classes(EXAMPLES, 4, 3), 1), random((EXAMPLES, 1, 4), 3));
     let trainer = || reference().normalize(false).penalize(Penalize::Divergence);
     let (terms, model) = terms(trainer(), &data);
-    let at =
-        |by: f64| model.predict((data.inputs() + by * &tangents.slice(s![.., 0, ..])).view()).unwrap().probabilities();
+    let at = |by: f64| {
+        model.predict((data.inputs() + by * &tangents.slice(s![.., 0, ..])).view()).unwrap().probabilities().unwrap()
+    };
     let (p, step) = (at(0.0), 0.01);
     let divergence =
         (&p * ((&p / at(step)).ln() + (&p / at(-step)).ln())).sum() / (2.0 * step * step * EXAMPLES as f64);

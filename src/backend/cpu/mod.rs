@@ -82,13 +82,12 @@ pub(crate) struct CpuEngine<T> {
 }
 
 impl<T: Real> CpuEngine<T> {
-    pub fn new(mut tensors: Vec<Tensor>, threads: usize) -> Result<Self> {
-        let weights = Weights::new(&tensors)?;
-        tensors.iter_mut().for_each(|tensor| tensor.values = Vec::new());
+    pub fn new(tensors: &[Tensor], threads: usize) -> Result<Self> {
+        let weights = Weights::new(tensors)?;
         let moments =
             [Aligned::zeroed(weights.layout.learning_len())?, Aligned::zeroed(weights.layout.learning_len())?];
         Ok(Self {
-            shapes: tensors,
+            shapes: tensors.iter().map(|tensor| Tensor { values: Vec::new(), ..*tensor }).collect(),
             weights,
             moments,
             passes: Vec::new(),

@@ -128,7 +128,12 @@ impl Gpu {
         if let Some(why) = self.lost.get() {
             return Err(self.lost(why));
         }
-        ensure!(memory.is_none(), Device, "{} is out of memory; use a smaller batch or network, or the CPU", self.name);
+        ensure!(
+            memory.is_none(),
+            OutOfMemory,
+            "{} is out of memory; use a smaller batch or network, or the CPU",
+            self.name
+        );
         if let Some(cause) = internal.or(invalid) {
             return Err(Error::Device(format!(
                 "{} refused its work; use the CPU, and report this: {cause}",

@@ -53,9 +53,9 @@ pub(crate) struct GpuEngine {
 }
 
 impl GpuEngine {
-    pub fn new(gpu: &Arc<Gpu>, tensors: Vec<Tensor>, tile: Option<Tile>) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, tensors: &[Tensor], tile: Option<Tile>) -> Result<Self> {
         gpu.guard(|| {
-            let layout = TensorLayout::new(&tensors, gpu.binding_len());
+            let layout = TensorLayout::new(tensors, gpu.binding_len());
             let (len, gradient) = (layout.layout.len, gpu.storage(0)?);
             let mut engine = Self {
                 gpu: Arc::clone(gpu),
@@ -71,7 +71,7 @@ impl GpuEngine {
                 update: [].into(),
                 in_flight: InFlight::default(),
             };
-            engine.upload(Store::Values, tensors.into_iter().flat_map(|tensor| tensor.values))?;
+            engine.upload(Store::Values, tensors.iter().flat_map(|tensor| &tensor.values).copied())?;
             Ok(engine)
         })
     }

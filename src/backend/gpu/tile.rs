@@ -235,7 +235,7 @@ impl std::str::FromStr for Tile {
     fn from_str(text: &str) -> Result<Self, Error> {
         Self::CHOICES.into_iter().find(|tile| tile.to_string() == text).ok_or_else(|| {
             let choices = Self::CHOICES.map(|tile| tile.to_string()).join(", ");
-            Error::Setting(format!("`{text}` is not one of the tile shapes {choices}"))
+            Error::setting(None, format!("`{text}` is not one of the tile shapes {choices}"))
         })
     }
 }

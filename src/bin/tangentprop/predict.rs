@@ -108,12 +108,12 @@ impl Predict {
         schema.task == Some(Task::Classify) && !self.raw && !self.probabilities
     }
 
-    fn answers(&self, schema: &Schema, predictions: &Predictions) -> Answers {
-        match self.probabilities {
-            true => Answers::Numbers(predictions.probabilities()),
-            false if self.writes_classes(schema) => Answers::Classes(predictions.classes()),
+    fn answers(&self, schema: &Schema, predictions: &Predictions) -> tangentprop::Result<Answers> {
+        Ok(match self.probabilities {
+            true => Answers::Numbers(predictions.probabilities()?),
+            false if self.writes_classes(schema) => Answers::Classes(predictions.classes()?),
             false => Answers::Numbers(predictions.values().to_owned()),
-        }
+        })
     }
 
     /// Hands over the answers a part at a time, each with the number of its first example.
@@ -123,7 +123,7 @@ impl Predict {
         data: &Dataset,
         mut write: impl FnMut(usize, Answers) -> io::Result<()>,
     ) -> io::Result<()> {
-        let take = |first, part: Predictions| write(first, self.answers(model.schema(), &part)).map_err(wrapped);
+        let take = |first, part: Predictions| write(first, self.answers(model.schema(), &part)?).map_err(wrapped);
         model.for_each_part(data, take).map_err(unwrapped)
     }
 

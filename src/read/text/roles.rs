@@ -173,8 +173,8 @@ fn take_derivatives(
 ) -> Result<HashMap<(usize, usize), usize>> {
     ensure!(
         pattern.contains("{x}") && (pattern.contains("{y}") || targets.len() <= 1),
-        Setting,
-        "--dydx-columns needs {{x}}, and with several targets {{y}}, as in 'd{{y}}_d{{x}}'; `{pattern}` lacks one"
+        Setting("dydx_columns"),
+        "the pattern of the derivative columns needs {{x}}, and with several targets {{y}}, as in 'd{{y}}_d{{x}}'; `{pattern}` lacks one"
     );
     // Another output's derivatives are no inputs either.
     let all = columns.derivatives(pattern);

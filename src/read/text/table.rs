@@ -7,9 +7,10 @@ use super::roles::Roles;
 use super::row::{Missing, RowReader};
 use super::survey::Expected;
 use crate::data::Matrix;
-use crate::data::matrix::{Content, MatrixBuilder, reserve};
+use crate::data::matrix::{Content, MatrixBuilder};
 use crate::data::schema::{counted, listed};
 use crate::error::ensure;
+use crate::memory::reserve;
 use crate::read::foreign::refuse_foreign;
 use crate::read::keys::Keys;
 use crate::read::labels::LabelColumn;
@@ -49,7 +50,8 @@ impl TextTable {
     pub fn open(source: &Source, expected: Expected, options: &ReadOptions, log: &mut Log) -> Result<Self> {
         ensure!(source.unpacked_length()? > 0, Data, "the file is empty");
         let named = |name: &String| {
-            let unknown = || Error::Setting(format!("`{name}` is not an encoding such as windows-1252 or shift_jis"));
+            let unknown =
+                || Error::setting("encoding", format!("`{name}` is not an encoding such as windows-1252 or shift_jis"));
             encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(unknown)
         };
         let encoding = options.encoding.as_ref().map(named).transpose()?;

@@ -83,6 +83,6 @@ fn chart(title: String, model: &Model, with_tangents: bool) -> Result<Chart> {
 fn surface(model: &Model) -> Result<Array2<f64>> {
     let side = spaced([-REACH, REACH], SURFACE_SIDE);
     let places: Vec<[f64; 2]> = side.clone().flat_map(|y| side.clone().map(move |x| [x, -y])).collect();
-    let probabilities = model.predict(arr2(&places).view())?.probabilities();
+    let probabilities = model.predict(arr2(&places).view())?.probabilities()?;
     Ok((&probabilities.column(1) - &probabilities.column(0)).into_shape_with_order((SURFACE_SIDE, SURFACE_SIDE))?)
 }
