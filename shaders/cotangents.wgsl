@@ -1,5 +1,10 @@
-// The output vectors v that a backward pass turns into Jᵀv, one to a row, in the slabs from FIRST_SLAB on.
-// `outputs` has y and ẏ, `targets` a class or WIDTH values, and `saved` has a where the last layer is activated.
+// Writes the cotangents v, which a backward pass turns into the vector-Jacobian products Jᵀv. Each goes in one slab,
+// starting at FIRST_SLAB.
+//
+// v is a unit vector (UNITS), random ±1 (RANDOM), the output tangent ẏ (TANGENTS), or else the loss gradient ∂E/∂y. If
+// the last layer has an activation, v is then multiplied by σ′(a).
+//
+// `outputs` holds y and ẏ, `targets` holds a class or WIDTH values, and `saved` holds the pre-activation a.
 //
 // uses: shared/block, shared/quads, shared/random, shared/activation, parts/rows, parts/softmax
 // constants: FIRST_SLAB, WIDTH, LANES, UNITS, RANDOM, TANGENTS, CLASS_ERROR, ASCENT, ACTIVATED, ACTIVATION, COTANGENTS
@@ -12,7 +17,7 @@ fn process(lane: Lane) {
     var softmax: Softmax;
     if CLASS_ERROR {
         truth = u32(read_targets(example, 0u, 0u).x);
-        // Without the true class, the softmax is e / (1 − p_class) for all the others.
+        // ASCENT leaves the true class out of the softmax. That divides ∂E/∂y by 1 − p_class, so it cannot underflow.
         softmax = softmax_of(lane, select(WIDTH, truth, ASCENT));
     }
     for (var quad = lane.first; quad < lane.end; quad += LANES) {

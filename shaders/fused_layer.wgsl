@@ -1,8 +1,9 @@
-// Jets times a small layer's weights, inside the fused kernel. forward.wgsl or backward.wgsl finishes each result.
+// Multiplies jets by a small layer's weights, inside the fused kernel.
+// Each product goes to `finish` in forward.wgsl or backward.wgsl.
 //
-// A thread sums one quad of JOINED slabs for each of its team's examples, and the weights come through the cache.
-// A `source` in registers is STAGED: copied first to `staged`, in workgroup memory. `operand` is whichever of the two
-// is then read.
+// A thread accumulates one output quad of JOINED slabs for each of its team's examples, and reads the weights through
+// the cache. If `source` is in registers (STAGED), it is first copied to `staged` in workgroup memory, so that the
+// whole team can read it. `operand` is whichever of those two buffers the product reads.
 //
 // uses: shared/block, shared/team, shared/quads, parts/partial_sums
 // constants: HELD, TEAM, FIRST_SLAB, JOINED, SUMS, DEPTH, QUADS, PARTS, APART, UNROLLED, STAGED, WEIGHTS, TRANSPOSED
@@ -12,7 +13,7 @@
 
 const DEPTH_QUADS = (DEPTH + 3u) / 4u;
 
-// Past the last depth the operand is zero, so the last row of weights can be repeated.
+// Loads one quad of weights. Past DEPTH it repeats the last row, which is harmless because the operand is zero there.
 fn weights_at(depth: u32, column: u32) -> vec4f {
     let at = WEIGHTS + select(min(depth, DEPTH - 1u), depth, DEPTH % 4u == 0u) * QUADS + column;
     if TRANSPOSED {
@@ -28,8 +29,8 @@ fn multiply(part: u32, column: u32) {
             rows[own * JOINED + slab] = row_operand(turn_to(own), select(FIRST_SLAB, 0u, STAGED) + slab);
         }
     }
-    // TURNS is hidden from the compiler. It would write the loop out, and then hold a layer's weights in registers from
-    // one of their uses to the next.
+    // TURNS is a setting so that the compiler cannot see its value. The compiler would otherwise unroll this loop, and
+    // keep a layer's weights in registers from one use to the next.
     for (var turn = 0u; turn < TURNS; turn++) {
         for (var next = 0u; next < UNROLLED; next++) { // unroll
             let quad = (turn * UNROLLED + next) * PARTS + part % PARTS;
@@ -64,8 +65,8 @@ fn run() {
             multiply(part, column);
         }
         add_parts(part == 0u);
-        // Every thread finishes, since a register that is written only sometimes stays in use throughout. A thread with
-        // no result aims past the end of the row, where writes to memory are ignored.
+        // Every thread calls `finish`, because a register that is written conditionally stays allocated throughout. A
+        // thread with no result passes a quad past the end of the row, where writes to memory are ignored.
         let quad = select(QUADS, column, part == 0u);
         for (var own = 0u; own < HELD; own++) { // unroll
             var jet: array<vec4f, JOINED>;

@@ -1,8 +1,8 @@
-// A small layer's gradient inside the fused kernel: δW = Σ z δᵀ over the rows of all slabs, and δb = Σ δa.
+// Computes a small layer's gradient inside the fused kernel: δW = Σ z δᵀ over the rows of all slabs, and δb = Σ δa.
 //
-// The sums stay in registers until the workgroup has been through all its examples. A thread keeps BLOCKS blocks of
-// δW, each of HEIGHT inputs by one quad. Slab 0 of `staged` takes δ, and slab 1 an `input` that is STAGED because it
-// is in registers; `operand` is wherever z can then be read.
+// The sums stay in registers until the workgroup has processed all its examples. Each thread accumulates BLOCKS blocks
+// of δW, each HEIGHT inputs by one quad. Threads share δ through slab 0 of `staged`. If `input` is in registers
+// (STAGED), they share z through slab 1. `operand` is whichever buffer z is then read from.
 //
 // uses: shared/entry, shared/uniforms, shared/team, shared/gradient, parts/partial_sums
 // constants: THREADS, EXAMPLES, HELD, TEAM, INPUTS, QUADS, ACROSS, BLOCKS, HEIGHT, UNROLLED, STAGED, HELD_SLABS
@@ -45,7 +45,7 @@ fn stage(slab: u32) {
 
 fn add_slabs(slabs: u32) {
     for (var slab = 0u; slab < slabs; slab++) {
-        // Registers can be named only by constants, so where there are any, each of their slabs gets a case.
+        // Registers can be indexed only by constants, so if a buffer is in registers, each slab gets its own branch.
         for (var named = 0u; named < HELD_SLABS; named++) { // unroll
             if slab == named {
                 stage(named);
@@ -75,7 +75,7 @@ fn store(slot: u32) {
             }
         }
     }
-    // Each team holds a part of δb.
+    // Each team holds a partial sum of δb.
     add_parts(thread < TEAM);
     if thread < QUADS {
         store_gradient(BIAS_TENSOR, slot, thread, sums[0]);

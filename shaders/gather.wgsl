@@ -1,4 +1,5 @@
-// Copies a table's DIRECTIONS directions into slabs, or MIXES them all into each slab with random signs.
+// Copies each of a table's DIRECTIONS directions into its own slab. With MIXES, each slab instead gets the sum of all
+// the directions, with random signs.
 //
 // uses: shared/block, shared/random, parts/items
 // constants: FIRST_SLAB, QUADS, DIRECTIONS, MIXES, FIRST_DIRECTION, ADDS, SIGNS

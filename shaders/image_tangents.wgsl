@@ -1,4 +1,5 @@
-// An image's tangents: one slab for each generator or, where it MIXES them, SLABS random mixtures of them all.
+// Computes an image's tangents, one slab for each generator. With MIXES, each of the SLABS slabs instead gets the sum
+// of all the tangents, with random signs.
 //
 // uses: shared/block, shared/random, parts/items, parts/image
 // constants: FIRST_SLAB, SLABS, MIXES, FIRST_DIRECTION, ADDS, GENERATOR_COUNT, SIGNS, NOISE

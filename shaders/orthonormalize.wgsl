@@ -1,4 +1,4 @@
-// Gram–Schmidt on SLABS slabs of each example. Each thread keeps to its own quads.
+// Orthonormalises SLABS slabs of each example by Gram–Schmidt. Each thread reads and writes only its own quads.
 //
 // uses: parts/rows
 // constants: FIRST_SLAB, SLABS, LANES, NOTHING_LEFT
@@ -17,7 +17,7 @@ fn process(lane: Lane) {
     for (var done = 0u; done < SLABS; done++) {
         let own = FIRST_SLAB + done;
         let before = slab_dot(lane, own, own);
-        // A second sweep removes what rounding left of the first.
+        // Orthogonalise twice: the second time removes the rounding error of the first.
         for (var sweep = 0u; sweep < 2u * done; sweep++) {
             let earlier = FIRST_SLAB + sweep % done;
             let overlap = slab_dot(lane, own, earlier);

@@ -1,4 +1,5 @@
-// x + Σ ξ τ for generators that move no pixel, with thickening kept in range.
+// Computes x + Σ ξ τ for the transformations that change pixel values without moving pixels. The thickening term is
+// clamped to the range LOW to HIGH.
 //
 // uses: shared/block, shared/quads, parts/items, parts/image
 // constants: SOURCE, INTO, PERTURB_AMOUNTS, PERTURB_NOISE

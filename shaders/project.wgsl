@@ -1,7 +1,9 @@
-// Turns each g = Jᵀv, one to a row, into the tangent λ Σ_l (g·τ_l − s_l) τ_l.
+// Replaces each vector-Jacobian product g = Jᵀv, one per slab, by the tangent λ Σ_l (g·τ_l − s_l) τ_l, where s_l is the
+// target derivative along the direction τ_l.
 //
-// The τ_l are DIRECTIONS slabs of the same buffer or, with none, the input axes. `targets` has the s_l of the first
-// KNOWN directions, as [direction][output]; along the axes it has [output][input], and SCALES the axes' lengths.
+// The τ_l are DIRECTIONS slabs of the same buffer, and `targets` holds the s_l of the first KNOWN of them, as
+// [direction][output]. If DIRECTIONS is 0, the τ_l are the input axes: `targets` is then [output][input], and the
+// tensor at SCALES holds the length of each axis.
 //
 // uses: shared/entry, shared/uniforms, shared/block, parts/rows
 // constants: FIRST_SLAB, LANES, ROWS_AT_ONCE, FIRST_DIRECTION, DIRECTIONS, KNOWN, SCALES
@@ -10,7 +12,7 @@
 
 var<workgroup> residuals: array<array<f32, ROWS_AT_ONCE>, max(DIRECTIONS, 1u)>;
 
-// Each of these returns Σ_l (g·τ_l − s_l)².
+// `along_slabs` and `along_axes` each write the tangent, and return Σ_l (g·τ_l − s_l)².
 fn along_slabs(lane: Lane, slab: u32, weight: f32) -> f32 {
     let example = lane.example;
     var squares = 0.0;

@@ -1,5 +1,5 @@
-// One step of an attack: x ← x + α sign(g), within RADIUS of where it began.
-// Slab 0 is moved, slab ORIGIN remembers where it began, and slab GRADIENT holds g.
+// One step of an adversarial attack: x ← x + STEP sign(g), kept within RADIUS of the starting point.
+// Slab 0 holds x, slab ORIGIN holds the starting point, and slab GRADIENT holds the gradient g.
 //
 // uses: shared/block, shared/quads, shared/random, parts/items
 // constants: ORIGIN, GRADIENT, BEGINS, RANDOM, ATTACK_START

@@ -8,7 +8,8 @@
 
 const NODES = CELLS + 2u;
 
-// Where following the generator for unit time takes each pixel: the exponential of its matrix, as a series.
+// Returns where each pixel ends up after following the generator's flow for unit time. That is a matrix exponential,
+// computed from TERMS terms of its Taylor series.
 fn flow(generator: mat3x4f, pixels: Pixels) -> mat2x4f {
     let start = mat2x4f(vec4f(pixels.x) - CENTRE.x, vec4f(pixels.y) - CENTRE.y);
     var moved = start;
@@ -19,14 +20,14 @@ fn flow(generator: mat3x4f, pixels: Pixels) -> mat2x4f {
     return mat2x4f(moved[0] + CENTRE.x, moved[1] + CENTRE.y);
 }
 
-// The weights of the three nodes around each place.
+// Returns the quadratic B-spline weights of the three nodes around each position.
 fn spline_weights(places: vec4f) -> mat3x4f {
     let ahead = fract(places);
     let behind = 1.0 - ahead;
     return mat3x4f(0.5 * behind * behind, 0.5 + ahead * behind, 0.5 * ahead * ahead);
 }
 
-// A quadratic B-spline through random nodes.
+// Returns each pixel's elastic displacement: a quadratic B-spline with random values at its nodes.
 fn elastic_shift(pixels: Pixels) -> mat2x4f {
     let key = example_key(ELASTIC, pixels.example);
     let x = (vec4f(pixels.x) + 0.5) * f32(CELLS) / f32(COLUMNS);

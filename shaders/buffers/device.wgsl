@@ -1,12 +1,12 @@
-// A buffer in device memory, as [example][slab][quad] from START on.
+// Accessors for a buffer in device memory. It starts at quad START and is laid out as [example][slab][quad].
 //
-// Every file in this folder offers these functions, or those of them that it can. A file that names the buffer
-// `outputs` calls them as `read_outputs` and so on, and does not know where the buffer is.
+// Every file in this folder defines the same accessors, or as many of them as it can support. A shader that lists the
+// buffer `outputs` calls them as `read_outputs` and so on, and need not know where the buffer is stored.
 //
 // uses: shared/block, shared/quads
 // constants: START, SLABS, WIDTH, QUADS
 
-// Finds a row once, for many calls of `load` and `value`.
+// Returns the address of a row, so that many calls of `load` and `value` can share one address calculation.
 fn row(example: u32, slab: u32) -> u32 {
     return START + (example * SLABS + slab) * QUADS;
 }

@@ -1,5 +1,5 @@
-// A buffer that would only be a copy of the inputs and their tangents, read straight from the tables.
-// See device.wgsl for the functions.
+// Accessors for a buffer that would only hold a copy of the inputs and their tangents. They read the example tables
+// directly, which saves the copy. See device.wgsl for the accessors.
 //
 // uses: shared/block
 // buffers: inputs, tangents

@@ -1,5 +1,5 @@
-// A buffer in registers. A thread reaches only its own quad of the example that it has turned to, so only the matrix
-// products can use one. See device.wgsl for the functions.
+// Accessors for a buffer in registers. A thread can reach only its own quad of the example that `turn_to` last
+// selected, so only the matrix products can use such a buffer. See device.wgsl for the accessors.
 //
 // uses: shared/team, shared/quads
 // constants: HELD, SLABS, WIDTH

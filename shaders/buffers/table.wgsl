@@ -1,5 +1,5 @@
-// A table of the examples, whose slabs are its directions. It is only read. See device.wgsl for the functions.
-// ROW_STEP is zero where one row serves every example.
+// Read-only accessors for a table of example data. The slab index selects a direction, such as one tangent. ROW_STEP is
+// zero if all examples share one row. See device.wgsl for the accessors.
 //
 // uses: shared/block
 // constants: ROW_STEP, QUADS

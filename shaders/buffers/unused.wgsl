@@ -1,4 +1,4 @@
-// Stands in for a buffer that is absent, or that nothing reads. See device.wgsl for the functions.
+// Placeholder accessors for a buffer that is absent or never read. See device.wgsl for the accessors.
 
 fn row(example: u32, slab: u32) -> u32 {
     return 0u;

@@ -1,9 +1,9 @@
-// A buffer in workgroup memory, for the workgroup's own examples. See device.wgsl for the functions.
+// Accessors for a buffer in workgroup memory, which holds only this workgroup's examples. See device.wgsl.
 //
 // uses: shared/team, shared/quads
 // constants: EXAMPLES, SLABS, WIDTH, QUADS, STRIDE
 
-// Each index of a nested array is clamped by itself, so that a constant one costs nothing.
+// The array is nested because each index is bounds-checked separately, and the check on a constant index is free.
 var<workgroup> rows: array<array<vec4f, STRIDE>, SLABS * EXAMPLES>;
 
 fn row(example: u32, slab: u32) -> u32 {

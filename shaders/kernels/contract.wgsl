@@ -1,4 +1,5 @@
-// The gradient of λ Σ_j σ′(a_j)² ‖W_j‖², added to δa in `adjoints` and to δW. A workgroup serves four units.
+// Adds the gradient of the contractive penalty λ Σ_j σ′(a_j)² ‖W_j‖² to δa (in `adjoints`) and to δW. Each workgroup
+// handles four units j.
 //
 // uses: shared/entry, shared/uniforms, shared/block, shared/activation, shared/exchange, shared/terms, shared/gradient
 // constants: THREADS, INPUTS, QUADS, ACTIVATION, WEIGHT_TENSOR
@@ -11,7 +12,7 @@ fn weights_at(input: u32, units: u32) -> vec4f {
 
 fn contract(units: u32) {
     let twice_weight = 2.0 * WEIGHT * uniforms.scale;
-    // ‖W_j‖².
+    // The squared norm ‖W_j‖² of each unit's weights.
     var lengths = vec4f(0.0);
     for (var input = thread; input < INPUTS; input += THREADS) {
         lengths += weights_at(input, units) * weights_at(input, units);

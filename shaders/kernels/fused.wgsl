@@ -1,8 +1,8 @@
-// Takes a few examples at a time through a run of operations, which may be a whole pass. No operation but a weight
-// gradient looks beyond one example, so a workgroup needs nothing from the others.
+// The fused kernel: each workgroup takes a few examples at a time through a sequence of operations, which may be a
+// whole pass. Only weight gradients combine examples, so workgroups never need to communicate.
 //
-// The host writes `run_operations`, which calls a copy of each operation's file with barriers between them, and
-// `store_sums`, which stores the terms and gradients that were summed on the way.
+// The host generates two functions. `run_operations` calls a copy of each operation's shader, with barriers between
+// them. `store_sums` stores the objective's terms and the gradients that those operations accumulated.
 //
 // uses: shared/uniforms, shared/team
 // constants: EXAMPLES, SHARDS

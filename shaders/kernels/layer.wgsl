@@ -1,14 +1,14 @@
-// Jets times a large layer's weights, in tiles. forward.wgsl or backward.wgsl finishes each result.
+// Multiplies jets by a large layer's weights, in tiles. Each product goes to `finish` in forward.wgsl or backward.wgsl.
 //
-// A thread's rows are ITEMS items of JOINED slabs each. An item is a whole example where its slabs must meet in
-// `finish`, and otherwise one slab of one example.
+// Each thread computes ITEMS items of JOINED slabs each. An item is a whole example if `finish` needs all its slabs
+// together, and otherwise one slab of one example.
 //
 // uses: shared/uniforms, shared/block, parts/product, parts/partial_sums
 // constants: FIRST_SLAB, SLABS, JOINED, ITEMS, ROWS, ROW_GROUPS, VECTORS, TILES_ACROSS, DEPTH, WEIGHTS, WEIGHT_QUADS
 // buffers: source
 // calls: finish
 
-// An item's example and first slab.
+// Returns an item's example and its first slab.
 fn place_of(item: u32) -> vec2u {
     return vec2u(item / (SLABS / JOINED), FIRST_SLAB + item % (SLABS / JOINED));
 }

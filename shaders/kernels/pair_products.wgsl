@@ -1,4 +1,4 @@
-// The dot product of every row of a page of queries' jets with every row of a page of examples' jets.
+// Computes the dot product of every row in a page of query jets with every row in a page of example jets.
 //
 // uses: parts/product, parts/partial_sums
 // constants: QUERIES, QUERY_SLABS, EXAMPLES, EXAMPLE_SLABS, QUADS, ROWS, VECTORS, TILES_ACROSS
@@ -6,12 +6,12 @@
 // Read: [query][slab][depth] and [example][slab][depth], with rows padded by zeros to QUADS quads.
 @group(0) @binding(0) var<storage, read> queries: array<vec4f>;
 @group(1) @binding(0) var<storage, read> examples: array<vec4f>;
-// Written: [query][its slab][the example's slab][example], so that `shortlist` reads neighbouring addresses.
+// Written: [query][query slab][example slab][example], so that the reads in `shortlist` are coalesced.
 @group(2) @binding(0) var<storage, read_write> products: array<vec4f>;
 
 const RESULT_QUADS = EXAMPLE_SLABS * EXAMPLES / 4u;
 
-// A short page repeats its last row; what follows from that is never read.
+// Rows past the end of a short page repeat its last row. Their products are never read.
 fn row_left(index: u32) -> u32 {
     return min(index * QUADS, arrayLength(&queries) - QUADS);
 }

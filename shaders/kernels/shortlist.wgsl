@@ -1,22 +1,22 @@
 // Turns each pair's products into a lower bound on its squared distance, and keeps each query's lowest bounds.
 // src/neighbors/solve.rs derives the bound.
 //
-// A workgroup serves one query. Each of its LANES threads takes every LANES-th example and keeps a sorted list of
-// its own, so the threads never meet. Whatever a list has dropped lies beyond its last entry.
+// Each workgroup handles one query. Each of its LANES threads takes every LANES-th example and keeps its own sorted
+// list, so the threads never synchronise. No bound that a list has dropped is lower than the list's last entry.
 //
 // uses: shared/entry
 // constants: QUERY_SLABS, EXAMPLE_SLABS, EXAMPLES, SOLVED, MARGIN, LANES, KEPT
 
 struct Page {
-    // The number of its first example, and how many it has.
+    // The index of the page's first jet, and its number of jets.
     first: u32,
     count: u32,
-    // Each foot's squared length, less its slack.
+    // For each plane, the squared length of its foot (its point nearest the centre), minus an allowance for rounding.
     heights: array<f32>,
 }
 
 struct Entry {
-    // The complement of the bound's bits: greater for a lower bound, and zero where the entry is empty.
+    // The bitwise complement of the bound, so a lower bound has a greater merit. Zero marks an empty entry.
     merit: u32,
     example: u32,
 }
@@ -25,7 +25,7 @@ struct Entry {
 // Read and written: [query][KEPT][LANES].
 @group(0) @binding(2) var<storage, read_write> lists: array<Entry>;
 @group(1) @binding(1) var<storage, read> examples: Page;
-// Read: as `pair_products` left them.
+// Read: the output of `pair_products`.
 @group(2) @binding(0) var<storage, read_write> products: array<f32>;
 
 // The entry for row i and column j ≤ i of a lower triangle is at i (i + 1) / 2 + j.
@@ -35,7 +35,8 @@ fn product(query: u32, row: u32, example: u32, column: u32) -> f32 {
     return products[((query * QUERY_SLABS + row) * EXAMPLE_SLABS + column) * EXAMPLES + example];
 }
 
-// SOLVED is EXAMPLE_SLABS, or 1 where the query has no tangents and so leaves the example's orthonormal.
+// Returns the lower bound for one pair. SOLVED is the size of the Gram matrix: EXAMPLE_SLABS, or 1 if the query has no
+// tangents, because the example's basis then stays orthonormal and needs no elimination.
 fn bound(query: u32, example: u32) -> f32 {
     var gram = array<f32, TRIANGLE>();
     gram[0] = queries.heights[query] + examples.heights[example] - 2.0 * product(query, 0u, example, 0u);
@@ -64,7 +65,7 @@ fn bound(query: u32, example: u32) -> f32 {
         let last = SOLVED - done;
         let start = last * (last + 1u) / 2u;
         least_pivot = min(least_pivot, gram[start + last]);
-        // After a pivot that is too small nothing more is eliminated, so that nothing overflows.
+        // Elimination stops after a pivot that is too small, so that nothing overflows.
         let inverse = select(0.0, 1.0 / max(gram[start + last], MARGIN), least_pivot > MARGIN);
         for (var i = 0u; i < SOLVED; i++) { // unroll
             for (var j = 0u; j < SOLVED; j++) { // unroll
@@ -83,7 +84,7 @@ fn run(query: u32) {
     }
     let list = query * KEPT * LANES + thread;
     let last = list + (KEPT - 1u) * LANES;
-    // Short pages take turns among the lanes.
+    // The lane follows from the example's index in the whole set, so short pages do not all go to the first lanes.
     for (var example = (thread - examples.first) % LANES; example < examples.count; example += LANES) {
         let entry = Entry(~bitcast<u32>(bound(query, example)), examples.first + example);
         if entry.merit > lists[last].merit {

@@ -1,19 +1,19 @@
-// The optimiser's step, four parameters at a time. PARTS threads first add up the gradient's slots.
+// The optimiser's step, on four parameters at a time. First, PARTS threads add up their gradient over its slots.
 //
-// PLACES has, for each tensor: its first quad, its inputs, the quads in a row, and the first quad of its transpose,
-// or NO_TRANSPOSE. RATES has its multiple of the learning rate, and its rate as a running mean.
+// PLACES holds, for each tensor: its first quad, its number of inputs, the quads in a row, and the first quad of its
+// transpose or NO_TRANSPOSE. RATES holds its learning-rate multiplier in x or, for a running mean, a fixed rate in y.
 //
 // uses: shared/entry, shared/uniforms, shared/gradient, parts/partial_sums
 // constants: PARTS, APART, SLOT_QUADS, TENSORS, PLACES, NO_TRANSPOSE, FRESH_FIRST, FRESH_SECOND, EPSILON
 // settings: RATES
 
 @group(1) @binding(1) var<storage, read_write> tensors: array<vec4f>;
-// In single values, since a quad of a tensor is spread over four rows of its transpose.
+// Indexed by scalar, because one quad of a tensor is spread over four rows of its transpose.
 @group(1) @binding(2) var<storage, read_write> transposes: array<f32>;
 @group(1) @binding(3) var<storage, read_write> first_moments: array<vec4f>;
 @group(1) @binding(4) var<storage, read_write> second_moments: array<vec4f>;
 
-// Adam's direction, or that of gradient descent with momentum.
+// Updates the moments, and returns the step direction of Adam or of gradient descent with momentum.
 fn direction(at: u32, slope: vec4f) -> vec4f {
     if uniforms.adam == 0u {
         first_moments[at] = uniforms.momentum * first_moments[at] + slope;

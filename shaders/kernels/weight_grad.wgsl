@@ -1,17 +1,18 @@
-// The gradients of several layers at once: δW = Σ z δᵀ over the rows of all SLABS slabs, and δb = Σ δa.
+// Computes the gradients of several layers at once: δW = Σ z δᵀ over the rows of all SLABS slabs, and δb = Σ δa.
 //
-// The rows are cut into SLOTS runs, each with workgroups and a slot of its own. Of a run's workgroups the first
-// BIAS_GROUPS sum the biases, and each of the TILES others a tile of some layer's weights.
+// The rows are split into SLOTS ranges, each with its own workgroups and its own gradient slot. In each range, the
+// first BIAS_GROUPS workgroups sum the biases, and each of the other TILES sums one tile of one layer's weights.
 //
-// Each entry of LEFTS, RIGHTS and ADJOINTS is a buffer's first quad, its slabs and its width. Each entry of
-// WEIGHT_TENSORS and BIAS_TENSORS is what `store_gradient` takes, and then the first tile or thread of that tensor.
+// Each entry of LEFTS, RIGHTS and ADJOINTS is a buffer's first quad, its number of slabs and its width. Each entry of
+// WEIGHT_TENSORS and BIAS_TENSORS is the `tensor` argument of `store_gradient`, followed by the index of that tensor's
+// first tile (for weights) or first thread (for a bias).
 //
 // uses: shared/entry, shared/uniforms, shared/block, shared/gradient, parts/product, parts/partial_sums
 // constants: THREADS, SLABS, SLOTS, TILES, BIAS_GROUPS, ROWS, VECTORS, ACROSS, DENSE, HAS_GATHERED, GATHERED_TENSOR
 // constants: LAYERS, LEFTS, RIGHTS, WEIGHT_TENSORS, BIASES, ADJOINTS, BIAS_TENSORS
 // buffers: gathered
 
-// The buffers of this workgroup's layer: z and δ, or the other way round where the weights are tied.
+// The operands of this workgroup's layer: z on the left and δ on the right, or the reverse if the weights are tied.
 var<private> left: vec3u;
 var<private> right: vec3u;
 var<private> left_is_gathered: bool;
@@ -24,7 +25,7 @@ fn start_of(buffer: vec3u, example: u32, slab: u32) -> u32 {
     return buffer.x + (example * buffer.y + slab) * quads_in(buffer);
 }
 
-// Where every buffer has just the SLABS slabs, it is DENSE, and its rows simply follow one another.
+// Returns the address of a row. DENSE means that every buffer has exactly SLABS slabs, so the rows are contiguous.
 fn row_start(buffer: vec3u, index: u32) -> u32 {
     return select(start_of(buffer, index / SLABS, index % SLABS), buffer.x + index * quads_in(buffer), DENSE);
 }
@@ -51,7 +52,7 @@ fn load_right(start: u32, quad: u32) -> vec4f {
     return jets[start + quad];
 }
 
-// The start and end of a slot's run of `count` rows.
+// Returns the start and end of a slot's share of `count` rows.
 fn run_of(slot: u32, count: u32) -> vec2u {
     return min(vec2u(slot, slot + 1u) * ((count + SLOTS - 1u) / SLOTS), vec2u(count));
 }
@@ -68,7 +69,7 @@ fn sum_weights(slot: u32, index: u32) {
     let across = (quads_in(right) + VECTORS * ACROSS - 1u) / (VECTORS * ACROSS);
     let tile = vec2u((index - tensor.w) % across, (index - tensor.w) / across);
     let rows = run_of(slot, SLABS * uniforms.count);
-    // A copy of the loop for each case keeps the choice out of it.
+    // Each branch gets its own inlined copy of the product, which keeps this test out of the inner loop.
     if HAS_GATHERED && tensor.x == GATHERED_TENSOR {
         left_is_gathered = true;
         multiply(tile, rows.x, rows.y);
@@ -100,7 +101,7 @@ fn sum_bias(slot: u32, index: u32) {
     let examples = run_of(slot, uniforms.count);
     if quad < quads_in(adjoints) {
         var sum = vec4f(0.0);
-        // Several loads at a time, so that their waits overlap.
+        // Issue eight loads at a time, so that their latencies overlap.
         for (var first = examples.x; first < examples.y; first += 8u) {
             for (var next = 0u; next < 8u; next++) { // unroll
                 sum += select(vec4f(0.0), jets[start_of(adjoints, first + next, 0u) + quad], first + next < examples.y);

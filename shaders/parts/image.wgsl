@@ -1,4 +1,4 @@
-// Images and their generators, four values of one example to a thread. The image is in slab SOURCE.
+// Applies generators of transformations to the image in slab SOURCE. Each thread handles four values of one example.
 //
 // A generator's columns are (u, thicken), (v, noise) and (gain, offset, 0, 0): see `Generator` in src/op.
 //
@@ -21,7 +21,7 @@ fn pixels_of(example: u32, quad: u32) -> Pixels {
     return Pixels(example, quad, vec4i(places % COLUMNS), vec4i(places / COLUMNS));
 }
 
-// The pixels' channels at other places, with the edge repeated.
+// Reads the image at other coordinates, in the same channels as `pixels`. Coordinates are clamped to the edge.
 fn values_at(pixels: Pixels, x: vec4i, y: vec4i) -> vec4f {
     let columns = vec4u(clamp(x, vec4i(0), vec4i(i32(COLUMNS) - 1)));
     let lines = vec4u(clamp(y, vec4i(0), vec4i(i32(HEIGHT) - 1)));
@@ -30,7 +30,7 @@ fn values_at(pixels: Pixels, x: vec4i, y: vec4i) -> vec4f {
     return vec4f(value_jets(image, at.x), value_jets(image, at.y), value_jets(image, at.z), value_jets(image, at.w));
 }
 
-// The columns are I_x and I_y.
+// Returns the image gradient, from derivative-of-Gaussian filters. The columns are I_x and I_y.
 fn gaussian_gradient(pixels: Pixels) -> mat2x4f {
     var gradient = mat2x4f();
     if NEEDS_GRADIENT {
@@ -67,7 +67,8 @@ fn pointwise_terms(generator: mat3x4f, pixels: Pixels, noise: u32) -> vec4f {
     return generator[2].x * above_zero + generator[2].y + generator[1].w * random_signs(noise, features_of(pixels.quad));
 }
 
-// The generator of one example's finite move, with each ξ = fixed + spread × uniform.
+// Returns Σ ξ G over the generators G, which generates one example's finite transformation. Each amount is
+// ξ = fixed + spread × r, with r uniform in [−1, 1).
 fn finite_move(key: u32, fixed: f32, spread: f32) -> mat3x4f {
     var sum = mat3x4f();
     for (var at = 0u; at < GENERATOR_COUNT; at++) {

@@ -1,4 +1,4 @@
-// Runs an operation that gives each example ITEMS independent pieces of work, one to a thread.
+// Runs an operation that has ITEMS independent work items for each example. Each item goes to one thread.
 //
 // uses: shared/entry, shared/team
 // constants: THREADS, EXAMPLES, ITEMS, ROUNDS

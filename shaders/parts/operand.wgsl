@@ -1,8 +1,9 @@
-// One side of a tiled product, on its way through workgroup memory: SLICE_QUADS × GROUPS blocks of 4×4 values.
+// Stages one operand of a tiled product in workgroup memory, one slice of the depth (the summed dimension) at a time. A
+// slice is SLICE_QUADS × GROUPS blocks of 4×4 values.
 //
-// The matrix's rows run either ALONG_DEPTH or across it. Both kinds are copied as they are, a quad to a thread, and a
-// block is transposed in registers, which costs nothing. Neighbouring threads take neighbouring quads of a row, and
-// PADDING sends those to different banks.
+// The matrix's rows run either along the depth (ALONG_DEPTH) or across it. Both layouts are copied unchanged, one quad
+// per thread, because a block can be transposed in registers for free. Adjacent threads take adjacent quads of a row,
+// and PADDING keeps their stores free of bank conflicts.
 //
 // uses: shared/entry
 // constants: THREADS, PARTS, SLICE_QUADS, GROUPS, PADDING, FETCHES, ALONG_DEPTH
@@ -10,16 +11,16 @@
 
 const BLOCKS = SLICE_QUADS * GROUPS;
 
-// [row of the block][turn][part][group], where the depth is 4 (turn × PARTS + part).
-// Each index of a nested array is clamped by itself, so that a constant one costs nothing.
+// Laid out as [row of the block][turn][part][group], where the depth is 4 (turn × PARTS + part).
+// The array is nested because each index is bounds-checked separately, and the check on a constant index is free.
 var<workgroup> tile: array<array<array<array<vec4f, GROUPS + PADDING>, PARTS>, SLICE_QUADS / PARTS>, 4>;
-// The next slice waits here while this one is multiplied.
+// The next slice is prefetched into these registers while the current one is multiplied.
 var<private> fetched: array<vec4f, FETCHES>;
-// What stays the same from slice to slice: the start of a row along the depth, or the quad of a row across it.
+// The part of each address that is the same for every slice: the row's start if ALONG_DEPTH, and otherwise the quad.
 var<private> anchors: array<u32, FETCHES>;
 
-// Which row of which block one of this thread's quads is, as (row, depth / 4, group). Constants are kept apart from the
-// thread's number, so that fetches share their arithmetic.
+// Locates one of this thread's quads in the slice, as (row of the block, depth / 4, group). The constant terms are kept
+// separate from the thread index, so that the fetches can share their index arithmetic.
 fn element(fetch: u32) -> vec3u {
     let at = thread + fetch * THREADS % BLOCKS;
     let row = fetch * THREADS / BLOCKS + select(at / BLOCKS, 0u, BLOCKS % THREADS == 0u);
@@ -27,12 +28,12 @@ fn element(fetch: u32) -> vec3u {
     return vec3u(row, select(vec2u(at / GROUPS % SLICE_QUADS, at % GROUPS), along, ALONG_DEPTH));
 }
 
-// Its depth, in the slice that starts at `start`.
+// Returns the depth of one of this thread's quads, in the slice that starts at `start`.
 fn depth_of(fetch: u32, start: u32) -> u32 {
     return start + 4u * element(fetch).y + select(element(fetch).x, 0u, ALONG_DEPTH);
 }
 
-// Groups past the edge of the matrix read whatever is there. Their sums are never stored.
+// Sets the anchors for a tile. Groups past the matrix's edge read arbitrary values, but their sums are never stored.
 fn begin(first_group: u32) {
     for (var fetch = 0u; fetch < FETCHES; fetch++) { // unroll
         anchors[fetch] = first_group + element(fetch).z;
@@ -42,7 +43,7 @@ fn begin(first_group: u32) {
     }
 }
 
-// The first slice may start below zero.
+// Loads the slice at depth `start` into `fetched`. For the first slice, `start` may have wrapped below zero.
 fn prefetch(start: u32) {
     for (var fetch = 0u; fetch < FETCHES; fetch++) { // unroll
         if ALONG_DEPTH {
@@ -53,7 +54,7 @@ fn prefetch(start: u32) {
     }
 }
 
-// Zeroes so many depths at the start of the fetched slice.
+// Zeroes the prefetched slice at its first `depths` depths.
 fn skip(depths: u32) {
     for (var fetch = 0u; fetch < FETCHES; fetch++) { // unroll
         fetched[fetch] = select(fetched[fetch], vec4f(0.0), depth_of(fetch, 0u) < depths);
@@ -69,7 +70,7 @@ fn commit() {
     }
 }
 
-// Four rows of the matrix, whichever way they run.
+// Returns one 4×4 block. Its vectors are pieces of four rows of the matrix, whichever way those run.
 fn block(turn: u32, part: u32, group: u32) -> mat4x4f {
     var rows: mat4x4f;
     for (var row = 0u; row < 4u; row++) { // unroll

@@ -1,12 +1,13 @@
-// A thread's SUMS running sums. Where a sum is long and there are few of them, PARTS threads that are APART apart
-// each take a part of it.
+// Each thread's SUMS accumulators. If the sums are long and few, each one is split among PARTS threads, whose indices
+// are APART apart.
 //
 // uses: shared/entry, shared/exchange
 // constants: SUMS, PARTS, APART, BATCH, BATCHES
 
 var<private> sums: array<vec4f, SUMS>;
 
-// Leaves the whole sums with the first part, which `leads`. Every thread of the workgroup must make the call.
+// Adds the partial sums into the threads of the first part, for which `leads` is true. It contains barriers, so every
+// thread of the workgroup must call it.
 fn add_parts(leads: bool) {
     for (var batch = 0u; batch < BATCHES; batch++) { // unroll
         workgroupBarrier();

@@ -1,7 +1,7 @@
-// A tiled, register-blocked matrix product. Its two sides, `left` and `right`, are copies of operand.wgsl.
+// A tiled, register-blocked matrix product. Its operands, `left` and `right`, are each a copy of operand.wgsl.
 //
-// A workgroup is PARTS × DOWN × ACROSS threads, and each keeps ROWS × VECTORS quads of sums. Part p takes every
-// PARTS-th quad of the depth, so the order of each sum depends on PARTS and not on the shape of the tile.
+// A workgroup has PARTS × DOWN × ACROSS threads, and each accumulates ROWS × VECTORS quads. Each part takes every
+// PARTS-th quad of the depth (the summed dimension), so the order of summation depends on PARTS but not on the tile.
 //
 // uses: shared/entry, shared/quads, parts/partial_sums
 // constants: PARTS, DOWN, ACROSS, ROWS, ROW_GROUPS, VECTORS, SLICE_QUADS, STEPS, LEFT_ALONG_DEPTH, RIGHT_ALONG_DEPTH
@@ -10,23 +10,23 @@
 
 const SLICE = 4u * SLICE_QUADS;
 
-// Only the first part holds whole sums.
+// Whether this thread holds complete sums after `add_parts`. Only the first part does.
 fn has_results() -> bool {
     return PARTS == 1u || thread < DOWN * ACROSS;
 }
 
-// This thread's place among all the rows of threads. Each such row has ROW_GROUPS groups of the left matrix.
+// Returns this thread's row of threads, counted over all tiles. Each row covers ROW_GROUPS groups of the left matrix.
 fn thread_row(tile: vec2u) -> u32 {
     return tile.y * DOWN + thread / ACROSS % DOWN;
 }
 
-// The quad of the result's row that one of this thread's sums belongs to. Neighbouring threads get neighbouring ones.
+// Returns the quad of the result row that one of this thread's sums belongs to. Adjacent threads get adjacent quads.
 fn result_quad(tile: vec2u, vector: u32) -> u32 {
     return (tile.x * VECTORS + vector) * ACROSS + thread % ACROSS;
 }
 
-// Sums the depths from `start` up to `end`, for the tile with this place across and down. Where a matrix runs along
-// the depth, both must be multiples of four. `add_parts` then makes the sums whole.
+// Accumulates the depths `start..end` for the tile at (column, row) `tile`. If either matrix's rows run along the
+// depth, both limits must be multiples of four. Call `add_parts` afterwards to complete the sums.
 fn multiply(tile: vec2u, start: u32, end: u32) {
     begin_left(tile.y * DOWN * ROW_GROUPS);
     begin_right(tile.x * VECTORS * ACROSS);
@@ -53,7 +53,7 @@ fn multiply(tile: vec2u, start: u32, end: u32) {
 }
 
 fn multiply_blocks(turn: u32, part: u32) {
-    // Each column of one of these is a depth.
+    // Each column of these blocks holds the values at one depth.
     var rights: array<mat4x4f, VECTORS>;
     for (var vector = 0u; vector < VECTORS; vector++) { // unroll
         rights[vector] = block_right(turn, part, result_quad(vec2u(0u), vector));
@@ -61,7 +61,7 @@ fn multiply_blocks(turn: u32, part: u32) {
             rights[vector] = transpose(rights[vector]);
         }
     }
-    // Each column of one of these is a row of the result.
+    // Each column of these blocks contributes to one row of the result.
     var lefts: array<mat4x4f, ROW_GROUPS>;
     for (var group = 0u; group < ROW_GROUPS; group++) { // unroll
         lefts[group] = block_left(turn, part, thread_row(vec2u(0u)) * ROW_GROUPS + group);

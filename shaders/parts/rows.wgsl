@@ -1,5 +1,5 @@
-// Runs an operation that sums along rows. Each example has ROWS of them, and LANES threads share each one.
-// Every thread of the workgroup must make each sum, so spare threads loop over nothing and do not return early.
+// Runs an operation that reduces along rows. Each example has ROWS rows, and LANES threads share each row.
+// The reductions contain barriers, so spare threads get an empty range of quads and must not return early.
 //
 // uses: shared/entry, shared/uniforms, shared/team, shared/exchange, shared/terms
 // constants: THREADS, EXAMPLES, ROWS, QUADS, LANES, ROUNDS, UNKNOWN
@@ -8,7 +8,7 @@
 // A thread's part of a row: every LANES-th quad from `first` up to `end`.
 struct Lane {
     example: u32,
-    // Which of the example's rows.
+    // The index of the row within its example.
     index: u32,
     first: u32,
     end: u32,
@@ -22,7 +22,7 @@ fn run() {
     }
 }
 
-// The sum of all four values of every lane.
+// Sums all four components of `values` over the threads that share the row.
 fn row_sum(values: vec4f) -> f32 {
     return fold_lanes(vec4f(dot(values, vec4f(1.0))), LANES, false).x;
 }
@@ -36,12 +36,12 @@ fn leads(lane: Lane) -> bool {
     return lane.first == 0u && lane.end > 0u;
 }
 
-// slope − target, or zero where the target is unknown.
+// Returns derivative − target, or zero where the target derivative is unknown.
 fn residual(slopes: vec4f, targets: vec4f) -> vec4f {
     return select(slopes - targets, vec4f(0.0), targets >= vec4f(UNKNOWN));
 }
 
-// Counts a row's E, Ω and Ẽ towards the batch's means.
+// Adds a row's fit E, penalty Ω and objective Ẽ to their means over the batch.
 fn count_terms(lane: Lane, fit: f32, penalty: f32, objective: f32) {
     if leads(lane) && lane.example < uniforms.count {
         own_terms += uniforms.scale * vec4f(fit, penalty, objective, 0.0);

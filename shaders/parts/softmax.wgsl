@@ -1,4 +1,4 @@
-// The softmax of an example's outputs. Probabilities are computed again when needed, and never stored.
+// The softmax of an example's outputs. Probabilities are recomputed when needed, and never stored.
 //
 // uses: shared/quads, parts/rows
 // constants: WIDTH, LANES, UNKNOWN
@@ -6,7 +6,7 @@
 
 struct Softmax {
     example: u32,
-    // A class that is left out, or WIDTH.
+    // A class to leave out of the softmax, or WIDTH to include them all.
     without: u32,
     top: f32,
     total: f32,

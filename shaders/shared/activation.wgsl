@@ -1,4 +1,4 @@
-// Each activation with its first two derivatives. The twin of src/backend/cpu/activation.rs.
+// Each activation with its first two derivatives. The CPU version is src/backend/cpu/activation.rs.
 //
 // constants: SILU, TANH, SOFTPLUS, RELU, SINE
 
@@ -9,7 +9,7 @@ struct Activated {
     second: vec4f,
 }
 
-// Built on exp(−|a|), which cannot overflow. Metal's own tanh does.
+// Uses exp(−|a|), which cannot overflow. tanh is computed from this too, because Metal's built-in tanh overflows.
 fn logistic(a: vec4f) -> Activated {
     let decay = exp(-abs(a));
     let high = 1.0 / (1.0 + decay);

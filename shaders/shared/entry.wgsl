@@ -3,13 +3,13 @@
 // constants: THREADS
 // calls: run
 
-// This thread's number in its workgroup.
+// This thread's index in its workgroup.
 var<private> thread: u32;
 
-// Workgroups are launched in rows, since one dimension holds only 65,535. The last row may have spare ones.
+// Workgroups are launched as a 2D grid, because one dimension holds only 65,535. The last row may have spare ones.
 //
 // The builtins must stay separate parameters that `main` itself reads. Otherwise naga leaves `num_workgroups` unset on
-// DX12, and WGSL no longer lets the workgroup's number decide whether a barrier is reached.
+// DX12, and WGSL's uniformity analysis rejects barriers that depend on the workgroup's index.
 @compute @workgroup_size(THREADS)
 fn main(
     @builtin(workgroup_id) id: vec3u,

@@ -1,11 +1,12 @@
-// The workgroup memory through which threads combine their values.
+// Scratch space in workgroup memory, for reductions across threads.
 //
 // uses: shared/entry
 // constants: THREADS, EXCHANGED
 
 var<workgroup> exchange: array<array<vec4f, THREADS>, EXCHANGED>;
 
-// The sum, or the largest, over each run of `lanes` threads. Every thread of the workgroup must make the call.
+// Returns the sum, or with `largest` the maximum, over each group of `lanes` consecutive threads. It contains barriers,
+// so every thread of the workgroup must call it.
 fn fold_lanes(values: vec4f, lanes: u32, largest: bool) -> vec4f {
     var folded = values;
     if lanes > 1u {

@@ -1,18 +1,20 @@
-// The gradient is summed in a few slots, so that workgroups need no atomics and the order of the sum is fixed.
-// Nothing clears a slot: the first kernel to reach it after an update overwrites it, and later ones add to it.
+// The gradient is accumulated in several copies, called slots, so that workgroups need no atomics and the order of
+// summation is fixed. Slots are never cleared: the first kernel to write one after an update overwrites it, and later
+// kernels add to it.
 //
 // uses: shared/uniforms
 // constants: SLOT_QUADS
 
-// Each slot is laid out as the tensors are.
+// Each slot has the same layout as `tensors`.
 @group(0) @binding(2) var<storage, read_write> gradient: array<vec4f>;
 
-// How many slots earlier blocks have filled.
+// Returns how many of a tensor's slots earlier blocks have filled since the last update.
 fn filled_slots(tensor: u32) -> u32 {
     return lists[uniforms.tensors + tensor].x;
 }
 
-// `tensor` has its number, its first quad, and how many slots earlier kernels of this block have filled.
+// Accumulates one quad of a gradient into a slot. `tensor` holds the tensor's index, its first quad, and how many slots
+// earlier kernels of this block have filled.
 fn store_gradient(tensor: vec3u, slot: u32, quad: u32, part: vec4f) {
     let at = slot * SLOT_QUADS + tensor.y + quad;
     var sum = part;

@@ -1,4 +1,4 @@
-// Counter-based random numbers, the same as src/op/random.rs makes.
+// Counter-based random numbers, identical to those of src/op/random.rs.
 
 const GOLDEN = 0x9e3779b9u;
 
@@ -20,7 +20,7 @@ fn random_sign(key: u32, draw: u32) -> f32 {
     return random_signs(key, vec4u(draw)).x;
 }
 
-// In [−1, 1).
+// Returns values that are uniform in [−1, 1).
 fn random_uniforms(key: u32, draws: vec4u) -> vec4f {
     return vec4f(scramble(key + draws * GOLDEN) >> vec4u(8u)) * (1.0 / 8388608.0) - 1.0;
 }

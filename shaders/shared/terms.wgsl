@@ -1,9 +1,9 @@
-// The terms of the objective, as (E, Ω, Ẽ, 0).
+// Accumulates the terms of the objective, as (E, Ω, Ẽ, 0): the fit, the penalty and their weighted total.
 //
 // uses: shared/entry, shared/exchange
 // constants: THREADS
 
-// Added to: one entry for each workgroup. The host sums them.
+// Each workgroup adds to its own entry, and the host sums the entries.
 @group(1) @binding(5) var<storage, read_write> terms: array<vec4f>;
 
 var<private> own_terms: vec4f;

@@ -1,4 +1,4 @@
-// What the host writes for each block of examples, and for each update. The twin is in src/backend/gpu/queue.rs.
+// The values that the host writes for each block and each update. They must match src/backend/gpu/queue.rs.
 
 struct Uniforms {
     // The step's random key.
@@ -11,7 +11,7 @@ struct Uniforms {
     tensors: u32,
     // One over the size of the whole batch.
     scale: f32,
-    // The rest is for the update.
+    // Only the update kernel reads the remaining fields.
     adam: u32,
     rate: f32,
     decay: f32,
@@ -20,6 +20,6 @@ struct Uniforms {
 }
 
 @group(0) @binding(0) var<uniform> uniforms: Uniforms;
-// For each example: its row in the tables, and its place in the whole data set.
-// For each tensor: how many of its gradient's slots hold a part of the sum.
+// For each example: its row in the tables, and its index in the whole data set.
+// For each tensor: how many of its gradient's slots hold a partial sum.
 @group(0) @binding(1) var<storage, read> lists: array<vec2u>;
