@@ -1,4 +1,4 @@
-//! What is worth keeping between runs: timings, and compiled kernels. Losing any of it costs only time.
+//! A disk cache that keeps timings and compiled kernels between runs. Losing any of it costs only time.
 
 use crate::write_whole;
 use serde::{Serialize, de::DeserializeOwned};
@@ -7,10 +7,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-/// One file for each key.
+/// A key-value store with one file for each key.
 pub(crate) struct Cache {
     folder: Option<PathBuf>,
-    /// What has been recalled or remembered so far, which lasts even if the folder cannot be written.
+    /// An in-memory copy of the values recalled or remembered so far. It works even if the folder is not writable.
     seen: Mutex<HashMap<String, Option<Vec<u8>>>>,
 }
 
@@ -19,7 +19,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Cache {
-    /// In `TANGENTPROP_CACHE`, or else in the system's folder for caches.
+    /// Uses the folder that `TANGENTPROP_CACHE` names, or else a subfolder of the system's cache folder.
     pub fn of_user() -> Self {
         let named = std::env::var_os("TANGENTPROP_CACHE").filter(|folder| !folder.is_empty());
         Self::new(named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("tangentprop"))))
@@ -29,12 +29,12 @@ impl Cache {
         Self { folder, seen: Mutex::default() }
     }
 
-    /// Another release has other kernels, so it starts afresh.
+    /// The file for a key. Its name depends on the crate's version, because each release has different kernels.
     fn path(&self, key: &str) -> Option<PathBuf> {
         Some(self.folder.as_ref()?.join(format!("{:016x}", hash((env!("CARGO_PKG_VERSION"), key)))))
     }
 
-    /// What was written under this key, if it is whole.
+    /// Returns the bytes written under this key, or `None` if they are missing or fail their checksum.
     pub fn read(&self, key: &str) -> Option<Vec<u8>> {
         let file = std::fs::read(self.path(key)?).ok()?;
         let (contents, checksum) = file.split_last_chunk()?;
@@ -67,7 +67,7 @@ mod tests {
     use super::Cache;
 
     impl Cache {
-        /// Every key that has been asked for.
+        /// Every key that has been recalled or remembered.
         pub(crate) fn keys(&self) -> Vec<String> {
             self.seen.lock().unwrap().keys().cloned().collect()
         }

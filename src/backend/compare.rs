@@ -1,10 +1,10 @@
 //! Compares a device's results with the reference's.
 
-/// f32 lands near 1e-6, and a missing term near 1e-1.
+/// The largest relative error that passes. Rounding in f32 gives about 1e-6, and a missing term about 1e-1.
 pub(crate) const TOLERANCE: f64 = 2e-4;
 
-/// The largest difference in any of the arrays, over the largest value wanted in that array. It is infinite for a NaN,
-/// for a result of another length, and where there is nothing to compare.
+/// The largest relative error in any array: its largest difference, divided by its largest `wanted` magnitude. The
+/// result is infinite if there is a NaN, if the lengths differ, or if there is nothing to compare.
 pub(crate) fn largest_gap(found: &[Vec<f64>], wanted: &[Vec<f64>]) -> f64 {
     if !found.iter().map(Vec::len).eq(wanted.iter().map(Vec::len)) || wanted.iter().all(Vec::is_empty) {
         return f64::INFINITY;

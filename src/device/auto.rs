@@ -4,32 +4,32 @@ use crate::Result;
 use crate::backend::Cache;
 use serde::{Deserialize, Serialize};
 
-/// No CPU thread is slower than this many FLOP/s, so a job that is short even then needs no measurement.
+/// A lower bound on a CPU thread's FLOP/s. A job that is short even at this speed needs no measurement.
 const SLOWEST_THREAD: f64 = 10e9;
-/// A job of fewer seconds than this on the CPU does not repay loading the drivers.
+/// A job that takes fewer seconds than this on the CPU is not worth loading the GPU drivers for.
 const LEAST_TO_LOOK: f64 = 1.0;
-/// Nor does one of fewer than this repay the first trial of an adapter.
+/// A job that takes fewer seconds than this on the CPU is not worth an adapter's first trial.
 const LEAST_TO_TRY: f64 = 3.0;
 
 /// The size of a piece of work.
 #[derive(Clone, Copy)]
 pub(crate) struct Job {
     pub flops: f64,
-    /// How many parts must follow one another.
+    /// The number of steps that must run one after another.
     pub steps: usize,
-    /// How many numbers would go to a GPU and come back.
+    /// The number of values that would be transferred to and from a GPU.
     pub numbers: f64,
 }
 
-/// What a GPU was measured to take, in seconds.
+/// A GPU's measured costs, in seconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Costs {
-    /// To open it and compile a step's kernels.
+    /// The time to open the device and compile a step's kernels.
     pub start: f64,
-    /// For a step, however small.
+    /// The fixed overhead of a step, however small.
     pub step: f64,
     pub flop: f64,
-    /// To move a number to it or back.
+    /// The time to transfer one value, in either direction.
     pub number: f64,
 }
 
@@ -39,19 +39,19 @@ impl Costs {
     }
 }
 
-/// How an adapter's trial came out.
+/// The outcome of an adapter's trial: either its results were wrong, or they were right and it was timed.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Verdict {
     Wrong,
     Right(Costs),
 }
 
-/// What the rules need to know of a computer.
+/// The measurements that the rules need from a computer. Tests substitute a mock.
 pub(super) trait Machine {
     /// The seconds that the CPU takes for a floating-point operation in a training step.
     fn time_cpu(&self, threads: usize) -> Result<f64>;
 
-    /// Names each hardware adapter with its driver, the likeliest first.
+    /// Identifies each hardware adapter and its driver, the most promising first.
     fn adapters(&self) -> Vec<String>;
 
     /// Compares an adapter's results with the CPU's, and times it.
@@ -70,7 +70,7 @@ pub(super) fn faster_adapters(machine: &impl Machine, cache: &Cache, job: Job, t
     }
     let mut faster = Vec::new();
     for (at, name) in machine.adapters().iter().enumerate() {
-        // An error may pass, as when another program holds the memory, so it is not remembered.
+        // An error may be temporary, as when another program is using the memory, so it is not cached.
         let trial = || (on_cpu >= LEAST_TO_TRY && faster.is_empty()).then(|| machine.try_adapter(at).ok())?;
         if let Some(Verdict::Right(costs)) = recalled(cache, name, trial)
             && costs.of(job) < on_cpu
@@ -97,7 +97,7 @@ mod tests {
     use crate::Error;
     use std::cell::RefCell;
 
-    /// A CPU of 100 GFLOP/s, and adapters whose trials end so. With no verdict, a trial fails.
+    /// A mock machine with a 100 GFLOP/s CPU, and adapters with fixed verdicts. `None` makes a trial return an error.
     struct StandIn {
         adapters: Vec<(&'static str, Option<Verdict>)>,
         asked: RefCell<Vec<&'static str>>,
@@ -129,7 +129,7 @@ mod tests {
         Job { flops: seconds * 1e11, steps: 100, numbers: 1e6 }
     }
 
-    /// The adapters that are chosen, and what the machine was asked.
+    /// Returns the chosen adapters, and the measurements that were requested from the machine.
     fn choose(
         adapters: &[(&'static str, Option<Verdict>)],
         cache: &Cache,

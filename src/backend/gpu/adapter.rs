@@ -1,12 +1,12 @@
-//! Finding adapters.
+//! Lists the GPU adapters, and estimates their hardware resources.
 
 use std::fmt;
 use std::sync::Mutex;
 
-/// Some drivers crash when two threads open them at once.
+/// Held while adapters are listed or opened, because some drivers crash when two threads open them at once.
 pub(super) static OPENING: Mutex<()> = Mutex::new(());
 
-/// A GPU, or a program that stands in for one, as one graphics API offers it.
+/// A GPU, or a software implementation of one, as exposed by one graphics API.
 #[derive(Clone, Debug)]
 pub struct Adapter(pub(super) wgpu::Adapter);
 
@@ -28,7 +28,7 @@ impl Adapter {
         adapters
     }
 
-    /// Whether it runs the shaders on the CPU, which shows that they are right but is slow.
+    /// Whether it runs the shaders on the CPU. That is slow, but useful for testing them.
     pub fn is_software(&self) -> bool {
         self.0.get_info().device_type == wgpu::DeviceType::Cpu
     }
@@ -37,7 +37,7 @@ impl Adapter {
         identify(&self.0.get_info())
     }
 
-    /// Whether a word such as `gpu`, `vulkan`, `software` or a part of its name picks it.
+    /// Whether a device name selects this adapter: `gpu`, `software`, an API such as `vulkan`, or part of its name.
     pub(crate) fn answers_to(&self, word: &str) -> bool {
         let info = self.0.get_info();
         match word {
@@ -54,26 +54,27 @@ pub(super) fn describe(info: &wgpu::AdapterInfo) -> String {
     format!("{} ({}{software})", info.name, info.backend.to_str())
 }
 
-/// Tells one adapter and driver from any other.
+/// A string that uniquely identifies an adapter and its driver.
 pub(super) fn identify(info: &wgpu::AdapterInfo) -> String {
     format!("{} {:x}:{:x} {} {}", describe(info), info.vendor, info.device, info.driver, info.driver_info)
 }
 
-/// What launches are sized for. It sets the order of sums, so it follows from the adapter and never from a timing.
+/// The hardware resources that launches are sized for. They affect the order of summation, so they are derived from the
+/// adapter's description and never from a timing, which would make results unrepeatable.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capacity {
-    /// About how many multiprocessors it has. No API says.
+    /// An estimate of the number of multiprocessors, which no API reports.
     pub cores: usize,
-    /// How many quads a thread can keep in registers, besides those that it is working on.
+    /// How many quads a thread can keep in registers, in addition to its temporaries.
     pub register_quads: usize,
     pub workgroup_bytes: usize,
 }
 
 impl Capacity {
-    /// More workgroup memory than this would leave a core with too few workgroups.
+    /// A large desktop GPU. Workgroup memory is capped because using more would lower the occupancy too far.
     pub const LARGE_CARD: Self = Self { cores: 128, register_quads: 46, workgroup_bytes: 32 << 10 };
 
-    /// A software adapter counts as a large card, since it is there to test the kernels that a card runs.
+    /// A software adapter is treated as a large card, because its purpose is to test the kernels that a card runs.
     pub(super) fn of(info: &wgpu::AdapterInfo, limits: &wgpu::Limits) -> Self {
         const INTEL: u32 = 0x8086;
         let large = Self::LARGE_CARD;
@@ -95,7 +96,7 @@ impl Capacity {
 }
 
 impl fmt::Display for Adapter {
-    /// Its name, API and driver.
+    /// Shows its name, API and driver.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let info = self.0.get_info();
         write!(f, "{}, driver {} {}", describe(&info), info.driver, info.driver_info)

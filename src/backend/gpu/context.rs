@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 use wgpu::BufferUsages as Usage;
 
-/// A staging allocation that fails loses the device, so transfers go in pieces.
+/// The most bytes in one transfer. Transfers are split because a failed staging allocation loses the device.
 const PIECE_BYTES: usize = 32 << 20;
-/// Shaders index with 32 bits.
+/// The largest binding, since shaders use 32-bit indices.
 const MOST_BINDING_BYTES: u64 = 1 << 31;
 /// Old versions of Mesa's software adapter silently end a thread's loops after 65,535 iterations in all.
 const MOST_SOFTWARE_ITERATIONS: usize = 60_000;
@@ -21,7 +21,7 @@ const MOST_SOFTWARE_ITERATIONS: usize = 60_000;
 /// How a binding of a kernel's layout is used.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
-    /// A uniform of this many bytes, at an offset given with each dispatch.
+    /// A uniform buffer of this many bytes, with a dynamic offset that each dispatch supplies.
     MovingUniform(u64),
     Uniform,
     Read,
@@ -36,9 +36,9 @@ pub(crate) struct Gpu {
     pub is_software: bool,
     pub limits: wgpu::Limits,
     pub capacity: Capacity,
-    /// Where to list the kernels that are asked for.
+    /// If set, every kernel passed to `compile` is recorded here.
     pub(super) log: Option<Arc<Mutex<Vec<Shader>>>>,
-    /// Names the adapter and its driver in the cache.
+    /// Identifies the adapter and its driver in cache keys.
     pub(super) identity: String,
     pub(super) cache: Arc<Cache>,
     pub(super) pipelines: Arc<Pipelines>,
@@ -70,7 +70,7 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// Uses a device as it is, and leaves its handlers alone.
+    /// Wraps an open device, without changing its error or device-lost handlers.
     pub fn borrow(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let (info, limits) = (device.adapter_info(), device.limits());
         let is_software = info.device_type == wgpu::DeviceType::Cpu;
@@ -89,23 +89,23 @@ impl Gpu {
         }
     }
 
-    /// The same device, with even a small launch cut into several rows of workgroups.
+    /// The same device with a tiny limit on workgroups per dimension, so that small launches also test the 2D grid.
     pub fn with_short_rows(&self) -> Self {
         Self { limits: wgpu::Limits { max_compute_workgroups_per_dimension: 3, ..self.limits.clone() }, ..self.clone() }
     }
 
-    /// The same device, listing there each kernel that it is asked for.
+    /// The same device, recording in `log` each kernel that it is asked to compile.
     pub fn logging_to(&self, log: &Arc<Mutex<Vec<Shader>>>) -> Self {
         Self { log: Some(Arc::clone(log)), ..self.clone() }
     }
 
-    /// The most f32 that one binding holds.
+    /// The most f32 values that one binding can hold.
     pub fn binding_len(&self) -> usize {
         (self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(MOST_BINDING_BYTES) / 4)
             as usize
     }
 
-    /// Whether a thread may loop this often.
+    /// Whether a thread can run this many loop iterations in total. Only software adapters have a limit.
     pub fn can_loop(&self, iterations: usize) -> bool {
         !self.is_software || iterations <= MOST_SOFTWARE_ITERATIONS
     }
@@ -118,7 +118,7 @@ impl Gpu {
         ))
     }
 
-    /// Runs calls into wgpu, whose errors would otherwise panic.
+    /// Runs `work`, and returns any wgpu error, panic or device loss as an [`Error`]. By default, wgpu would panic.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let [invalid, internal, memory] =
@@ -172,7 +172,7 @@ impl Gpu {
         buffer
     }
 
-    /// Writes numbers from number `start` of the buffer on.
+    /// Writes `values` into the buffer, starting at element `start`.
     pub fn upload(&self, buffer: &wgpu::Buffer, start: usize, values: &[f32]) -> Result<()> {
         for (at, piece) in bytemuck::cast_slice::<_, u8>(values).chunks(PIECE_BYTES).enumerate() {
             if at > 0 {
@@ -183,7 +183,7 @@ impl Gpu {
         Ok(())
     }
 
-    /// Reads these four-byte numbers once all submitted work is done.
+    /// Waits for all submitted work, and reads this range of four-byte elements from the buffer.
     pub fn download(&self, buffer: &wgpu::Buffer, range: std::ops::Range<usize>) -> Result<Vec<f32>> {
         let mut values = Vec::with_capacity(range.len());
         for start in range.clone().step_by(PIECE_BYTES / 4) {
@@ -236,7 +236,7 @@ impl Gpu {
         self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
     }
 
-    /// A bind group of these buffers in order, and its layout.
+    /// Creates a bind group with these buffers at consecutive bindings, and returns it with its layout.
     pub fn bind(&self, buffers: &[(&wgpu::Buffer, Kind)]) -> (wgpu::BindGroup, wgpu::BindGroupLayout) {
         let layout = self.layout(buffers.iter().map(|&(_, kind)| kind));
         let entries: Vec<_> = (buffers.iter().zip(0..))

@@ -1,4 +1,4 @@
-//! Passes and tensors on a GPU.
+//! The GPU's [`Engine`]: it keeps the tensors on the device, and compiles and runs passes there.
 
 use super::context::{Gpu, Kind};
 use super::launch::{InFlight, SUBMISSION_FLOPS, time_each};
@@ -16,11 +16,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// The most numbers in all of a block's buffers.
+/// The most f32 values in all the buffers of one block. A larger batch is split into several blocks.
 const MOST_BLOCK_LEN: usize = 192 << 20;
-/// The same for a pass that is read back, whose batch is a whole data set and not the user's choice.
+/// The same limit for a pass whose outputs are read back. Its batch is a whole data set, not a size the user chose.
 const MOST_READ_BLOCK_LEN: usize = 32 << 20;
-/// The update's memory traffic takes about as long as this much arithmetic for each parameter would.
+/// The cost of the update for each parameter: its memory traffic takes about as long as this many FLOPs.
 const UPDATE_FLOPS: u64 = 200;
 
 struct Loaded {
@@ -31,7 +31,7 @@ struct Loaded {
     jets: wgpu::Buffer,
     terms: wgpu::Buffer,
     dispatches: Arc<[Dispatch]>,
-    /// Until every product's best tile is known.
+    /// Decides when to tune the pass. It is `None` once every product's best tile is known.
     patience: Option<Patience>,
 }
 
@@ -39,11 +39,11 @@ pub(crate) struct GpuEngine {
     gpu: Arc<Gpu>,
     tile: Option<Tile>,
     tensors: TensorLayout,
-    /// In the order of [`Store`].
+    /// The tensors' values and the optimiser's two moments, in the order of [`Store`].
     stores: [wgpu::Buffer; 3],
     transposes: wgpu::Buffer,
     gradient: wgpu::Buffer,
-    /// How many slots the gradient has, and how many of each tensor's hold a part of its sum.
+    /// `slots` is the number of gradient slots allocated. `filled` counts, for each tensor, those with a partial sum.
     slots: usize,
     filled: Vec<usize>,
     passes: Vec<Loaded>,
@@ -81,14 +81,14 @@ impl GpuEngine {
         gpu.guard(|| work(self, &gpu))
     }
 
-    /// With this tile wherever it can serve, or else with the best that are known.
+    /// Plans a pass with `tile` wherever it applies, or else with the fastest known tiles. A forced tile wins.
     fn plan(&self, pass: &Pass, tables: &TableLayout, block: usize, tile: Option<Tile>) -> Plan {
         let preferred = |shape: &str| tile.or_else(|| self.gpu.best_tile(shape));
         let tiles = self.tile.map_or(Tiles::Preferred(&preferred), Tiles::Forced);
         Problem::new(pass, (&self.tensors, tables), block, self.gpu.capacity, tiles).plan()
     }
 
-    /// The largest block, of those that divide the batch evenly, that fits the device's limits.
+    /// The largest block size that splits the batch into near-equal blocks and fits the device's limits.
     fn block_size(&self, pass: &Pass, tables: &TableLayout, batch: usize) -> Result<usize> {
         let binding_len = self.gpu.binding_len();
         let most_len = binding_len.min(if pass.outputs.is_empty() { MOST_BLOCK_LEN } else { MOST_READ_BLOCK_LEN });
@@ -133,7 +133,7 @@ impl GpuEngine {
         Ok(pipelines.into_iter().zip(bound).zip(kernels).map(dispatch).collect())
     }
 
-    /// Group 1 of `shaders/shared/block.wgsl` and `terms.wgsl`.
+    /// The buffers of bind group 1, as `shaders/shared/block.wgsl` and `terms.wgsl` declare them.
     fn pass_buffers<'a>(&'a self, loaded: &'a Loaded) -> [(&'a wgpu::Buffer, Kind); 5] {
         let [tensors, transposes, tables] =
             [&self.stores[0], &self.transposes, &loaded.tables.buffer].map(|one| (one, Kind::Read));
@@ -144,7 +144,7 @@ impl GpuEngine {
         Kernel { flops: UPDATE_FLOPS * self.tensors.layout.len as u64, ..self.tensors.update(self.slots) }
     }
 
-    /// Compiles a pass's kernels, and beside them the update.
+    /// Compiles a pass's kernels together with the update kernel.
     fn compile(&mut self, id: PassId) -> Result<()> {
         let (loaded, [values, first, second]) = (&self.passes[id], &self.stores);
         let buffers = self.pass_buffers(loaded);
@@ -158,7 +158,7 @@ impl GpuEngine {
         Ok(())
     }
 
-    /// Makes room for this many slots, and keeps what those so far hold.
+    /// Grows the gradient buffer to this many slots, and keeps the contents of the existing ones.
     fn grow_gradient(&mut self, gpu: &Gpu, slots: usize) -> Result<()> {
         if slots > self.slots {
             self.flush()?;
@@ -169,14 +169,14 @@ impl GpuEngine {
         Ok(())
     }
 
-    /// The shapes of a pass's products whose best tile is not known.
+    /// The shapes of a pass's products whose best tile is not yet known, each with the index of its kernel.
     fn untuned<'a>(&self, plan: &'a Plan) -> BTreeMap<&'a str, usize> {
         let shapes = plan.kernels.iter().zip(0..).filter_map(|(kernel, at)| Some((kernel.tiled.as_deref()?, at)));
         shapes.filter(|(shape, _)| self.tile.is_none() && self.gpu.best_tile(shape).is_none()).collect()
     }
 
-    /// Times a pass's products with every tile, and goes on with the fastest. The gradient must be empty, since the
-    /// trials overwrite it.
+    /// Times a pass's products with every tile, and recompiles it with the fastest. No gradient may be pending, because
+    /// the timing runs overwrite it.
     fn tune_pass(&mut self, gpu: &Gpu, id: PassId) -> Result<()> {
         self.flush()?;
         let loaded = &self.passes[id];
@@ -187,7 +187,7 @@ impl GpuEngine {
         for (shape, at) in self.untuned(&loaded.plan) {
             let mut candidates: Vec<_> =
                 Tile::CHOICES.into_iter().zip(plans.iter().map(|plan| &plan.kernels[at])).collect();
-            // Several tiles may shrink to the same one.
+            // Several tiles may give the same kernel once they are shrunk to fit the product.
             candidates.dedup_by(|one, other| one.1.source == other.1.source);
             let kernels: Vec<_> = candidates.iter().map(|&(_, kernel)| (kernel, &buffers[..])).collect();
             let tiles: Vec<Tile> = candidates.iter().map(|&(tile, _)| tile).collect();
@@ -253,7 +253,7 @@ impl GpuEngine {
         })
     }
 
-    /// Runs what has been pushed, and times each launch.
+    /// Runs the queued launches, and times each one.
     fn time_pushed(&mut self) -> Result<Vec<Option<f64>>> {
         self.guard(|engine, gpu| {
             engine.passes.iter_mut().try_for_each(|loaded| loaded.tables.send(gpu))?;

@@ -1,10 +1,10 @@
-//! Sends launches to the device, in submissions that are short enough for its watchdog.
+//! Submits launches to the device, in batches that are short enough not to trigger the driver's watchdog.
 
 use super::context::Gpu;
 use crate::Result;
 use std::collections::VecDeque;
 
-/// Keeps a submission under the two seconds after which Windows resets a slow GPU.
+/// The most arithmetic in one submission. It keeps even a slow GPU under the two seconds at which Windows resets it.
 pub(crate) const SUBMISSION_FLOPS: u64 = 40_000_000_000;
 
 /// One dispatch of a kernel.
@@ -12,14 +12,14 @@ pub(crate) const SUBMISSION_FLOPS: u64 = 40_000_000_000;
 pub(crate) struct Launch<'a> {
     pub pipeline: &'a wgpu::ComputePipeline,
     pub groups: [Option<&'a wgpu::BindGroup>; 3],
-    /// Where the uniforms of group 0 are, if it has any.
+    /// The dynamic offset of the uniforms in bind group 0, if there are any.
     pub offset: Option<u32>,
     pub workgroups: usize,
     pub flops: u64,
 }
 
 impl Launch<'_> {
-    /// Launches at least its workgroups, in rows where one dimension cannot hold them.
+    /// Records the dispatch. If one dimension cannot hold the workgroups it uses a 2D grid, which may add spare ones.
     fn record(self, gpu: &Gpu, pass: &mut wgpu::ComputePass) {
         pass.set_pipeline(self.pipeline);
         for (group, at) in self.groups.into_iter().flatten().zip(0..) {
@@ -30,7 +30,7 @@ impl Launch<'_> {
     }
 }
 
-/// Cuts launches, in order, into runs that each stay within [`SUBMISSION_FLOPS`] or are a single launch.
+/// Splits launches, in order, into groups that each stay within [`SUBMISSION_FLOPS`] or are a single launch.
 fn submissions<T>(launches: &[T], flops: impl Fn(&T) -> u64) -> impl Iterator<Item = &[T]> {
     let mut rest = launches;
     std::iter::from_fn(move || {
@@ -66,7 +66,7 @@ impl InFlight {
     }
 }
 
-/// Runs the launches, and gives each one's seconds by the device's own clock if it has one.
+/// Runs the launches, and returns each one's time in seconds, or `None` if the device has no timestamp queries.
 pub(super) fn time_each(gpu: &Gpu, launches: &[Launch]) -> Result<Vec<Option<f64>>> {
     if !gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
         return InFlight::default().submit(gpu, launches).map(|()| vec![None; launches.len()]);

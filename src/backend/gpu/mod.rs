@@ -19,9 +19,9 @@ pub(crate) use context::Gpu;
 pub(crate) use engine::GpuEngine;
 pub use tile::Tile;
 
-/// Rows are stored and read in *quads*: runs of four f32.
+/// The size of a *quad*: four consecutive f32 values, the unit in which rows are stored and read.
 const QUAD_BYTES: usize = 16;
-/// The largest workgroup that every adapter runs.
+/// The largest workgroup size that every adapter supports.
 const MOST_THREADS: usize = 256;
-/// Every workgroup of a fused kernel reads all of a layer's weights, so they must stay in a core's cache.
+/// The most weights in a fused layer. Every workgroup reads all of them, so they must fit in a core's cache.
 const MOST_FUSED_WEIGHTS: usize = 32 << 10;

@@ -1,4 +1,4 @@
-//! Compiles kernels side by side, and keeps the results for this run and, where the API allows, for the next.
+//! Compiles kernels in parallel, and caches the pipelines in memory and, where the API allows, on disk.
 
 use super::context::Gpu;
 use super::shader::Shader;
@@ -7,11 +7,11 @@ use crate::math::Team;
 use std::collections::BTreeMap;
 use std::sync::PoisonError;
 
-/// A driver's cache only grows, so one larger than this is begun anew.
+/// A driver's pipeline cache never shrinks, so it is discarded once it is larger than this.
 const MOST_CACHE_BYTES: usize = 16 << 20;
 
 impl Gpu {
-    /// A pipeline for each kernel, with its bind groups laid out so. The same text is compiled only once.
+    /// Returns a pipeline for each kernel, with the given bind group layouts. Identical WGSL is compiled only once.
     pub fn compile(&self, kernels: &[(&Shader, &[&wgpu::BindGroupLayout])]) -> Result<Vec<wgpu::ComputePipeline>> {
         if let Some(log) = &self.log {
             log.lock().unwrap_or_else(PoisonError::into_inner).extend(kernels.iter().map(|kernel| kernel.0.clone()));
@@ -71,7 +71,7 @@ impl Gpu {
         self.device.features().contains(wgpu::Features::PIPELINE_CACHE).then_some(())?;
         let data = self.cache.read(&self.driver_cache_key()).filter(|data| data.len() <= MOST_CACHE_BYTES);
         let settings = wgpu::PipelineCacheDescriptor { label: None, data: data.as_deref(), fallback: true };
-        // SAFETY: the data came from `get_data` on this adapter and driver, and its checksum shows that it is whole.
+        // SAFETY: the data came from `get_data` on this adapter and driver, and its checksum shows that it is intact.
         self.guard(|| Ok(unsafe { self.device.create_pipeline_cache(&settings) })).ok()
     }
 }

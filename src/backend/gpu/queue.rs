@@ -1,4 +1,4 @@
-//! Gathers many blocks and updates, so that they go to the device together.
+//! Queues blocks and updates on the host, so that many of them can be submitted to the device together.
 
 use super::context::{Gpu, Kind};
 use super::launch::{Launch, SUBMISSION_FLOPS};
@@ -7,12 +7,12 @@ use crate::Result;
 use crate::op::{Rule, Update};
 use std::sync::Arc;
 
-/// The most blocks and updates that wait.
+/// The most blocks and updates in the queue.
 const MOST_ENTRIES: usize = 256;
-/// The most examples and tensors in all their lists.
+/// The capacity of the shaders' `lists` buffer, which has an item for each example and tensor of every queue entry.
 const MOST_LISTED: usize = 1 << 18;
 
-/// `Uniforms` in `shaders/shared/uniforms.wgsl`.
+/// Must match `Uniforms` in `shaders/shared/uniforms.wgsl`.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub(super) struct Uniforms {
@@ -44,7 +44,7 @@ pub(super) struct Dispatch {
     pub pipeline: wgpu::ComputePipeline,
     pub buffers: wgpu::BindGroup,
     pub grid: Grid,
-    /// For each example or, in the update, in all.
+    /// The floating-point operations for each example or, for the update kernel, in total.
     pub flops: u64,
 }
 
@@ -57,7 +57,7 @@ pub(super) struct Queue {
     pub most_listed: usize,
     flops: u64,
     buffers: [wgpu::Buffer; 2],
-    /// Group 0 of every kernel.
+    /// Bind group 0, which all the queued kernels share.
     group: wgpu::BindGroup,
     pub layout: wgpu::BindGroupLayout,
 }
@@ -80,14 +80,14 @@ impl Queue {
         Ok(Self { entries, uniforms, uniforms_stride, lists, most_listed, flops: 0, buffers, group, layout })
     }
 
-    /// Whether another entry with lists of this length may join those that wait.
+    /// Whether the queue has room for another entry that adds `listed` items to the lists.
     pub fn has_room(&self, listed: usize) -> bool {
         self.entries.len() < MOST_ENTRIES
             && self.lists.len() + listed <= self.most_listed
             && self.flops < SUBMISSION_FLOPS
     }
 
-    /// `filled` says how many slots of each tensor's gradient are in use before these kernels run.
+    /// Queues a block or an update. `filled` says how many slots of each tensor's gradient are in use before it runs.
     pub fn push(
         &mut self,
         dispatches: &Arc<[Dispatch]>,
@@ -106,7 +106,7 @@ impl Queue {
         self.flops += dispatches.iter().map(|dispatch| dispatch.flops).sum::<u64>() * u64::from(uniforms.count.max(1));
     }
 
-    /// Uploads what has been pushed, and hands its launches to `submit`.
+    /// Uploads the queued uniforms and lists, passes the launches to `submit`, and empties the queue.
     pub fn drain<T>(&mut self, gpu: &Gpu, submit: impl FnOnce(&[Launch]) -> Result<T>) -> Result<T> {
         if !self.entries.is_empty() {
             gpu.queue.write_buffer(&self.buffers[0], 0, &self.uniforms);

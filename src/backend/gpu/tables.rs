@@ -1,22 +1,22 @@
-//! A pass's examples on the device: all of them where they fit, or else a window that is refilled.
+//! Stores a pass's examples on the device: all at once if they fit and are reused, or else streamed through a window.
 
 use super::context::Gpu;
 use crate::Result;
 use crate::backend::{Minibatch, Reuse};
 use crate::op::{Examples, Field};
 
-/// The size of a window in numbers, and of each piece of an upload.
+/// The size of the streaming window, and of each piece of an upload, in f32 values.
 const WINDOW_LEN: usize = 4 << 20;
 
-/// How one table lies on the device, where each direction is padded to whole quads.
+/// The layout of one table on the device. A row holds one or more directions (vectors), each padded to whole quads.
 #[derive(Clone, Copy, Default)]
 pub(super) struct TableShape {
     /// The width of a direction.
     pub width: usize,
-    /// How many directions a row has: none in a table that the pass does not read.
+    /// The number of directions in a row, or 0 if the pass does not read the table.
     pub directions: usize,
     pub shared: bool,
-    /// Its first quad.
+    /// The table's offset in the buffer, in quads.
     pub start: usize,
 }
 
@@ -50,12 +50,12 @@ impl TableLayout {
         }))
     }
 
-    /// The numbers in all the tables, for this many examples.
+    /// The total number of f32 values in the tables, for this many examples.
     pub fn len(mut self, rows: usize) -> usize {
         self.allot(rows)
     }
 
-    /// Puts the tables one after another, each on a cache line, and gives their numbers.
+    /// Lays out the tables consecutively, each starting on a cache line, and returns their total number of f32 values.
     fn allot(&mut self, rows: usize) -> usize {
         self.0.iter_mut().fold(0, |len, table| {
             table.start = len / 4;
@@ -126,7 +126,7 @@ impl Tables {
         self.window.as_ref().is_none_or(|window| window.rows + examples <= self.rows)
     }
 
-    /// Makes a block's rows available to the next submission, and gives each one's row there and its id.
+    /// Makes a block's rows available to the next submission. Returns each example's row on the device, and its id.
     pub fn place(&mut self, block: Minibatch) -> impl Iterator<Item = [u32; 2]> {
         let layout = self.layout;
         let first = self.window.as_mut().map(|window| {

@@ -1,25 +1,25 @@
-//! Where the tensors, their transposes and their gradient lie on the device.
+//! The layout of the tensors, their transposes and their gradient in device memory.
 
 use super::MOST_FUSED_WEIGHTS;
 use crate::backend::layout::{Layout, Slot};
 use crate::op::Tensor;
 
-/// The most numbers in all the gradient's slots, unless one slot has more.
+/// The most f32 values in all the gradient's slots together, unless a single slot is larger.
 const MOST_GRADIENT_LEN: usize = 32 << 20;
 
 pub(super) struct TensorLayout {
     /// Each tensor has a row of outputs for each input.
     pub layout: Layout,
-    /// The first quad of each small tensor's transpose, which a fused backward product can read in order.
+    /// The first quad of each small tensor's transpose. This copy lets a fused backward product read contiguously.
     pub transposes: Vec<Option<usize>>,
-    /// The numbers in all the transposes.
+    /// The total number of f32 values in the transposes.
     pub transposes_len: usize,
-    /// The most slots of the gradient that there is room for.
+    /// The most gradient slots that fit in memory.
     pub most_slots: usize,
 }
 
 impl TensorLayout {
-    /// For a device whose buffers hold at most `binding_len` numbers.
+    /// Lays out the tensors for a device whose bindings hold at most `binding_len` f32 values.
     pub fn new(tensors: &[Tensor], binding_len: usize) -> Self {
         let layout = Layout::new(tensors, |outputs| outputs.next_multiple_of(4));
         let mut transposes_len = 0;
@@ -33,7 +33,7 @@ impl TensorLayout {
         Self { layout, transposes, transposes_len, most_slots }
     }
 
-    /// The transposes of these tensors.
+    /// Computes the contents of the transposes' buffer from the tensors' values.
     pub fn transpose(&self, values: &[f32]) -> Vec<f32> {
         let mut transposes = vec![0.0; self.transposes_len];
         for (slot, start) in self.layout.slots.iter().zip(&self.transposes) {
@@ -45,7 +45,7 @@ impl TensorLayout {
         transposes
     }
 
-    /// Adds up as many of each tensor's slots as are `filled`.
+    /// Sums the gradient over its slots. `filled` says how many slots of each tensor hold a partial sum.
     pub fn sum_gradient(&self, slots: &[f32], filled: &[usize]) -> Vec<f64> {
         let mut sum = vec![0.0; self.layout.len];
         for (tensor, &filled) in self.layout.slots.iter().zip(filled) {

@@ -1,15 +1,15 @@
-//! The shapes of the tiled products' tiles.
+//! Chooses the tile shape of each tiled matrix product, and fits it to the device.
 
 use super::shader::Source;
 use super::{Capacity, MOST_THREADS, QUAD_BYTES};
 use crate::Error;
 
-/// The most threads that share one sum's depth, and the least depth that is worth a thread.
+/// A dot product is split among at most `MOST_PARTS` threads, which each get at least `LEAST_PART_DEPTH` terms.
 const MOST_PARTS: usize = 4;
 const LEAST_PART_DEPTH: usize = 32;
-/// A smaller workgroup would leave some of a warp idle.
+/// The threads in a warp. A smaller workgroup would leave part of one idle.
 const WARP: usize = 32;
-/// The most quads of the next slice that wait in a thread's registers.
+/// The most quads of the next slice that a thread prefetches into registers.
 const MOST_FETCHES: usize = 8;
 
 /// The shape of the GPU products' tiles, written `ACROSSxDOWNxROWSxCOLUMNS`: `ACROSS` × `DOWN` threads, each of which
@@ -46,18 +46,18 @@ impl Tile {
 /// How the tiles are picked.
 #[derive(Clone, Copy)]
 pub(crate) enum Tiles<'a> {
-    /// The user's, for every product. No product is then fused.
+    /// Every product uses the user's tile, and no product is fused.
     Forced(Tile),
-    /// By a product's [name](ProductShape::name), or where this gives none, by its size.
+    /// The function looks up a tile by the product's [name](ProductShape::name). If it has none, the size decides.
     Preferred(&'a dyn Fn(&str) -> Option<Tile>),
 }
 
-/// One or more products that share a kernel.
+/// The dimensions of one or more matrix products that share a kernel. `depth` is the dimension that is summed over.
 pub(crate) struct ProductShape {
     /// The rows and columns of each result.
     pub results: Vec<[usize; 2]>,
     pub depth: usize,
-    /// A thread's rows must be a multiple of this.
+    /// The number of rows that a thread computes must be a multiple of this.
     pub joined: usize,
     /// How many workgroups share each tile's depth.
     pub slots: usize,
@@ -66,19 +66,20 @@ pub(crate) struct ProductShape {
 }
 
 impl ProductShape {
-    /// What its best tile is remembered under.
+    /// The key under which this shape's best tile is cached.
     pub fn name(&self) -> String {
         let Self { results, depth, joined, slots, along_depth } = self;
         format!("{results:?} depth {depth} joined {joined} slots {slots} along {along_depth:?}")
     }
 
-    /// How many times too few its threads would be to fill the device, with 8×8 results each.
+    /// The ratio of the threads that would fill the device to those that the product needs, at 8×8 results per thread.
     fn shortfall(&self, capacity: Capacity) -> f64 {
         let results: f64 = self.results.iter().map(|&[rows, columns]| rows as f64 * columns as f64).sum();
         (capacity.cores * MOST_THREADS * 64) as f64 / results.max(1.0)
     }
 
-    /// How many threads of a workgroup share each sum. It sets the order of the sum, so it cannot depend on the tile.
+    /// How many threads of a workgroup share each dot product. This sets the order of summation, so it must not depend
+    /// on the tile.
     fn parts(&self, capacity: Capacity) -> usize {
         1 << (self.shortfall(capacity) as usize).min(self.depth / LEAST_PART_DEPTH).clamp(1, MOST_PARTS).ilog2()
     }
@@ -90,7 +91,8 @@ impl ProductShape {
         wanted.min(self.depth / (parts * LEAST_PART_DEPTH)).max(1)
     }
 
-    /// Unless told otherwise, the largest tile that gives each core a workgroup, or else the smallest.
+    /// Uses the forced or preferred tile if there is one. Otherwise it takes the largest tile that gives every core a
+    /// workgroup or, if none does, the smallest.
     pub fn tiling(&self, capacity: Capacity, tiles: Tiles) -> Tiling {
         let parts = self.parts(capacity);
         let fit = |tile, parts| Tiling::fitted(tile, parts, self, capacity.workgroup_bytes);
@@ -114,7 +116,7 @@ pub(crate) struct Tiling {
     parts: usize,
     /// The depth that is in workgroup memory at a time, in quads.
     slice: usize,
-    /// How many of a thread's sums pass between the parts at a time.
+    /// How many of each thread's partial sums pass through workgroup memory at a time when the parts are added up.
     exchanged: usize,
     along_depth: [bool; 2],
 }
@@ -146,7 +148,7 @@ impl Tiling {
         self.tile.threads() * self.parts
     }
 
-    /// The rows of one thread's sums.
+    /// The number of result rows that one thread computes.
     pub fn thread_rows(self) -> usize {
         self.tile.rows
     }
@@ -163,7 +165,7 @@ impl Tiling {
         rows.div_ceil(self.height()) * self.tiles_across(columns)
     }
 
-    /// The runs of four rows or columns in the left and in the right operand.
+    /// How many groups of four rows the tile takes from the left operand, and of four columns from the right.
     fn groups(self) -> [usize; 2] {
         [self.tile.down * self.tile.rows.div_ceil(4), self.tile.across * self.tile.vectors]
     }
@@ -172,8 +174,9 @@ impl Tiling {
         (4 * self.slice * groups).div_ceil(self.threads())
     }
 
-    /// Eight quads cover all the banks. Eight threads that store along the depth reach `slice` rows of the tile, so
-    /// those rows must start an odd multiple of 8 / `slice` quads apart.
+    /// The quads of padding that prevent bank conflicts. Eight quads cover all the banks, and eight threads that store
+    /// along the depth write to `slice` rows of the tile. So the distance between those rows must be an odd multiple
+    /// of 8 / `slice` quads.
     fn padding(self, side: usize) -> usize {
         let (run, groups) = (8 / self.slice, self.groups()[side]);
         if self.along_depth[side] { (groups.div_ceil(run) | 1) * run - groups } else { 0 }
@@ -215,7 +218,7 @@ impl Tiling {
 }
 
 impl Source {
-    /// Adds what `shaders/parts/partial_sums.wgsl` needs, where `exchanged` sums of each thread fit in memory.
+    /// Adds what `shaders/parts/partial_sums.wgsl` needs. Workgroup memory has room for `exchanged` sums per thread.
     pub(super) fn with_partial_sums(self, sums: usize, [parts, apart]: [usize; 2], exchanged: usize) -> Self {
         let batch = (1..=exchanged).rfind(|&batch| sums.is_multiple_of(batch)).unwrap_or(1);
         let source = self.with("SUMS", sums).with("PARTS", parts).with("APART", apart);

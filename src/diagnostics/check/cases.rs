@@ -13,7 +13,7 @@ pub(super) struct Case {
     pub gap: Gap,
 }
 
-/// Says how far a device's results are from the reference's.
+/// Computes the relative error of a device's results against the reference.
 type Gap = Box<dyn Fn(&Device) -> Result<f64>>;
 
 /// Arrays that are each compared on their own scale.
@@ -33,12 +33,12 @@ impl Cases {
         self.0.push(Case { kernel, name: name.to_string(), gap });
     }
 
-    /// Runs the last case with its products in tiles of this shape, and none of them fused.
+    /// Makes the last case use this tile for all its products, with none of them fused.
     fn in_tiles(&mut self, tile: Tile) {
         self.change_device(move |device| device.clone().with_tile(tile));
     }
 
-    /// Runs the last case with each launch cut into rows of workgroups, as one of over 65,535 must be.
+    /// Makes the last case launch its workgroups as a 2D grid, as a launch of more than 65,535 must.
     fn in_rows(&mut self) {
         self.change_device(|device| device.with_gpu(Gpu::with_short_rows));
     }
@@ -48,7 +48,8 @@ impl Cases {
         self.0.push(Case { gap: Box::new(move |device| (case.gap)(&change(device))), ..case });
     }
 
-    /// With the queries' and the examples' numbers of tangents. There are more examples than a page or a shortlist holds.
+    /// Adds a neighbour search with `own` tangents for each query and `others` for each example. It has more examples
+    /// than a page or a shortlist holds.
     fn search(&mut self, kernel: &'static str, name: &str, [own, others]: [usize; 2]) {
         let planes = |count: usize, tangents: usize| {
             let data = Dataset::unlabelled(random((count, 53), count).view())?;
@@ -98,7 +99,7 @@ fn flat<'a, T: Copy + Into<f64> + 'a>(values: impl IntoIterator<Item = &'a T>) -
     values.into_iter().map(|&value| value.into()).collect()
 }
 
-/// The terms and each tensor's gradient, after `steps` steps.
+/// Trains for `steps` steps, and then returns each tensor's gradient and the terms of the objective.
 fn gradient(trainer: Trainer, data: Dataset, steps: usize) -> Result<Arrays> {
     let rows: Vec<usize> = (0..data.len()).rev().collect();
     let mut stepper = trainer.stepper(data)?;

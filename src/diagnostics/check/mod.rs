@@ -9,21 +9,21 @@ use crate::{Device, Result};
 use cases::Case;
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// How one small problem came out.
+/// The result of one small test problem.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Check {
-    /// The shader that it is meant for. On a GPU, the check fails if that one did not run.
+    /// The shader that the problem tests. On a GPU, the check fails if that shader did not run.
     pub kernel: &'static str,
-    /// The problem.
+    /// A short description of the problem.
     pub case: String,
-    /// The largest difference from the reference, over the reference's largest value; or why there is no result.
+    /// The largest difference from the reference, divided by the reference's largest value, or the error that occurred.
     pub gap: Result<f64>,
     shaders: Vec<Shader>,
 }
 
 impl Check {
-    /// Whether the gap is no more than rounding.
+    /// Whether the gap is small enough to be rounding error.
     pub fn passed(&self) -> bool {
         self.gap.as_ref().is_ok_and(|&gap| gap <= TOLERANCE)
     }

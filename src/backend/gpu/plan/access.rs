@@ -8,7 +8,7 @@ pub(super) struct Access {
     pub reads: Vec<Span>,
     pub writes: Vec<Span>,
     pub tables: Vec<Field>,
-    /// The weights that it multiplies by.
+    /// The weight tensor that the operation multiplies by, if any.
     pub weights: Option<TensorId>,
 }
 
@@ -92,7 +92,7 @@ impl Access {
     }
 }
 
-/// The width of one direction of each table that the pass reads, in the order of [`Field::ALL`].
+/// For each table, the width of one direction, or 0 if the pass does not read it. The order is that of [`Field::ALL`].
 pub(in crate::backend::gpu) fn direction_widths(
     pass: &Pass,
     examples: &crate::op::Examples,

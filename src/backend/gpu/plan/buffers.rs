@@ -1,4 +1,4 @@
-//! The functions through which a kernel reaches each buffer and table.
+//! Chooses the accessors from `shaders/buffers/` through which a kernel reads and writes each buffer and table.
 
 use super::Lowering;
 use super::placement::{Home, workgroup_stride};

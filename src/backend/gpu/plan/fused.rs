@@ -1,4 +1,4 @@
-//! Writes the kernel that takes a few examples at a time through a run of operations.
+//! Generates the fused kernel, in which each workgroup takes a few examples through a sequence of operations.
 
 use super::access::Access;
 use super::buffers::sized;
@@ -9,23 +9,23 @@ use crate::backend::gpu::QUAD_BYTES;
 use crate::backend::gpu::shader::{Part, Source};
 use crate::op::{Op, WeightGrad};
 
-/// The most threads that share one sum's depth, and the fewest quads that are worth a thread.
+/// A dot product is split among at most `MOST_PARTS` threads, which each get at least `LEAST_PART_QUADS` quads.
 const MOST_PARTS: usize = 16;
 const LEAST_PART_QUADS: usize = 4;
-/// A turn of a product's loop has about this many quads of sums, so that the loop's own instructions are few.
+/// A product's loop is unrolled until an iteration updates about this many quads, to amortise the loop overhead.
 const UNROLLED_SUMS: usize = 8;
 
-/// A kernel's parts, and the calls to them.
+/// The parts of a fused kernel, and the lines of WGSL that call them.
 #[derive(Default)]
 struct Calls {
     parts: Vec<Source>,
     lines: Vec<String>,
-    /// Roughly how often a thread loops in all of them.
+    /// An estimate of one thread's loop iterations over all the calls.
     iterations: usize,
 }
 
 impl Calls {
-    /// The suffix of this part. An attack's steps, for one, are all the same parts.
+    /// Adds a part and returns its suffix. Identical parts, such as those of an attack's steps, share one copy.
     fn add_part(&mut self, source: Source) -> usize {
         self.parts.iter().position(|part| *part == source).unwrap_or_else(|| {
             self.parts.push(source);
@@ -49,7 +49,7 @@ struct Workgroup<'a> {
 }
 
 impl Lowering<'_> {
-    /// With `shards` above 1, so many workgroups share the one operation's work on each example.
+    /// Builds the kernel for `ops`. With `shards` above 1, that many workgroups split one operation on each example.
     pub fn fused(&mut self, ops: &[&Op], placement: &Placement, shards: usize) -> Kernel {
         let (problem, teams) = (self.problem, placement.teams);
         let [slabs, quads] = placement.staging(&problem, ops);
@@ -111,7 +111,7 @@ impl Lowering<'_> {
             .with_code(format!("\nfn run_operations() {{\n{body}}}\n\nfn store_sums(group: u32) {{\n{stores}}}\n"));
         let source =
             calls.parts.into_iter().enumerate().fold(source, |source, (at, part)| source.including(part.named(at)));
-        // Every slot must be written, even for a short block.
+        // A kernel with weight gradients has a fixed grid, because every slot must be written even for a short block.
         let grid = if learned.is_empty() {
             Grid { rows: 1, height: teams.examples(), across: shards }
         } else {
@@ -127,14 +127,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// How many of a team's threads share each sum, and how far apart they are.
+    /// How many of a team's threads share each dot product, and the distance between their indices.
     fn parts(&self, product: Product, teams: Teams) -> [usize; 2] {
         let apart = self.problem.quads(product.into.buffer).next_power_of_two().min(teams.size);
         let worthwhile = self.problem.quads(product.from) / LEAST_PART_QUADS;
         [1 << (teams.size / apart).min(worthwhile).clamp(1, MOST_PARTS).ilog2(), apart]
     }
 
-    /// With roughly how often a thread loops in it.
+    /// Returns the source of one product, and an estimate of a thread's loop iterations in it.
     fn fused_layer(&self, product: Product, workgroup: &Workgroup) -> (Source, usize) {
         let (problem, teams) = (&self.problem, workgroup.teams);
         let (joined, quads) = (product.into.slabs.count, problem.quads(product.into.buffer));
@@ -160,7 +160,7 @@ impl Lowering<'_> {
         (source, quads.div_ceil(apart) * (2 + turns + (parts - 1) * sums))
     }
 
-    /// With the bytes that it stores.
+    /// Returns the source of one weight gradient, and its memory traffic in bytes.
     fn fused_weight_grad(&mut self, op: &WeightGrad, workgroup: &Workgroup, slots: usize) -> (Source, u64) {
         let teams = workgroup.teams;
         let blocks = GradientBlocks::new(&self.problem, op, teams.threads);
@@ -189,7 +189,8 @@ impl Lowering<'_> {
     }
 }
 
-/// Writes lines that repeat as a loop, since a compiler inlines every call.
+/// Joins the lines, and turns each repeating sequence into a loop. Shader compilers inline every call, so this keeps
+/// the compiled kernel small.
 fn fold_repeats(mut lines: &[String]) -> String {
     let mut text = String::new();
     while !lines.is_empty() {

@@ -1,7 +1,7 @@
 //! Turns a pass into kernels.
 //!
-//! `schedule` groups the operations into launches, and `placement` finds room for a fused launch's buffers. Then
-//! `fused` and `tiled` write the kernels, from the copies of each operation that `operations` makes.
+//! `schedule` groups the operations into launches, and `placement` decides where a fused launch stores its buffers.
+//! Then `fused` and `tiled` generate the kernels, from the shaders that `operations` specialises for each operation.
 
 mod access;
 mod buffers;
@@ -30,12 +30,12 @@ use access::Access;
 use placement::{Home, Placement, Teams};
 use schedule::Group;
 
-/// How many workgroups a launch has.
+/// Gives a launch's number of workgroups as a function of its number of examples.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Grid {
-    /// The rows that each example gives, or 0 where the launch is the same for any block.
+    /// The rows for each example, or 0 if the launch size does not depend on the number of examples.
     rows: usize,
-    /// The rows that a workgroup takes.
+    /// The rows that one workgroup covers.
     height: usize,
     /// How many workgroups share those rows.
     across: usize,
@@ -51,17 +51,17 @@ impl Grid {
     }
 }
 
-/// A kernel before it meets a device.
+/// A planned kernel that has not been compiled yet.
 pub(super) struct Kernel {
     pub source: Source,
     pub grid: Grid,
     /// The names of the operations in it.
     pub operations: Vec<&'static str>,
-    /// The name of its shape, if it is a tiled product.
+    /// If it is a tiled product, the name of its shape, under which its best tile is cached.
     pub tiled: Option<String>,
-    /// Its arithmetic for each example.
+    /// Its floating-point operations for each example.
     pub flops: u64,
-    /// What it reads from and writes to device memory in a whole block, counting each place once.
+    /// Its device memory traffic for a whole block, counting each location's read and write only once.
     pub bytes: u64,
     /// Roughly the most loop iterations that one thread runs.
     pub iterations: usize,
@@ -74,18 +74,18 @@ impl Kernel {
     }
 }
 
-/// A pass, ready for blocks of one size.
+/// The kernels and memory layout of a pass, for one block size.
 pub(super) struct Plan {
     pub kernels: Vec<Kernel>,
     /// The first quad of each buffer that is in device memory.
     pub starts: Vec<usize>,
-    /// The quads in all of them.
+    /// The total size of those buffers, in quads.
     pub jets_len: usize,
     /// How many slots of each tensor's gradient a block fills.
     pub filled: Vec<usize>,
 }
 
-/// Everything that a plan follows from.
+/// The inputs to planning.
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
     pass: &'a Pass,
@@ -95,11 +95,11 @@ pub(super) struct Problem<'a> {
     capacity: Capacity,
     tiles: Tiles<'a>,
     fuses_products: bool,
-    /// A buffer that need not be filled, because the products can read the tables themselves.
+    /// A buffer that need not be filled, because the products can read its contents directly from the tables.
     gathered: Option<BufferId>,
 }
 
-/// A problem whose buffers have their homes.
+/// The state for generating kernels, once it is decided where each buffer is stored.
 struct Lowering<'a> {
     problem: Problem<'a>,
     homes: Vec<Home>,
@@ -132,7 +132,7 @@ impl<'a> Problem<'a> {
         self.pass.buffers[buffer].slabs * self.quads(buffer)
     }
 
-    /// A tensor's first quad.
+    /// The offset of a tensor, in quads.
     fn start(&self, tensor: TensorId) -> usize {
         self.tensors.layout.slots[tensor].offset / 4
     }
@@ -151,7 +151,7 @@ impl<'a> Problem<'a> {
         for output in &self.pass.outputs {
             (homes[output.buffer], users[output.buffer]) = (Home::Device, None);
         }
-        // A pass that is fused whole gathers into workgroup memory, where its weight gradients read more quickly.
+        // A fully fused pass still fills the buffer, because its weight gradients read faster from workgroup memory.
         let is_filled =
             |buffer| accesses.iter().flatten().flat_map(|one| &one.writes).any(|span| span.buffer == buffer);
         if let Some(buffer) = self.gathered.filter(|&buffer| !is_filled(buffer)) {
@@ -166,7 +166,8 @@ impl<'a> Problem<'a> {
         let placements: Vec<Placement> = groups.iter().enumerate().map(place).collect();
         placements.iter().flat_map(|placement| &placement.homes).for_each(|(&buffer, &home)| homes[buffer] = home);
 
-        // A workgroup's spare examples need rows too. Each buffer starts on a cache line.
+        // Pad to whole workgroups, whose spare examples need rows too. Each buffer starts on a cache
+        // line.
         let most_examples = placements.iter().map(|placement| placement.teams.examples()).max().unwrap_or(1);
         let mut jets_len = 0usize;
         let allot = |buffer| {
@@ -204,13 +205,13 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The arithmetic of one example's product with these weights.
+    /// The floating-point operations in multiplying one example's slabs by these weights.
     fn flops(&self, weights: TensorId, slabs: Slabs) -> u64 {
         2 * self.tensors.layout.slots[weights].len() as u64 * slabs.count as u64
     }
 }
 
-/// A buffer that only ever holds the inputs, and after them their tangents, and that only the products read.
+/// Finds a buffer that holds only a copy of the inputs followed by their tangents, and that only the products read.
 fn only_gathered(pass: &Pass) -> Option<BufferId> {
     let Some(Op::Gather(first)) = pass.ops.first() else { return None };
     let buffer = first.into.buffer;

@@ -1,4 +1,4 @@
-//! The shape of a fused kernel's workgroup, and which buffers it keeps out of device memory.
+//! Chooses the shape of a fused kernel's workgroup, and which buffers it keeps in registers or workgroup memory.
 
 use super::Problem;
 use super::access::Access;
@@ -7,14 +7,14 @@ use crate::backend::gpu::{MOST_THREADS, QUAD_BYTES};
 use crate::op::{BufferId, Op, WeightGrad};
 use std::collections::BTreeMap;
 
-/// The most quads of sums that a thread keeps in a product, where it has the choice.
+/// The most accumulator quads that a thread uses in a product, unless one example's slabs need more.
 pub(super) const MOST_SUMS: usize = 8;
 /// The most threads in a team, unless the block is too small to fill the device.
 const MOST_TEAM: usize = 64;
-/// Each workgroup that learns fills a slot, so it should have several examples to show for it.
+/// The fewest examples for a workgroup that computes weight gradients, to amortise the slot that it must write.
 const LEAST_LEARNING_EXAMPLES: usize = 4;
 
-/// Where a buffer is. Each has a file in `shaders/buffers/`.
+/// Where a buffer is stored. Each variant has a file of accessors in `shaders/buffers/`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Home {
     Device,
@@ -24,13 +24,13 @@ pub(super) enum Home {
     Unused,
 }
 
-/// See `shaders/shared/team.wgsl`.
+/// How a workgroup's threads are divided into teams; see `shaders/shared/team.wgsl`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Teams {
     pub threads: usize,
-    /// The threads in each.
+    /// The number of threads in each team.
     pub size: usize,
-    /// The examples of each.
+    /// The number of examples that each team handles.
     pub held: usize,
 }
 
@@ -64,7 +64,7 @@ impl GradientBlocks {
 #[derive(Clone)]
 pub(super) struct Placement {
     pub teams: Teams,
-    /// The buffers that never leave the workgroup.
+    /// The buffers that are kept in registers or workgroup memory.
     pub homes: BTreeMap<BufferId, Home>,
 }
 
@@ -73,19 +73,20 @@ impl Placement {
         Self { teams, homes: BTreeMap::new() }
     }
 
-    /// Whether a workgroup has room to sum these operations' gradients.
+    /// Whether a workgroup has enough registers and memory to accumulate these operations' weight gradients.
     pub fn can_learn(problem: &Problem, ops: &[&Op]) -> bool {
         Self::candidates(problem, ops).next().is_some()
     }
 
-    /// Of the shapes that leave the fewest of the `local` buffers in device memory, the one that does most at once.
+    /// Chooses the workgroup shape that leaves the least of the `local` buffers in device memory. A tie goes to the
+    /// shape that does the most work at once.
     pub fn new(problem: &Problem, ops: &[&Op], local: &[BufferId]) -> Self {
         let accesses: Vec<Access> = ops.iter().map(|op| Access::of(op, problem.pass)).collect();
         let only_multiplied = |buffer| {
             let multiplies = |op: &Op| matches!(op, Op::Forward(_) | Op::Backward(_) | Op::WeightGrad(_));
             ops.iter().zip(&accesses).all(|(op, access)| multiplies(op) || !access.touches(buffer))
         };
-        // The others have only workgroup memory to go to, so they choose first.
+        // Buffers that cannot go in registers are placed first, because workgroup memory is their only option.
         let mut local: Vec<(bool, usize, BufferId)> =
             local.iter().map(|&buffer| (only_multiplied(buffer), problem.example_quads(buffer), buffer)).collect();
         local.sort_unstable();
@@ -110,7 +111,7 @@ impl Placement {
         best.unwrap_or(Self::in_device_memory(Teams::SINGLE))
     }
 
-    /// The shapes that fit with every buffer in device memory, from those that do most at once.
+    /// The workgroup shapes that fit with every buffer in device memory, starting with those that do the most at once.
     fn candidates(problem: &Problem, ops: &[&Op]) -> impl Iterator<Item = Self> {
         let (cores, block) = (problem.capacity.cores, problem.block);
         let least_examples = if gradients(ops).is_empty() { 1 } else { LEAST_LEARNING_EXAMPLES };
@@ -126,7 +127,7 @@ impl Placement {
             if held > 1 && (held > most_held || block < cores * teams.examples()) {
                 return None;
             }
-            // Larger teams spread a small block over more cores, and share out the depth of its sums.
+            // Larger teams spread a small block over more cores, and split each dot product among more threads.
             while block < cores * teams.examples() && teams.examples() > least_examples {
                 teams.size *= 2;
             }
@@ -148,7 +149,7 @@ impl Placement {
         self.homes.get(&buffer) == Some(&Home::Registers)
     }
 
-    /// The most slabs that are in registers at once, each from its first use to its last.
+    /// The peak number of slabs in registers, where each slab is there from its first use to its last.
     fn most_live_slabs(&self, accesses: &[Access]) -> usize {
         let mut lives: BTreeMap<(BufferId, usize), [usize; 2]> = BTreeMap::new();
         for (at, access) in accesses.iter().enumerate() {
@@ -160,13 +161,13 @@ impl Placement {
         (0..accesses.len()).map(live_after).max().unwrap_or(0)
     }
 
-    /// The registers that hold a thread's sums of the gradient.
+    /// The quads of registers in which a thread accumulates the weight and bias gradients.
     fn gradient_quads(&self, problem: &Problem, ops: &[&Op]) -> usize {
         let blocks = gradients(ops).into_iter().map(|op| GradientBlocks::new(problem, op, self.teams.threads));
         blocks.map(|blocks| blocks.count * blocks.height + 1).sum()
     }
 
-    /// The slabs and quads of the buffer through which a team's threads see each other's registers.
+    /// The size, as `[slabs, quads]`, of the staging buffer through which threads share values from their registers.
     pub fn staging(&self, problem: &Problem, ops: &[&Op]) -> [usize; 2] {
         let sources = products(ops).filter(|product| self.is_in_registers(product.from));
         let mut needs: Vec<_> = sources.map(|product| (product.into.slabs.count, product.from)).collect();
@@ -177,7 +178,7 @@ impl Placement {
         needs.into_iter().fold([0, 0], |most, need| [most[0].max(need.0), most[1].max(problem.quads(need.1))])
     }
 
-    /// With room for each thread to exchange one quad.
+    /// The workgroup memory that the kernel needs, including one quad for each thread to exchange in reductions.
     pub fn workgroup_bytes(&self, problem: &Problem, ops: &[&Op]) -> usize {
         let in_memory = self.homes.iter().filter(|&(_, &home)| home == Home::Workgroup);
         let shapes = in_memory.map(|(&buffer, _)| [problem.pass.buffers[buffer].slabs, problem.quads(buffer)]);
@@ -187,7 +188,7 @@ impl Placement {
     }
 }
 
-/// An odd stride sends the same quad of neighbouring rows to different banks.
+/// The row stride in workgroup memory. It is odd, so the same quad of adjacent rows falls in different banks.
 pub(super) fn workgroup_stride(quads: usize) -> usize {
     quads | 1
 }
@@ -200,7 +201,7 @@ fn most_joined(ops: &[&Op]) -> usize {
     products(ops).map(|product| product.into.slabs.count).max().unwrap_or(1)
 }
 
-/// One of the weight gradients of each layer.
+/// The weight gradient operations in `ops`, with only one kept for each layer.
 pub(super) fn gradients<'a>(ops: &[&'a Op]) -> Vec<&'a WeightGrad> {
     let all = ops.iter().filter_map(|op| if let Op::WeightGrad(op) = op { Some((op.layer.bias, op)) } else { None });
     all.collect::<BTreeMap<_, _>>().into_values().collect()

@@ -1,4 +1,4 @@
-//! What the forward and backward operations have in common: jets times a layer's weights.
+//! A common view of the forward and backward operations, which both multiply jets by a layer's weights.
 
 use crate::op::{BufferId, Layer, Op, SavedActivation, Slabs, Span};
 
@@ -12,7 +12,7 @@ pub(super) struct Product {
     pub from: BufferId,
     pub into: Span,
     pub activation: Option<SavedActivation>,
-    /// Slabs that have left their terms of δa in the saved activations.
+    /// The slabs whose contributions to δa are already stored in the saved activations.
     pub deferred: Slabs,
 }
 
@@ -42,12 +42,13 @@ impl Product {
         self.is_backward != self.layer.tied
     }
 
-    /// Whether an example's slabs must meet in one thread.
+    /// Whether one thread must compute all of an example's slabs, because the activation couples slab 0 to the rest.
     pub fn joins_slabs(self) -> bool {
         self.activation.is_some() && self.into.slabs.has_primal()
     }
 
-    /// Products that together do the same. Too many slabs for one thread go apart from slab 0, `most` at a time.
+    /// Splits a product that has too many slabs for one thread into equivalent products of at most `most` slabs each.
+    /// If the activation couples the slabs, slab 0 gets its own product: first going forward, and last going backward.
     pub fn pieces(self, most: usize) -> Vec<Self> {
         let slabs = self.into.slabs;
         if slabs.count <= MOST_JOINED {

@@ -8,19 +8,20 @@ use crate::backend::gpu::MOST_FUSED_WEIGHTS;
 use crate::backend::gpu::shader::SHORT_LOOP;
 use crate::op::{BufferId, Contract, Onto, Op, Slabs, TensorId, WeightGrad};
 
-/// Keeps a fused kernel quick to compile, and a thread's loops short.
+/// The most operations in one fused kernel. This keeps it quick to compile, and its threads' loops short.
 const MOST_FUSED_OPS: usize = 160;
-/// A layer this narrow on one side gains nothing from tiles.
+/// A layer with at most this many inputs or outputs gains nothing from tiling.
 const NARROW: usize = 64;
-/// A wider layer is fused only where it has fewer multiplications than this, which take about as long as a launch.
+/// A wider layer is fused only if it needs at most this many multiplications, which take about as long as a launch.
 const MOST_FUSED_MULTIPLIES: usize = 1 << 25;
-/// An operation on more quads of each example than these gets a launch of its own: in a small block, and in any.
+/// An operation on more quads per example than this gets its own launch. The first limit is for blocks with fewer
+/// examples than the GPU has cores, and the second is for all others.
 const MOST_FUSED_QUADS: [usize; 2] = [512, 16_384];
 const MOST_FUSED_DIRECTIONS: usize = 64;
 
 /// The work of one launch.
 pub(super) enum Group<'a> {
-    /// Operations that a workgroup takes a few examples through.
+    /// A sequence of operations, which each workgroup runs on a few examples at a time.
     Fused(Vec<&'a Op>),
     /// One operation, with several workgroups for each example.
     Sharded(&'a Op),
@@ -42,7 +43,7 @@ impl<'a> Problem<'a> {
         }
 
         let mut groups = Vec::new();
-        // Nothing in a pass reads a gradient, so these wait until one launch can serve as many as possible.
+        // Nothing in a pass reads a weight gradient, so they are postponed until as many as possible share a launch.
         let mut waiting: Vec<&WeightGrad> = Vec::new();
         for op in all {
             if waiting.iter().any(|earlier| self.must_precede(earlier, op)) {
@@ -62,7 +63,7 @@ impl<'a> Problem<'a> {
         groups
     }
 
-    /// Whether a weight gradient cannot wait until after an operation, or share its launch.
+    /// Whether a postponed weight gradient must be launched before `op`, and so cannot follow it or share its launch.
     fn must_precede(&self, earlier: &WeightGrad, op: &Op) -> bool {
         match op {
             Op::WeightGrad(later) => {

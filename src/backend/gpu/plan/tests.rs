@@ -3,7 +3,7 @@ use crate::backend::gpu::tile::Tile;
 use crate::network::Network;
 use crate::op::{Examples, Fit, Learning, Loss, LossGradient, Table};
 
-/// The kernels of a plain step.
+/// The kernels of a training step without tangents.
 fn kernels(widths: &[usize], block: usize, capacity: Capacity, weight: f32, tiles: Tiles) -> Vec<Kernel> {
     let (mut tensors, mut pass) = (Vec::new(), Pass::default());
     let network =

@@ -1,4 +1,4 @@
-//! Writes the kernels whose workgroups share out a large matrix, and not the examples.
+//! Generates the kernels whose workgroups each take a piece of a large matrix, instead of a few examples.
 
 use super::placement::Home;
 use super::product::Product;
@@ -9,7 +9,7 @@ use crate::backend::gpu::tile::ProductShape;
 use crate::op::{BufferId, Contract, WeightGrad};
 
 impl Problem<'_> {
-    /// The most slots that are worth having, and that there is room for.
+    /// The most gradient slots to use: two for each core, or fewer if memory is short.
     pub(super) fn most_slots(&self) -> usize {
         (2 * self.capacity.cores).min(self.tensors.most_slots)
     }
@@ -40,7 +40,7 @@ impl Lowering<'_> {
 
     pub fn weight_grads(&mut self, ops: &[&WeightGrad]) -> Kernel {
         let problem = self.problem;
-        // Each layer's operation, with its left and its right matrix.
+        // Pair each layer's operation with its left and right operands.
         let sides = |op: &&WeightGrad| {
             op.input.map(|input| if op.layer.tied { [op.adjoints.buffer, input] } else { [input, op.adjoints.buffer] })
         };
@@ -52,7 +52,7 @@ impl Lowering<'_> {
         shape.slots = shape.wanted_slots(problem.capacity).min(problem.most_slots());
         let tiling = shape.tiling(problem.capacity, problem.tiles);
 
-        // Numbers the tensors' tiles or threads one after another, and gives their total.
+        // Gives each tensor a consecutive range of tiles or threads. Returns the shader's entries and the total count.
         let mut bytes = 0;
         let mut number = |tensors: Vec<(usize, usize)>| {
             let mut total = 0;

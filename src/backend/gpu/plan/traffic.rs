@@ -1,4 +1,4 @@
-//! How much device memory a launch reads and writes, if its caches spare it from fetching anything twice.
+//! Estimates a launch's device memory traffic, assuming that the caches prevent anything from being fetched twice.
 
 use super::Lowering;
 use super::access::Access;
@@ -8,7 +8,7 @@ use crate::op::{Field, Span};
 use std::collections::BTreeSet;
 
 impl Lowering<'_> {
-    /// In bytes, for a whole block, and without the gradient.
+    /// The bytes read and written for a whole block, not counting the gradient.
     pub fn traffic(&self, accesses: &[Access]) -> u64 {
         let problem = &self.problem;
         let slabs = |spans: &[Span]| {
@@ -27,7 +27,7 @@ impl Lowering<'_> {
             fields.map(|field| problem.tables[field]).map(|table| rows(table.shared) * table.row_quads() as u64);
         let weights: BTreeSet<_> = accesses.iter().filter_map(|access| access.weights).collect();
         let weights: usize = weights.into_iter().map(|id| problem.tensors.layout.slots[id].len() / 4).sum();
-        // Each example also has an entry of half a quad in the lists.
+        // Each example also has an entry of half a quad in the shaders' `lists`.
         let block = problem.block as u64;
         QUAD_BYTES as u64 * (block * jets as u64 + block / 2 + tables.sum::<u64>() + weights as u64)
     }

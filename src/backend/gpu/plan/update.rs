@@ -1,4 +1,4 @@
-//! The kernel that moves the tensors down the gradient.
+//! Generates the kernel for the optimiser's step.
 
 use super::{Grid, Kernel};
 use crate::backend::gpu::MOST_THREADS;
@@ -21,7 +21,7 @@ impl TensorLayout {
             Learning::Optimised(multiple) => [multiple, 0.0, 0.0, 0.0],
             Learning::Averaged(rate) => [0.0, rate, 0.0, 0.0],
         };
-        // A thread's loads follow one another, so each gets only a few.
+        // A thread loads its slots one after another, so the slots are split among threads to hide the latency.
         let parts = (slots / 8).clamp(1, 16).next_power_of_two();
         let source = Source::new("kernels/update")
             .with_partial_sums(1, [parts, MOST_THREADS / parts], 1)

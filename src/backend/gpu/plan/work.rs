@@ -5,9 +5,9 @@ use super::placement::Teams;
 use crate::backend::gpu::shader::Source;
 use crate::op::{BufferId, Mix, Onto, Op, Warp};
 
-/// The most residuals that a workgroup keeps, unless one row has more.
+/// The most residuals that `project` keeps in workgroup memory, unless a single row has more.
 const MOST_RESIDUALS: usize = 512;
-/// About how often a sum over the lanes loops.
+/// The approximate number of loop iterations in one reduction across lanes.
 const FOLD_ITERATIONS: usize = 9;
 
 /// An operation's work on one example.
@@ -15,9 +15,9 @@ const FOLD_ITERATIONS: usize = 9;
 pub(super) struct Work {
     pub rows: usize,
     pub quads: usize,
-    /// Whether it sums along its rows (`shaders/parts/rows.wgsl`), or takes each quad by itself (`items.wgsl`).
+    /// Whether it reduces along rows (`shaders/parts/rows.wgsl`), or treats each quad independently (`items.wgsl`).
     sums_rows: bool,
-    /// How often it loops over a row, or for each quad.
+    /// The approximate number of passes over each row or, without reductions, of loop iterations for each quad.
     loops: usize,
     /// How many residuals each row keeps in workgroup memory.
     directions: usize,
@@ -70,13 +70,13 @@ impl Work {
         self.rows_at_once(teams) * self.directions
     }
 
-    /// How many turns a workgroup takes over its examples.
+    /// How many rounds a workgroup needs to cover all the work on its examples.
     pub fn rounds(self, teams: Teams) -> usize {
         let threads = if self.sums_rows { self.lanes(teams) } else { self.quads };
         (teams.examples() * self.rows * threads).div_ceil(teams.threads)
     }
 
-    /// Roughly how often a thread loops in a round.
+    /// An estimate of one thread's loop iterations in a round.
     pub fn iterations(self, teams: Teams) -> usize {
         let each = if self.sums_rows { self.quads.div_ceil(self.lanes(teams)) + 1 + FOLD_ITERATIONS } else { 1 };
         2 + self.loops * each

@@ -1,4 +1,4 @@
-//! The files under `shaders/`, and what the header of each says that it needs.
+//! Embeds the files under `shaders/`, and parses the headers that list their dependencies.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -23,7 +23,7 @@ pub(super) static FILES: LazyLock<BTreeMap<&str, File>> = LazyLock::new(|| {
     texts.into_iter().map(|(name, text)| (name, File { name, text })).collect()
 });
 
-/// The name of every file, without its suffix.
+/// The name of every file, without its extension.
 #[cfg(test)]
 pub(crate) fn file_names() -> impl Iterator<Item = &'static str> {
     FILES.keys().copied()
@@ -36,7 +36,7 @@ pub(super) struct File {
 }
 
 impl File {
-    /// These files, after all that they use.
+    /// These files and all their dependencies, with each file after those that it uses.
     pub fn with_all_used(names: impl IntoIterator<Item = &'static str>) -> Vec<Self> {
         fn add(name: &str, files: &mut Vec<File>) {
             if files.iter().all(|file| file.name != name) {
@@ -49,7 +49,7 @@ impl File {
         files
     }
 
-    /// Whether a kernel holds one copy of it, however many of its parts use it.
+    /// Whether a kernel contains only one copy of this file, however many of its parts use it.
     pub fn is_shared(self) -> bool {
         self.name.starts_with("shared/")
     }
@@ -76,7 +76,7 @@ pub(super) fn code_of(line: &str) -> &str {
     line.split_once("//").map_or(line, |(code, _)| code)
 }
 
-/// Cuts text into words and the runs of other characters between them.
+/// Splits text into words and the runs of other characters between them.
 pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     std::iter::from_fn(move || {

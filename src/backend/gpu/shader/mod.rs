@@ -1,4 +1,4 @@
-//! Puts a kernel's WGSL together from the files under `shaders/`.
+//! Assembles a kernel's WGSL from the files under `shaders/`.
 //!
 //! A file's header lists what it needs:
 //!
@@ -26,16 +26,16 @@ use crate::{Error, Result};
 use files::{File, tokens};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// The functions of a buffer; see `shaders/buffers/device.wgsl`.
+/// The accessors that a buffer can have; see `shaders/buffers/device.wgsl`.
 const BUFFER_FUNCTIONS: [&str; 5] = ["row", "load", "value", "read", "write"];
 
-/// Some files, and the values that they may need.
+/// The description of a kernel or a part: its files, and the constants, settings and buffers that they may need.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Source {
     files: Vec<&'static str>,
     constants: BTreeMap<String, String>,
     settings: BTreeMap<&'static str, Setting>,
-    /// The suffix of each buffer's functions.
+    /// For each buffer name, the suffix of the accessors that it is bound to.
     buffers: BTreeMap<&'static str, String>,
     parts: Vec<Part>,
     code: String,
@@ -48,7 +48,7 @@ pub(crate) struct Part {
     source: Source,
 }
 
-/// A kernel as a driver gets it.
+/// An assembled kernel, ready to compile.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shader {
     /// The name of its main file.
@@ -64,7 +64,7 @@ impl Source {
         Self::default().and(file)
     }
 
-    /// Adds a file that shares its names with those so far.
+    /// Adds a file to the same namespace as the files already added.
     pub fn and(mut self, file: &'static str) -> Self {
         self.files.push(file);
         self
@@ -75,7 +75,7 @@ impl Source {
         self
     }
 
-    /// Numbers the variants, under their names in capitals.
+    /// Defines a constant for each enum variant, named in `UPPER_SNAKE_CASE`, whose value is its index in the list.
     pub fn with_variants(self, variants: &[impl std::fmt::Debug]) -> Self {
         variants.iter().enumerate().fold(self, |source, (number, variant)| {
             let name = format!("{variant:?}");
@@ -90,12 +90,12 @@ impl Source {
         self
     }
 
-    /// Has this part serve as a buffer.
+    /// Binds the buffer `name` to the accessors that `part` defines.
     pub fn buffer(self, name: &'static str, part: Part) -> Self {
         self.buffer_functions(name, &part.suffix).including(part)
     }
 
-    /// Has the kernel's own functions with this suffix serve as a buffer.
+    /// Binds the buffer `name` to accessors with this suffix that the kernel defines itself.
     pub fn buffer_functions(mut self, name: &'static str, suffix: &str) -> Self {
         self.buffers.insert(name, suffix.into());
         self
@@ -106,17 +106,17 @@ impl Source {
         self
     }
 
-    /// Adds functions that the host has written.
+    /// Sets WGSL that the host has generated, to be appended to the kernel.
     pub fn with_code(self, code: String) -> Self {
         Self { code, ..self }
     }
 
-    /// Leaves the loops as they are, for sizes too large to unroll.
+    /// Turns off the unrolling of loops marked `// unroll`, for sizes at which they are too long.
     pub fn keeping_loops(self, keeps_loops: bool) -> Self {
         Self { keeps_loops, ..self }
     }
 
-    /// A kernel holds one copy of the parts that have the same suffix.
+    /// Makes this source a part, whose names all get `suffix`. A kernel contains only one part for each suffix.
     pub fn named(self, suffix: impl ToString) -> Part {
         Part { suffix: suffix.to_string(), source: self }
     }
@@ -135,13 +135,13 @@ struct Writer<'a> {
     kernel: &'a Source,
     shader: Shader,
     constants: BTreeMap<String, &'a str>,
-    /// The members of the settings' struct.
+    /// The members of the WGSL struct `Settings`.
     members: Vec<String>,
     suffixes: BTreeSet<&'a str>,
 }
 
 impl<'a> Writer<'a> {
-    /// Writes a source's parts and files. `ending` goes on each name that is its own.
+    /// Writes a source's parts and files. `ending` is appended to every name that does not come from a shared file.
     fn write(&mut self, source: &'a Source, ending: &str) -> Result<(), String> {
         for part in &source.parts {
             if self.suffixes.insert(&part.suffix) {

@@ -15,7 +15,7 @@ pub(crate) fn assert_portable(text: &str) {
     let options = hlsl::Options { special_constants_binding: Some(Default::default()), ..Default::default() };
     let mut direct = String::new();
     hlsl::Writer::new(&mut direct, &options, &Default::default()).write(&module, &info, None).unwrap();
-    // DX12 has no builtin for the number of workgroups, so it must be read from these.
+    // DX12 has no builtin for the number of workgroups, so the shader must read it from naga's special constants.
     assert!(direct.contains("_NagaConstants.first_vertex"), "{direct}");
 }
 
@@ -32,7 +32,7 @@ fn every_file_is_embedded() {
     assert_eq!(names, FILES.keys().map(ToString::to_string).collect());
 }
 
-/// Where a file's header and its code disagree.
+/// Lists the mismatches between what a file's header declares and what its code uses.
 fn header_faults(file: File) -> Vec<String> {
     let mut words = BTreeSet::new();
     let mut called = BTreeSet::new();
@@ -61,7 +61,7 @@ fn header_faults(file: File) -> Vec<String> {
         offers.extend(file.header(kind).map(|name| (name, vec![name.into()])));
     }
 
-    // A loop over items or rows is used by supplying the function that it calls.
+    // A file such as `parts/items` or `parts/rows` counts as used if this file defines the function that it calls.
     let is_supplied =
         |name: &str| FILES.get(name).is_some_and(|used| used.header("calls").any(|one| own.contains(one)));
     let is_needed =

@@ -1,15 +1,15 @@
-//! Writes out marked loops, so that no driver can leave an array of sums in memory.
+//! Unrolls marked WGSL loops. Their array indices become constants, so every driver can keep accumulators in registers.
 
 use super::files::{code_of, tokens};
 
-/// A loop marked `// unroll if short` stays a loop if it has more turns than this.
+/// A loop marked `// unroll if short` is not unrolled if it has more iterations than this.
 pub(crate) const SHORT_LOOP: usize = 32;
 
-/// Gives a constant's value, if it is a whole number.
+/// Looks up a constant's value, if it is an integer.
 type Bounds<'a> = &'a dyn Fn(&str) -> Option<usize>;
 
-/// Writes each `for (var i = START; i < END; i++) { // unroll` as one block for each i, and leaves out comments.
-/// With `keeps_loops`, the loops are only checked.
+/// Expands each `for (var i = START; i < END; i++) { // unroll` into one block for each i, and strips comments. With
+/// `keeps_loops`, such loops are validated but not expanded.
 pub(super) fn unroll(text: &str, bounds: Bounds, keeps_loops: bool) -> Result<String, String> {
     let mut unrolled = String::new();
     write_lines(&text.lines().collect::<Vec<_>>(), bounds, keeps_loops, &mut unrolled).map(|()| unrolled)

@@ -1,6 +1,6 @@
-//! The host's values as WGSL sees them.
+//! Converts the host's values to WGSL constants and uniform settings.
 
-/// A value that can be written as a constant.
+/// A value that can be written as a WGSL constant expression.
 pub(crate) trait Literal {
     fn literal(&self) -> String;
 }
@@ -59,7 +59,7 @@ impl From<usize> for Setting {
     }
 }
 
-/// Each entry is a vector of four, or a matrix of such columns.
+/// Makes a WGSL array. Each entry is a `vec4f` if `N` is 4, and otherwise a matrix with `N / 4` columns of four.
 impl<const N: usize> From<Vec<[f32; N]>> for Setting {
     fn from(mut entries: Vec<[f32; N]>) -> Self {
         entries.resize(entries.len().max(1), [0.0; N]);
