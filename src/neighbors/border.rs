@@ -1,24 +1,24 @@
-//! A border of background around images that are to be smoothed.
+//! Pads images with a border of their background colour before they are smoothed.
 //!
-//! Smoothing and tangents repeat an image's edge pixels, which suits a photograph. Of a tightly cropped glyph it
-//! makes every stroke that touches the edge endless, so that no tangent moves its end.
+//! Smoothing and tangents extend an image by repeating its edge pixels, which suits a photograph. In a tightly cropped
+//! glyph, it extends every stroke that touches the edge indefinitely, so no tangent can move the end of that stroke.
 
 use crate::data::{Matrix, spread};
 use crate::memory::allocate;
 use crate::{Dataset, Result, Shape};
 
-/// The background is looked for in this many images.
+/// The number of images that are sampled to find the background colour.
 const SAMPLE_ROWS: usize = 256;
 
-/// One pixel on each side.
+/// A border that is one pixel wide on each side.
 pub(super) struct Border {
     inner: Shape,
-    /// For each channel, in the user's units.
+    /// The background value of each channel, in the user's units.
     background: Vec<f64>,
 }
 
 impl Border {
-    /// A border of the colour that most edge pixels have, if these are images and there is such a colour.
+    /// Finds the colour of more than half the edge pixels. Returns `None` if there is none, or the data are not images.
     pub fn find(data: &Dataset) -> Option<Self> {
         let inner @ Shape { height, width, channels } = data.shape.filter(|shape| !shape.is_signal())?;
         let is_edge = |at: usize| [0, height - 1].contains(&(at / width)) || [0, width - 1].contains(&(at % width));
@@ -26,7 +26,7 @@ impl Border {
         for row in spread(SAMPLE_ROWS, data.len()) {
             edges.extend(data.inputs.row(row).enumerate().filter(|(at, _)| is_edge(at / channels)).map(|(_, one)| one));
         }
-        // A colour that most pixels have is also their median.
+        // If one colour has a majority, it must be the median.
         let mut pixels: Vec<&[f64]> = edges.chunks_exact(channels).collect();
         let half = pixels.len() / 2;
         let median = *pixels.select_nth_unstable_by(half, |a, b| a.partial_cmp(b).expect("inputs are finite")).1;
@@ -34,11 +34,11 @@ impl Border {
         is_common.then(|| Self { inner, background: median.to_vec() })
     }
 
-    /// Enlarges the images and their tangents.
+    /// Adds the border to the images, and a border of zeros to their tangents.
     pub fn surround(&self, mut data: Dataset) -> Result<Dataset> {
         let Shape { height, width, channels } = self.inner;
         let zero = vec![0.0; channels];
-        // A value is its column's origin plus what is stored.
+        // Values are relative to their column's origin, so the border stores zeros with the background as origin.
         let origin = self.enlarge(&data.inputs.origin, &self.background)?;
         data.inputs = Matrix { values: self.enlarge(&data.inputs.values, &zero)?, origin };
         if let Some(tangents) = &mut data.tangents {

@@ -7,23 +7,23 @@ use crate::math::Aligned;
 use crate::math::product::{Left, Product, Steps, panel_width};
 use std::ops::Range;
 
-/// The products of this many query rows with a panel stay in the first-level cache until they are used.
+/// The query rows in one product. Their products with a panel then stay in the L1 cache until the solve reads them.
 const SHALLOW_ROWS: usize = 24;
-/// ProjectedPlanes deeper than this come from further away, which takes more rows to repay.
+/// Planes with more coordinates than this load from slower memory, so they use `DEEP_ROWS` rows to amortise that.
 const SHALLOW_DEPTH: usize = 128;
 const DEEP_ROWS: usize = 96;
 
-/// Examples' jets side by side, one in each vector lane: `[panel][slab][depth][lane]`.
+/// The examples' jets, interleaved so that each SIMD lane holds one: `[panel][slab][depth][lane]`.
 pub(super) struct Panels {
     slabs: usize,
-    /// With the padding.
+    /// The number of coordinates in a row, including the padding.
     depth: usize,
     values: Aligned<f32>,
     heights: Aligned<f32>,
 }
 
 impl Panels {
-    /// Room for `len` jets like these.
+    /// Allocates zeroed panels for `len` jets of the same size as `jets`.
     pub fn like(jets: &ProjectedPlanes, len: usize) -> Result<Self> {
         let (len, slabs, depth) = (len.next_multiple_of(panel_width::<f32>()), jets.slabs, jets.stride());
         Ok(Self { slabs, depth, values: Aligned::zeroed(len * slabs * depth)?, heights: Aligned::zeroed(len)? })
@@ -40,7 +40,7 @@ impl Panels {
         self.heights.len()
     }
 
-    /// Copies these jets into the first places.
+    /// Copies these jets, each given as a set and an index in it, to the start of the panels.
     pub fn fill(&mut self, sources: &[(&ProjectedPlanes, usize)]) {
         self.heights.iter_mut().zip(sources).for_each(|(height, &(jets, at))| *height = jets.heights[at]);
         let width = panel_width::<f32>();
@@ -48,7 +48,7 @@ impl Panels {
         for (panel, sources) in panels.zip(sources.chunks(width)) {
             let jets: Vec<&[[f32; 4]]> =
                 sources.iter().map(|&(jets, at)| jets.values_of(at..at + 1).as_chunks().0).collect();
-            // Four rows at a time stay in the cache, where a whole jet's would crowd each other out.
+            // Fill four rows at a time. They stay in the cache, whereas a whole jet's rows would evict each other.
             for (quad, rows) in panel.chunks_exact_mut(4 * width).enumerate() {
                 let (first, second) = rows.split_at_mut(2 * width);
                 let ((a, b), (c, d)) = (first.split_at_mut(width), second.split_at_mut(width));
@@ -60,15 +60,15 @@ impl Panels {
     }
 }
 
-/// One thread's room for the products and the solve.
+/// Computes bounds. It owns one thread's scratch memory for the products and the solve.
 #[derive(Default)]
 pub(super) struct Bounder {
     scratch: Option<Aligned<f32>>,
 }
 
 impl Bounder {
-    /// Writes a bound for each of these queries and each place in the panels. A query's bounds start `stride`
-    /// after those of the one before.
+    /// Writes a bound for each query in `which` against each position in the panels. `bounds` gets one row for each
+    /// query, and its rows start `stride` apart.
     pub fn run(
         &mut self,
         (queries, which): (&ProjectedPlanes, Range<usize>),

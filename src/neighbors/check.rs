@@ -1,4 +1,4 @@
-//! Holds a device's bounds to distances in f64.
+//! Checks a device's lower bounds against exact distances in f64.
 
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
@@ -33,8 +33,8 @@ fn lowest_bounds(
     Ok(bounds.chunks_exact(panels.capacity()).map(sorted).collect())
 }
 
-/// The largest relative gap between a squared distance that the device lists and the one in f64 of the same rank,
-/// or of the same example. It is infinite for a short list or a NaN.
+/// The largest relative error in the squared distances that the device lists. Each is compared with the f64 distance of
+/// the same rank, and with that of the same example. The result is infinite if a list is too short or has a NaN.
 pub(crate) fn kernel_gap(device: &Device, queries: Dataset, examples: Dataset) -> Result<f64> {
     let preprocessing = Preprocessing::fit(&examples, false, 0.0)?;
     let queries = PlaneSet::new(queries, &[], &preprocessing, 1, "query")?;

@@ -1,4 +1,5 @@
-//! The leading principal components of the examples. Any orthonormal axes would give exact answers; these prune most.
+//! The leading principal components of the examples. The search is exact with any orthonormal axes, but these let it
+//! prune the most pairs.
 
 use super::plane_set::{Orthonormalizer, PlaneSet};
 use crate::Result;
@@ -8,11 +9,12 @@ use crate::math::product::{Left, Product, Steps, panel_width};
 use crate::math::real::{add_scaled, dot};
 use crate::op::random::Key;
 
-/// The sample holds about this many numbers, but no fewer or more rows than these.
+/// The sample holds about this many values, with its number of rows clamped to the range `SAMPLE_ROWS`.
 const SAMPLE_LEN: usize = 4 << 20;
 const SAMPLE_ROWS: [usize; 2] = [256, 4096];
 const ROUNDS: usize = 5;
-/// This share of the whole variance is added along every direction, so that axes past the sample's rank survive.
+/// This fraction of the total variance is added to the covariance's diagonal, so that axes beyond the rank of the
+/// sample do not collapse to zero.
 const SHIFT: f32 = 3e-5;
 
 fn sample(set: &PlaneSet) -> impl ExactSizeIterator<Item = &[f32]> {
@@ -20,23 +22,23 @@ fn sample(set: &PlaneSet) -> impl ExactSizeIterator<Item = &[f32]> {
     spread(count, set.len()).map(|row| set.point(row as u32))
 }
 
-/// The mean of a sample.
+/// The mean of a sample of the points.
 pub(super) fn centre(set: &PlaneSet) -> Vec<f32> {
     let (mut sum, share) = (vec![0.0; set.width()], 1.0 / sample(set).len() as f32);
     sample(set).for_each(|point| add_scaled(&mut sum, share, point));
     sum
 }
 
-/// Orthonormal axes, the strongest first.
+/// Orthonormal axes, in order of decreasing variance.
 pub(super) struct Axes {
     pub count: usize,
     width: usize,
-    /// The axes are its columns.
+    /// A matrix whose columns are the axes, packed in panels for [`Product`].
     panels: Aligned<f32>,
 }
 
 impl Axes {
-    /// Finds them by subspace iteration on a sample.
+    /// Finds the `count` leading principal axes, by subspace iteration on a sample.
     pub fn principal(set: &PlaneSet, centre: &[f32], count: usize) -> Result<Self> {
         let (width, rows) = (set.width(), sample(set).len());
         let stride = width.next_multiple_of(panel_width::<f32>());
@@ -45,7 +47,7 @@ impl Axes {
             row[..width].copy_from_slice(point);
             add_scaled(row, -1.0, centre);
         }
-        // With a total variance of 1, nothing below overflows.
+        // Scale the sample to a total variance of 1, so that nothing below overflows.
         let total: f64 = centred.chunks_exact(stride).map(|row| f64::from(dot(row, row))).sum();
         let scale = if total > 0.0 { total.sqrt().recip() as f32 } else { 0.0 };
         centred.iter_mut().for_each(|value| *value *= scale);
@@ -84,12 +86,12 @@ impl Axes {
         column.zip(axis).for_each(|(into, &value)| *into = value);
     }
 
-    /// How far apart projected rows lie.
+    /// The row stride of the output of [`Axes::project`].
     pub fn stride(&self) -> usize {
         self.count.next_multiple_of(panel_width::<f32>())
     }
 
-    /// Writes the coordinates of rows that lie `stride` apart.
+    /// Projects `rows`, which start `stride` apart, onto the axes, and writes their coordinates to `into`.
     pub fn project(&self, rows: &[f32], stride: usize, into: &mut [f32]) {
         Product {
             rows: rows.len() / stride,

@@ -1,4 +1,4 @@
-//! The distance of one pair, in f64 and from the difference of its points, so that nothing cancels.
+//! The exact tangent distance of one pair. It is computed in f64 from the difference x − p, to avoid cancellation.
 
 use super::plane_set::{Bases, PlaneSet};
 use crate::Result;
@@ -9,7 +9,7 @@ use crate::math::real::lanes;
 use crate::op::Orthonormalize;
 use ndarray::{ArrayView1, ArrayView2};
 
-/// The share of the points' squared distance below which the planes' is rounding, and they meet.
+/// If the planes' squared distance is below this fraction of ‖x − p‖², it is rounding error and is reported as 0.
 const PLANES_MEET: f64 = 1e-13;
 
 /// The least distance between the plane through `x` and the plane through `p`. Each has L×D tangents, which need
@@ -46,7 +46,7 @@ pub fn tangent_distance<T: Copy + Into<f64>>(
     Ok(scale * problem.residual().sqrt())
 }
 
-/// The values over the largest of them, and that scale.
+/// Divides the values by a power of two near their largest magnitude, and returns them with that scale.
 fn in_unit_range(values: impl Iterator<Item = f64> + Clone, what: &str) -> Result<(impl Iterator<Item = f64>, f64)> {
     ensure!(values.clone().all(f64::is_finite), Data, "{what} has a value that is not finite");
     let largest = values.clone().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
@@ -54,16 +54,16 @@ fn in_unit_range(values: impl Iterator<Item = f64> + Clone, what: &str) -> Resul
     Ok((values.map(move |value| value / scale), scale))
 }
 
-/// Some directions, and after them a vector whose distance from their span is wanted.
+/// A least-squares problem: the distance from a vector to the span of some directions.
 struct LeastSquares {
     directions: usize,
     width: usize,
     stride: usize,
-    /// The vectors are its columns.
+    /// A matrix whose columns are the directions, followed by the vector.
     vectors: Aligned<f64>,
-    /// Their dot products. Only the lower triangle is kept up to date.
+    /// The Gram matrix of those columns. Only the lower triangle is kept up to date.
     gram: Vec<f64>,
-    /// What elimination has left of those.
+    /// A working copy of the Gram matrix, which elimination overwrites.
     left: Vec<f64>,
 }
 
@@ -78,7 +78,7 @@ impl LeastSquares {
         self.vectors.chunks_exact_mut(self.stride).zip(vector).for_each(|(row, value)| row[at] = value);
     }
 
-    /// Updates the products of these vectors with all before them.
+    /// Recomputes the dot products of these columns with themselves and with all earlier columns.
     fn multiply(&mut self, vectors: std::ops::Range<usize>) {
         Product {
             rows: vectors.len(),
@@ -92,7 +92,8 @@ impl LeastSquares {
         .run();
     }
 
-    /// The squared distance. Taking the newest direction first shows which ones are only rounding.
+    /// The squared distance, by Gaussian elimination on the Gram matrix. Each pivot is the direction that is most
+    /// independent of those already eliminated, so directions that add only rounding error come last and are skipped.
     fn residual(&mut self) -> f64 {
         let Self { directions, stride, ref gram, ref mut left, .. } = *self;
         let at = |i: usize, j: usize| i.max(j) * stride + i.min(j);
@@ -114,12 +115,12 @@ impl LeastSquares {
     }
 }
 
-/// One thread's means of measuring from queries to examples.
+/// Measures exact distances from queries to examples. Each thread has its own.
 pub(super) struct Ruler<'a> {
     queries: &'a PlaneSet,
     query_bases: Bases<'a>,
     example_bases: Bases<'a>,
-    /// The query whose basis leads the problem's directions.
+    /// The query whose basis is currently in the problem's first columns, so that it can be reused.
     query: Option<u32>,
     problem: LeastSquares,
 }
@@ -130,7 +131,7 @@ impl<'a> Ruler<'a> {
         Ok(Self { queries, query_bases: queries.bases()?, example_bases: examples.bases()?, query: None, problem })
     }
 
-    /// The squared distance.
+    /// Returns the squared tangent distance between a query and an example.
     pub fn measure(&mut self, query: u32, example: u32) -> f64 {
         let (problem, width, own) = (&mut self.problem, self.queries.width(), self.queries.slabs() - 1);
         let set_basis = |problem: &mut LeastSquares, first: usize, jet: &[f32]| {

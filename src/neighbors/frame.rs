@@ -1,4 +1,4 @@
-//! Planes in the form that lower bounds are computed from.
+//! Converts tangent planes to the centred, projected form from which lower bounds are computed.
 
 use super::components::{Axes, centre};
 use super::plane_set::{Orthonormalizer, PlaneSet};
@@ -7,25 +7,26 @@ use crate::math::product::panel_width;
 use crate::math::real::{add_scaled, dot, vectorized};
 use crate::memory::allocate;
 
-/// A page of jets has about this many rows or numbers, whichever is less, but it fills at least one panel.
+/// A page of jets has at most `PAGE_ROWS` rows and `PAGE_LEN` values, except that it always fills at least one panel.
 const PAGE_ROWS: usize = 4096;
 const PAGE_LEN: usize = 2 << 20;
-/// The pages that threads make at once come to about this many numbers.
+/// The approximate total number of values in the pages that the threads build at one time.
 const SPAN_LEN: usize = 32 << 20;
 /// Planes are projected this many at a time.
 const PROJECTED_TOGETHER: usize = 12;
 
-/// The coordinates that planes are compared in. Projecting both of two planes can only bring them closer.
+/// The coordinate system in which planes are compared. Projecting two planes onto its axes can only bring them closer,
+/// so their distance here is a lower bound.
 pub(super) struct Frame {
-    /// Products about the examples' own centre cancel least.
+    /// The origin, which is the examples' mean. Centring on it reduces cancellation in the dot products.
     centre: Vec<f32>,
     axes: Option<Axes>,
-    /// Several times the rounding error of a product of two unit vectors.
+    /// A safety margin: several times the rounding error in the dot product of two unit vectors.
     pub margin: f32,
 }
 
 impl Frame {
-    /// Keeps the `depth` leading principal components, or with `None` the inputs themselves.
+    /// Uses the `depth` leading principal components as axes or, with `None`, the input coordinates themselves.
     pub fn new(examples: &PlaneSet, depth: Option<usize>) -> Result<Self> {
         let centre = centre(examples);
         let axes = depth.map(|depth| Axes::principal(examples, &centre, depth)).transpose()?;
@@ -37,13 +38,13 @@ impl Frame {
         self.axes.as_ref().map_or(self.centre.len(), |axes| axes.count)
     }
 
-    /// How many of a set's jets are handled together.
+    /// The number of a set's jets in one page, the unit in which they are built and compared.
     pub fn page_len(&self, set: &PlaneSet) -> usize {
         let most = PAGE_ROWS.min(PAGE_LEN / self.depth()) / set.slabs();
         1 << most.max(panel_width::<f32>()).ilog2()
     }
 
-    /// How many are made at once, where they are too large to keep.
+    /// The number of jets to build at one time, when they are too large to keep them all in memory.
     pub fn span_len(&self, set: &PlaneSet, threads: usize) -> usize {
         let page_len = self.page_len(set);
         page_len * (SPAN_LEN / (page_len * set.slabs() * self.depth())).clamp(1, threads)
@@ -75,7 +76,8 @@ impl Frame {
     }
 }
 
-/// For each plane, its *foot*, which is its point nearest the centre, and then an orthonormal basis.
+/// Tangent planes in the coordinates of a [`Frame`]. Each is stored as a jet: its *foot*, which is its point nearest
+/// the centre, followed by an orthonormal basis.
 pub(super) struct ProjectedPlanes {
     pub slabs: usize,
     pub depth: usize,
@@ -83,9 +85,9 @@ pub(super) struct ProjectedPlanes {
     pub margin: f32,
     /// `[jet][slab][depth]`, with rows padded by zeros to [`ProjectedPlanes::stride`].
     pub values: Vec<f32>,
-    /// Each foot's squared length, less its slack.
+    /// For each plane, the squared length of its foot minus its slack.
     pub heights: Vec<f32>,
-    /// What rounding could add to a squared distance on each jet's account.
+    /// For each plane, its *slack*: the most that its rounding errors could add to a squared distance.
     slacks: Vec<f32>,
 }
 
@@ -99,7 +101,7 @@ impl ProjectedPlanes {
         self.heights.len()
     }
 
-    /// Shaders read rows in whole `vec4`s.
+    /// The row length, padded because shaders read whole `vec4`s.
     pub fn stride(&self) -> usize {
         self.depth.next_multiple_of(4)
     }
@@ -109,7 +111,7 @@ impl ProjectedPlanes {
         &self.values[jets.start * len..jets.end * len]
     }
 
-    /// Takes a point and an orthonormal basis, whose slack is already known.
+    /// Appends a plane, given as a point and an orthonormal basis. Its slack must already be in `slacks`.
     fn push(&mut self, jet: &mut [f32]) {
         let (foot, basis) = jet.split_at_mut(self.depth);
         let height = vectorized(

@@ -1,4 +1,4 @@
-//! Bounds every pair on a GPU, a page of queries against a page of examples at a time.
+//! Computes a lower bound for every pair on a GPU, one page of queries against one page of examples at a time.
 
 use super::frame::ProjectedPlanes;
 use super::shortlist::{LANES, Shortlist};
@@ -13,25 +13,25 @@ use crate::error::ensure;
 use std::ops::Range;
 use std::time::Instant;
 
-/// The products of two pages are at most this many numbers: enough to fill a card, and few enough for its cache.
+/// The most dot products between two pages. That is enough to occupy a large GPU, and few enough to fit in its cache.
 const PRODUCTS_LEN: usize = 8 << 20;
 /// The most queries in a page.
 const MOST_QUERIES: usize = 2048;
-/// Up to this many planes a side, the solve is unrolled and stays in registers.
+/// With up to this many slabs on each side, the solve is unrolled and stays in registers.
 const MOST_UNROLLED: usize = 12;
-/// A thread cannot finish a larger solve on every adapter.
+/// The most slabs on each side. On some adapters, a thread cannot finish a larger solve.
 pub(super) const MOST_SLABS: usize = 29;
 
-/// Some jets on the device.
+/// A page of jets in device memory.
 pub(super) struct Page {
     len: usize,
     values: wgpu::Buffer,
-    /// `Page` in `shaders/kernels/shortlist.wgsl`.
+    /// Laid out as `Page` in `shaders/kernels/shortlist.wgsl`.
     heights: wgpu::Buffer,
 }
 
 impl Page {
-    /// `first` is the number of the first of all the `jets`.
+    /// Uploads the range `which` of `jets`. `first` is the index, in the whole set, of the first of all the `jets`.
     fn new(gpu: &Gpu, jets: &ProjectedPlanes, which: Range<usize>, first: usize) -> Result<Self> {
         let filled = |values: &[f32]| {
             let buffer = gpu.storage(values.len())?;
@@ -42,7 +42,7 @@ impl Page {
         Ok(Self { len: which.len(), values: filled(jets.values_of(which))?, heights })
     }
 
-    /// Uploads examples from number `first` on, in pages of at most `len`.
+    /// Uploads `jets` in pages of at most `len`. `first` is the index of the first of them among all the examples.
     pub fn all(gpu: &Gpu, jets: &ProjectedPlanes, first: usize, len: usize) -> Result<Vec<Self>> {
         let starts = (0..jets.len()).step_by(len);
         gpu.guard(|| starts.map(|start| Self::new(gpu, jets, start..jets.len().min(start + len), first)).collect())
@@ -54,10 +54,10 @@ pub(super) fn page_len(gpu: &Gpu, slabs: usize, depth: usize, wanted: usize) -> 
     wanted.min(gpu.binding_len() / (slabs * depth.next_multiple_of(4).max(MOST_SLABS))).max(1)
 }
 
-/// What the kernels have built in.
+/// The sizes that are compiled into the kernels.
 #[derive(Clone, Copy)]
 pub(super) struct Sizes {
-    /// The queries' and the examples'.
+    /// The number of slabs in a query's jet and in an example's.
     pub slabs: [usize; 2],
     /// The most jets in a page of queries and of examples.
     pub pages: [usize; 2],
@@ -68,7 +68,7 @@ pub(super) struct Sizes {
 }
 
 impl Sizes {
-    /// The most queries in a page, for pages of `examples`.
+    /// Makes the query pages as large as the memory and submission limits allow, given the example pages' size.
     pub fn with_query_page(mut self, gpu: &Gpu) -> Self {
         let len = PRODUCTS_LEN.min(gpu.binding_len());
         let fitting = len / (self.slabs[0] * self.columns()).max(Shortlist::len(self.kept));
@@ -81,7 +81,7 @@ impl Sizes {
         self.slabs[1] * self.pages[1].next_multiple_of(4)
     }
 
-    /// The arithmetic of one query's products with a page of examples.
+    /// The floating-point operations in one query's products with a page of examples.
     fn query_flops(self) -> u64 {
         2 * (self.slabs[0] * self.columns()) as u64 * self.depth as u64
     }
@@ -152,7 +152,7 @@ struct Queries {
     bindings: wgpu::BindGroup,
 }
 
-/// Runs the kernels for some queries, over whatever pages of examples it is shown.
+/// Builds the shortlists of some queries on a GPU, from the pages of examples that are passed to [`Screen::show`].
 pub(super) struct Screen<'a> {
     gpu: &'a Gpu,
     sizes: Sizes,
@@ -163,7 +163,7 @@ pub(super) struct Screen<'a> {
     products: wgpu::BindGroup,
     queries: Vec<Queries>,
     in_flight: InFlight,
-    /// Until the best tile is known.
+    /// Decides when to tune the product. It is `None` once the best tile is known, or if a tile is forced.
     patience: Option<Patience>,
 }
 
@@ -194,7 +194,7 @@ impl<'a> Screen<'a> {
         })
     }
 
-    /// Bounds every query against a page of examples.
+    /// Computes every query's bounds against a page of examples, and merges them into its shortlist.
     pub fn show(&mut self, examples: &Page) -> Result<()> {
         let gpu = self.gpu;
         gpu.guard(|| {
@@ -206,7 +206,7 @@ impl<'a> Screen<'a> {
             for queries in &self.queries {
                 let groups = [&queries.bindings, &examples, &self.products];
                 let products = self.sizes.launch(&self.pipelines[0], self.tiling, groups, queries.len);
-                // The solves take about as long as products over a hundred more values would.
+                // The solves take about as long as the products would at a depth of 100.
                 let flops = products.flops / self.sizes.depth as u64 * 100;
                 launches.extend([
                     products,
@@ -218,7 +218,7 @@ impl<'a> Screen<'a> {
         })
     }
 
-    /// Times the products with every tile, and goes on with the fastest.
+    /// Times the products with every tile, and switches to the fastest.
     fn tune(&mut self, examples: &wgpu::BindGroup) -> Result<()> {
         let (gpu, shape, queries) = (self.gpu, self.sizes.shape(), &self.queries[0]);
         let tilings = Tile::CHOICES.map(|tile| shape.tiling(gpu.capacity, Tiles::Preferred(&|_| Some(tile))));
@@ -233,7 +233,7 @@ impl<'a> Screen<'a> {
         Ok(())
     }
 
-    /// Each query's lowest bounds.
+    /// Downloads each query's lowest bounds.
     pub fn finish(self) -> Result<Vec<Shortlist>> {
         let (each, mut all) = (Shortlist::len(self.sizes.kept), Vec::new());
         for Queries { len, lists, .. } in &self.queries {

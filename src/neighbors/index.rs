@@ -1,4 +1,4 @@
-//! Examples that are ready to be searched.
+//! The search index, which holds the prepared examples and runs the stages of a search.
 
 use super::border::Border;
 use super::frame::Frame;
@@ -23,20 +23,21 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-/// What messages call the queries.
+/// The name of the queries in error messages.
 pub(super) const QUERIES: &str = "the query set";
-/// Fewer examples than this do not repay sketching.
+/// With fewer examples than this, sketches cost more time than they save.
 const LEAST_SKETCHED: usize = 128;
-/// The jets and shortlists of a batch of queries come to about this many numbers.
+/// The approximate total number of values in the jets and shortlists of one batch of queries.
 const BATCH_LEN: usize = 16 << 20;
-/// Each thread prunes for this many blocks of queries between two reports, so that little time is spent waiting.
+/// The blocks of queries that each thread searches between progress reports. Threads must wait for each other at a
+/// report, so this keeps reports rare.
 const BLOCKS_PER_REPORT: usize = 16;
 
 /// Each query's nearest examples, nearest first. Of two that are equally near, the earlier comes first.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Neighbors {
-    /// Q×k places among the examples, counted from 0.
+    /// The Q×k indices of the examples, counted from 0.
     pub index: Array2<usize>,
     /// Q×k distances, not squared, between the inputs once they are normalised and smoothed.
     pub distance: Array2<f64>,
@@ -50,10 +51,10 @@ pub struct Index {
     border: Option<Border>,
     preprocessing: Preprocessing,
     examples: PlaneSet,
-    /// The frame of the plain search.
+    /// The frame of the plain search, which keeps all the input coordinates.
     whole: Frame,
     sketches: Option<Sketches>,
-    /// The fine sketches, once a query has taken them to the GPU.
+    /// The fine sketches in GPU memory. The first search on a GPU uploads them.
     resident: OnceLock<Vec<Page>>,
 }
 
@@ -67,7 +68,7 @@ impl Index {
             data = border.surround(data)?;
         }
         let preprocessing = Preprocessing::fit(&data, search.normalize, smoothing)?;
-        // A transformation that does not suit the data is refused now, even if only the queries use it.
+        // Refuse a transformation that does not suit the data now, even if only the queries will use it.
         let built_in = InputSpace::new(&preprocessing, data.input_count(), &mut Vec::new())
             .tangents(&search.transforms)?
             .list
@@ -108,8 +109,8 @@ impl Index {
         self.nearest_with(queries, k, |_| ControlFlow::Continue(()))
     }
 
-    /// Searches, and now and then reports how many queries' worth of work is done. Breaking ends the search there,
-    /// with the neighbours of as many of the first queries as are settled, which may be none.
+    /// Like [`Index::nearest`], but periodically calls `report` with the work done so far, counted in queries. If
+    /// `report` breaks, the search stops and returns the results up to the first unfinished query, which may be none.
     pub fn nearest_with<'a>(
         &self,
         queries: impl IntoDataset<'a>,
@@ -144,7 +145,8 @@ impl Index {
         Ok(queries)
     }
 
-    /// Each way of searching takes the queries that those before it left unsettled. The last settles them all.
+    /// Tries the pruned search, then the plain search on a GPU, then the plain search on the CPU. Each stage takes the
+    /// queries that the earlier ones could not finish, and the last finishes them all.
     fn rank(&self, queries: &PlaneSet, k: usize, report: Report) -> Result<Vec<Ranking>> {
         let (examples, team) = (&self.examples, &mut Team::new(self.search.device.threads()));
         let batch =
@@ -172,7 +174,8 @@ impl Index {
         Ok(progress.finish())
     }
 
-    /// Settles `auto` for the queries that are left, which the CPU would bound at this depth, and searches there.
+    /// Chooses a device for the remaining queries, and calls `search` with it. `auto` estimates the size of the job
+    /// from `depth`, the number of coordinates in which the CPU would compute its bounds.
     fn on_device(
         &self,
         queries: &PlaneSet,

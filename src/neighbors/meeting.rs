@@ -1,4 +1,4 @@
-//! Refusing a search whose planes meet wherever they lie, so that every distance is 0.
+//! Refuses a search in which the tangent planes nearly always intersect, which would make every distance 0.
 
 use super::Distance;
 use super::exact::Ruler;
@@ -8,11 +8,11 @@ use crate::{Error, Result};
 
 /// This many queries are measured against this many examples.
 const PROBES: usize = 8;
-/// Planes meet where their squared distance is below this share of their points'.
+/// Two planes count as intersecting if their squared distance is below this fraction of that between their points.
 const MEET: f64 = 1e-9;
 
-/// Refuses planes of which more than three pairs in four meet. Measuring, unlike counting tangents, allows for
-/// dependent tangents and for data that fills only part of the space.
+/// Returns an error if more than three in four of the sampled pairs of planes intersect. It measures distances, because
+/// counting tangents would overlook dependent tangents and data that fill only part of the space.
 pub(super) fn check(queries: &PlaneSet, examples: &PlaneSet, distance: Distance) -> Result<()> {
     if examples.len() < 2 || queries.slabs() + examples.slabs() == 2 {
         return Ok(());

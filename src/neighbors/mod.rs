@@ -1,8 +1,11 @@
 //! Exact nearest neighbours by tangent distance.
 //!
-//! Matrix products in f32 give a lower bound for every pair of planes: first between small sketches of them, and
-//! at full size only where the sketches rule out too little. A pair that its bound cannot rule out is measured in
-//! f64. So the answers depend neither on the device nor on the pruning.
+//! Matrix products in f32 give a lower bound on the distance between every pair of tangent planes. The bounds come
+//! first from *sketches*, which are projections onto a few principal components, and at full size only where the
+//! sketches rule out too little. Every pair that its bound cannot rule out is measured in f64, so the answers depend
+//! neither on the device nor on the pruning.
+//!
+//! In this module, a *jet* is a point followed by the basis of its tangent plane, and each of those rows is a *slab*.
 
 mod border;
 mod bound;
@@ -31,10 +34,10 @@ pub use search::{Distance, Search};
 
 use crate::math::Team;
 
-/// The most queries that a thread takes at a time: enough to repay fetching the examples from memory.
+/// The most queries that a thread takes at a time, which is enough to amortise loading the examples from memory.
 const QUERY_BLOCK: usize = 48;
 
-/// Blocks of queries, small enough to give every thread some.
+/// Splits the queries into blocks that are small enough to give every thread some.
 fn query_blocks<'a>(rows: &'a [u32], team: &Team) -> std::slice::Chunks<'a, u32> {
     rows.chunks(rows.len().div_ceil(team.size()).clamp(1, QUERY_BLOCK))
 }

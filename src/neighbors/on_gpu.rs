@@ -11,10 +11,10 @@ use crate::backend::gpu::{Gpu, Tile};
 use crate::math::Team;
 use crate::{Device, Result};
 
-/// The longest list of one lane.
+/// The most entries in one lane's list.
 const MOST_KEPT: usize = 64;
 
-/// The examples as one GPU sees them.
+/// A search of one set of examples, in one frame, on one GPU.
 pub(super) struct OnGpu<'a> {
     gpu: &'a Gpu,
     tile: Option<Tile>,
@@ -43,7 +43,8 @@ impl<'a> OnGpu<'a> {
         Ok(pages)
     }
 
-    /// The shortlists of the queries in `rows`. With no `resident` pages, the examples' are made as they are needed.
+    /// Returns the shortlists of the queries in `rows`. If the examples' pages are not `resident` on the GPU, they are
+    /// built and uploaded as needed.
     pub fn shortlists(
         &self,
         (queries, rows): (&PlaneSet, &[u32]),
@@ -91,7 +92,7 @@ impl<'a> OnGpu<'a> {
     }
 }
 
-/// How many entries each lane keeps, so that the shortlist runs to many times `k`.
+/// How many entries each lane keeps, chosen so that the whole shortlist is many times longer than `k`.
 pub(super) fn kept_for(k: usize) -> usize {
     (6 + k / 8).next_power_of_two().min(MOST_KEPT)
 }

@@ -1,4 +1,4 @@
-//! The plain search on the CPU: every pair is bounded at full size, where a bound is the distance but for rounding.
+//! The plain search on the CPU. It bounds every pair at full size, where the bound equals the distance up to rounding.
 
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
@@ -11,8 +11,8 @@ use crate::Result;
 use crate::math::Team;
 use crate::math::real::vectorized;
 
-/// Holds the jets of all the queries in `rows`, and makes the examples' a few pages at a time.
-/// If `report` stops it, no query is settled.
+/// Ranks the examples for the queries in `rows`. It keeps all those queries' jets in memory, and builds the examples' a
+/// few pages at a time. If `report` stops the search, it returns no rankings.
 pub(super) fn search(
     frame: &Frame,
     (queries, rows): (&PlaneSet, &[u32]),

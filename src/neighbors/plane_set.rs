@@ -1,4 +1,4 @@
-//! Points with their tangent planes. A plane's basis is made when it is needed, since all of them would be large.
+//! Points with their tangent planes. Bases are computed on demand, because storing them all takes too much memory.
 
 use crate::backend::cpu::SingleRow;
 use crate::data::Targets;
@@ -7,10 +7,10 @@ use crate::preprocess::Preprocessing;
 use crate::transform::InputSpace;
 use crate::{Dataset, Error, Result, Transform};
 
-/// Sums of squares of anything larger could overflow f32.
+/// The largest magnitude allowed in the data. Sums of squares of larger values could overflow f32.
 const LARGEST: f32 = 1e14;
 
-/// Normalised and smoothed points, and what their tangents are made from.
+/// Normalised and smoothed points, with their given tangents and the generators of their built-in ones.
 pub(super) struct PlaneSet {
     points: Table,
     given: Table,
@@ -19,7 +19,7 @@ pub(super) struct PlaneSet {
 }
 
 impl PlaneSet {
-    /// `what` names one of the points in messages.
+    /// `what` is the word for one of the points in error messages, such as "query".
     pub fn new(
         data: Dataset,
         transforms: &[Transform],
@@ -55,12 +55,12 @@ impl PlaneSet {
         (0..self.len() as u32).collect()
     }
 
-    /// D.
+    /// The number of values in a point, D.
     pub fn width(&self) -> usize {
         self.points.width
     }
 
-    /// The rows of a jet: the point and its L tangents.
+    /// The number of rows in a jet: one for the point, and one for each of its L tangents.
     pub fn slabs(&self) -> usize {
         1 + self.given.width / self.width() + self.generators.list.len()
     }
@@ -73,8 +73,8 @@ impl PlaneSet {
         self.given.row(row).chunks_exact(self.width())
     }
 
-    /// Zeroes the given tangents that every one of the `others` has too. That changes no two-sided distance, but
-    /// a bound says nothing about planes that share a direction.
+    /// Zeroes each given tangent that all of the `others` also have. This changes no two-sided distance, and it keeps
+    /// the bounds useful: the bound for two planes that share a direction is 0.
     pub fn leave_common_tangents_to(&mut self, others: &Self) {
         let is_common = |&(at, tangent): &(usize, &[f32])| {
             others.given.shared || (1..others.len() as u32).all(|row| others.given(row).nth(at) == Some(tangent))
@@ -85,20 +85,20 @@ impl PlaneSet {
         }
     }
 
-    /// One thread's means of making this set's jets.
+    /// Creates the scratch space in which one thread computes this set's jets.
     pub fn bases(&self) -> Result<Bases<'_>> {
         let maker = Orthonormalizer::with(self.slabs(), self.width(), Some(&self.generators), &self.tensors)?;
         Ok(Bases { set: self, maker })
     }
 }
 
-/// Only a tangent's direction matters, and a very long or short one could not be squared.
+/// Scales a tangent to a largest magnitude of 1, so that it can be squared safely. Only its direction matters.
 fn scale_to_unit_range(tangent: &mut [f32]) {
     let largest = tangent.iter().fold(f32::MIN_POSITIVE, |largest, value| value.abs().max(largest));
     tangent.iter_mut().for_each(|value| *value /= largest);
 }
 
-/// Takes the targets out of a dataset, and the tangents too unless they are wanted.
+/// Removes and returns a dataset's targets. It also drops the tangents, unless `keep_tangents` is set.
 pub(super) fn strip(data: &mut Dataset, keep_tangents: bool) -> Targets {
     data.tangents.take_if(|_| !keep_tangents);
     std::mem::replace(&mut data.targets, Targets::None)
@@ -110,7 +110,7 @@ pub(super) struct Bases<'a> {
 }
 
 impl Bases<'_> {
-    /// A point and then an orthonormal basis of its plane, with a row of zeros for each tangent that adds nothing.
+    /// Returns a point followed by an orthonormal basis of its plane. Each dependent tangent gives a row of zeros.
     pub fn jet(&mut self, row: u32) -> &mut [f32] {
         self.maker.run(std::iter::once(self.set.point(row)).chain(self.set.given(row)))
     }
@@ -128,7 +128,7 @@ impl Orthonormalizer {
         Self::with(slabs, width, None, &[])
     }
 
-    /// The generators fill the last planes.
+    /// If there are `generators`, their tangents fill the last slabs.
     fn with(slabs: usize, width: usize, generators: Option<&Generators>, tensors: &[Tensor]) -> Result<Self> {
         let mut pass = Pass::default();
         let buffer = pass.buffer(width);
@@ -141,7 +141,7 @@ impl Orthonormalizer {
         Ok(Self { runner: SingleRow::new(tensors, vec![pass])?, width, jet: vec![0.0; slabs * width] })
     }
 
-    /// Takes the leading values of each row, and returns the jet.
+    /// Loads the first `width` values of each row into a slab, orthonormalises the tangents, and returns the jet.
     pub fn run<'a>(&mut self, rows: impl Iterator<Item = &'a [f32]>) -> &mut [f32] {
         for (plane, row) in rows.enumerate() {
             self.runner.row(0, 0, plane).copy_from_slice(&row[..self.width]);

@@ -1,14 +1,14 @@
-//! Which queries are settled, and telling the caller so.
+//! Tracks which queries are finished, and reports progress to the caller.
 
 use super::ranking::Ranking;
 use crate::Result;
 use std::ops::ControlFlow;
 
-/// Is told how many queries' worth of work is done, and may stop the search.
+/// A callback that receives the work done so far, counted in queries, and can stop the search.
 pub(super) type Report<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
 
 pub(super) struct Progress<'a> {
-    /// Ascending.
+    /// The queries that are not finished yet, in ascending order.
     pub left: Vec<u32>,
     done: Vec<Ranking>,
     report: Report<'a>,
@@ -19,8 +19,8 @@ impl<'a> Progress<'a> {
         Self { left: rows, done: Vec::new(), report }
     }
 
-    /// Searches for the queries that are left, `batch` at a time. `search` gives the rankings that it settles, in the
-    /// order of their queries, and may report on its own batch meanwhile.
+    /// Runs `search` on the unfinished queries, `batch` at a time. `search` returns the rankings of those that it could
+    /// finish, in query order, and may report progress within its batch.
     pub fn run(&mut self, batch: usize, mut search: impl FnMut(&[u32], Report) -> Result<Vec<Ranking>>) -> Result<()> {
         let (mut settled, mut is_stopped) = (Vec::new(), false);
         for rows in self.left.chunks(batch) {
@@ -41,7 +41,7 @@ impl<'a> Progress<'a> {
         Ok(())
     }
 
-    /// The rankings in order, up to the first query that is not settled.
+    /// Returns the rankings in query order, up to the first unfinished query.
     pub fn finish(mut self) -> Vec<Ranking> {
         self.done.sort_unstable_by_key(|ranking| ranking.query);
         let unbroken = self.done.iter().zip(0..).take_while(|(ranking, row)| ranking.query == *row).count();

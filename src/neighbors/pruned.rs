@@ -1,4 +1,4 @@
-//! The pruned search on the CPU. Coarse sketches bound every pair, and fine ones the few that those leave.
+//! The pruned search on the CPU. Coarse sketches bound every pair, and fine sketches bound the few pairs that remain.
 
 use super::bound::{Bounder, Panels};
 use super::exact::Ruler;
@@ -11,14 +11,14 @@ use crate::math::Team;
 use crate::math::product::panel_width;
 use crate::math::real::vectorized;
 
-/// A coarse sketch has this many components more than a pair has tangents, and no fewer than the least.
-/// A fine one has some further ones. These are the quickest on MNIST.
+/// A coarse sketch has `SPARE_DEPTH` more components than a pair has tangents, and at least `LEAST_DEPTH`. A fine
+/// sketch has `FURTHER_DEPTH` more than that. These values are the fastest on MNIST.
 const SPARE_DEPTH: usize = 34;
 const LEAST_DEPTH: usize = 48;
 const FURTHER_DEPTH: usize = 80;
 /// A block of queries keeps its bounds for this many examples at a time.
 const SPAN: usize = 1 << 16;
-/// A query starts from at least this many of its lowest bounds, which gives it a limit for the rest.
+/// A query first tries at least this many of its lowest bounds. Their distances set the limit that prunes the rest.
 const SEEDS: usize = 32;
 /// About how many fine bounds take as long as measuring one pair.
 const BOUNDS_PER_MEASURE: usize = 16;
@@ -26,7 +26,7 @@ const BOUNDS_PER_MEASURE: usize = 16;
 /// Every example's plane, projected onto the leading principal components.
 pub(super) struct Sketches {
     pub frame: Frame,
-    /// In pages of equal length.
+    /// The fine sketches, in pages of equal length except for the last.
     pub fine: Vec<ProjectedPlanes>,
     coarse: Vec<Panels>,
     pub coarse_depth: usize,
@@ -35,7 +35,7 @@ pub(super) struct Sketches {
 impl Sketches {
     /// `tangents` is how many a pair is expected to have between its two planes.
     pub fn new(examples: &PlaneSet, tangents: usize, team: &mut Team) -> Result<Self> {
-        // Each tangent takes a dimension from the sketch.
+        // Each tangent uses up one dimension of the sketch.
         let coarse_depth = (SPARE_DEPTH + tangents).max(LEAST_DEPTH).next_multiple_of(4).min(examples.width());
         let fine_depth = (coarse_depth + FURTHER_DEPTH).min(examples.width());
         let frame = Frame::new(examples, (coarse_depth < examples.width()).then_some(fine_depth))?;
@@ -47,7 +47,7 @@ impl Sketches {
         Ok(Self { frame, fine, coarse, coarse_depth })
     }
 
-    /// The rankings of those queries that the sketches serve well. The rest are quicker to search plainly.
+    /// Returns the rankings of the queries for which pruning works well. The plain search is faster for the others.
     pub fn search(
         &self,
         (queries, rows): (&PlaneSet, &[u32]),
@@ -55,7 +55,8 @@ impl Sketches {
         k: usize,
         team: &mut Team,
     ) -> Result<Vec<Ranking>> {
-        // A plain search makes each example's basis once for all queries, and then multiplies at full speed.
+        // Estimate how many exact measurements cost as much as one query's plain search, which builds each example's
+        // basis once for all queries and then multiplies at full speed.
         let pairs_per_measure = (2000 / (queries.slabs() * examples.slabs())).clamp(16, 256);
         let allowance = examples.len() / pairs_per_measure + examples.len() / queries.len() + 4 * k;
         let blocks = team.map(query_blocks(rows, team), |rows| {
@@ -73,12 +74,12 @@ impl Sketches {
     }
 }
 
-/// One thread's work on some queries.
+/// One thread's state for searching a block of queries.
 struct Block<'a> {
     sketches: &'a Sketches,
-    /// Their fine sketches.
+    /// The queries' fine sketches.
     queries: ProjectedPlanes,
-    /// A query that would have to measure more pairs than this is given up.
+    /// A query that would have to measure more pairs than this is left to the plain search.
     allowance: usize,
     ruler: Ruler<'a>,
     bounder: Bounder,
@@ -108,7 +109,8 @@ impl Block<'_> {
         Ok(rankings)
     }
 
-    /// Ranks the examples from `first` on by way of their coarse bounds, unless that would take too long.
+    /// Adds the examples from `first` on to the ranking, pruning by their coarse `bounds`. Returns `false` if too many
+    /// candidates remain, in which case the query is left to the plain search.
     fn settle(&mut self, query: usize, ranking: &mut Ranking, bounds: &[f32], first: usize) -> Result<bool> {
         let seeds = SEEDS.max(2 * ranking.k);
         let cutoff = vectorized(
@@ -154,7 +156,7 @@ impl Block<'_> {
     }
 }
 
-/// A value that at least `count` bounds, and seldom many more, do not exceed.
+/// Returns a cutoff such that at least `count` bounds, and seldom many more, are at or below it.
 #[inline(always)]
 fn cutoff_for(count: usize, bounds: &[f32]) -> f32 {
     let mut lowest = vec![f32::INFINITY; 8 * count];

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 /// An example, with its squared distance or a lower bound on that. Ties go to the lower index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
-    /// The bits of numbers that are not negative are in the numbers' own order.
+    /// The value as f64 bits. Non-negative floats sort in the same order as their bits.
     bits: u64,
     pub example: u32,
 }
@@ -36,7 +36,7 @@ impl Ranking {
         self.nearest.peek().copied().filter(|_| self.nearest.len() == self.k)
     }
 
-    /// No example with a bound above this can enter.
+    /// No example with a bound above this limit can be among the k nearest.
     pub fn limit(&self) -> f32 {
         self.to_beat().map_or(f32::INFINITY, |last| (last.squared() as f32).next_up())
     }
@@ -45,7 +45,7 @@ impl Ranking {
         self.to_beat().is_none_or(|last| candidate < last)
     }
 
-    /// Measures candidates, whose bounds ascend, until the rest cannot enter.
+    /// Measures candidates in ascending order of their bounds, until none of the rest can be among the k nearest.
     pub fn consider(&mut self, ascending: &[Candidate], ruler: &mut Ruler) {
         for &candidate in ascending {
             if !self.admits(candidate) {
@@ -63,7 +63,7 @@ impl Ranking {
     }
 }
 
-/// Lists the examples whose bounds are above `floor` and at most `limit`. The first bound is that of `first`.
+/// Lists the examples whose bounds are above `floor` and at most `limit`. `bounds[0]` belongs to example `first`.
 #[inline(always)]
 pub(super) fn select(bounds: &[f32], first: usize, [floor, limit]: [f32; 2], into: &mut Vec<Candidate>) {
     const RUN: usize = 32;

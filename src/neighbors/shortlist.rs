@@ -1,24 +1,24 @@
-//! The lowest bounds of one query, as a GPU lists them.
+//! Reads back the lowest bounds that the GPU found for each query.
 
 use super::ranking::Candidate;
 
-/// The threads that share a query's examples, each with a list of its own.
+/// The number of threads that share a query's examples. Each keeps its own list.
 pub(super) const LANES: usize = 128;
 
 /// The lowest bounds that a GPU found for one query.
 pub(super) struct Shortlist {
     pub ascending: Vec<Candidate>,
-    /// Every example that is not listed comes after this.
+    /// Every unlisted example ranks after this candidate. It is `None` if all the examples are listed.
     pub last_sure: Option<Candidate>,
 }
 
 impl Shortlist {
-    /// The four-byte numbers in one query's lists.
+    /// The number of four-byte words in one query's lists.
     pub fn len(kept: usize) -> usize {
         2 * kept * LANES
     }
 
-    /// Reads `[kept][lane]` of `Entry` in `shaders/kernels/shortlist.wgsl`.
+    /// Merges the lanes' lists, which are laid out as `[kept][lane]` of `Entry` in `shaders/kernels/shortlist.wgsl`.
     pub fn new(entries: &[[u32; 2]]) -> Self {
         let read = |&[merit, example]: &[u32; 2]| (merit != 0).then(|| Candidate::new(f32::from_bits(!merit), example));
         let last_sure = entries[entries.len() - LANES..].iter().filter_map(read).min();

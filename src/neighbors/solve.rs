@@ -1,27 +1,29 @@
-//! From a pair's products to a lower bound on its squared distance. `shaders/kernels/shortlist.wgsl` is its twin.
+//! Turns a pair's dot products into a lower bound on its squared distance. The GPU version is
+//! `shaders/kernels/shortlist.wgsl`.
 //!
-//! Take a query's foot x and basis U, and an example's foot p and basis V. One matrix product gives
-//! B = [x U]ᵀ[p V]. From B follows the Gram matrix of [p − x, V] once U is projected out of it, and eliminating V
-//! leaves the squared distance. Its diagonal is first lowered by more than rounding could have raised it.
+//! Let a query's plane have foot x (its point nearest the centre) and orthonormal basis U, and let an example's have
+//! foot p and basis V. One matrix product gives B = [x U]ᵀ[p V]. B determines the Gram matrix of [p − x, V] after U is
+//! projected out, and eliminating V from that matrix leaves the squared distance. The diagonal is first lowered by more
+//! than rounding could have raised it, which makes the result a lower bound.
 
 use pulp::Simd;
 
-/// The planes of an image's jet, for which the solve is unrolled and stays in registers.
+/// The number of slabs in an image's jet. For this size, the solve is unrolled and stays in registers.
 const IMAGE_SLABS: usize = 8;
 
-/// Some queries against one panel of examples, with a pair in each vector lane.
+/// Solves some queries against one panel of examples, with one pair in each SIMD lane.
 pub(super) struct Solve<'a> {
-    /// The queries' and the examples'.
+    /// The number of slabs in a query's jet and in an example's.
     pub slabs: [usize; 2],
     pub margin: f32,
-    /// `[query][its slab][the example's slab][lane]`.
+    /// The dot products, as `[query][query slab][example slab][lane]`.
     pub products: &'a [f32],
     pub query_heights: &'a [f32],
     pub example_heights: &'a [f32],
-    /// Written: each query's lanes, `stride` apart.
+    /// The output: one row of lanes for each query, with rows `stride` apart.
     pub bounds: &'a mut [f32],
     pub stride: usize,
-    /// Room for a vector for each pair of the examples' slabs.
+    /// Scratch space for the Gram matrix, with one SIMD vector for each pair of an example's slabs.
     pub gram: &'a mut [f32],
 }
 
@@ -39,7 +41,7 @@ impl pulp::WithSimd for Solve<'_> {
     }
 }
 
-/// A loop over `0..$count`. Where `UNROLLED` it is written out, which the compiler will not do for a triangle.
+/// A loop over `0..$count`. If `UNROLLED`, it is expanded here, because the compiler does not unroll triangular loops.
 macro_rules! each {
     ($at:ident < $count:expr => $body:block) => {
         if UNROLLED {
@@ -70,7 +72,7 @@ impl Solve<'_> {
                 let heights = simd.add_f32s(simd.splat_f32s(query_height), example_heights[half]);
                 let mut bound = simd.negate_mul_add_e_f32s(simd.splat_f32s(2.0), b(0, 0), heights);
                 if rows == 1 {
-                    // With no U, V stays orthonormal.
+                    // The query has no tangents to project out, so V stays orthonormal and needs no elimination.
                     for column in 1..columns {
                         bound = simd.negate_mul_add_e_f32s(b(0, column), b(0, column), bound);
                     }
@@ -84,7 +86,8 @@ impl Solve<'_> {
     }
 }
 
-/// Writes the lower triangle. `apart` and `unit` stand for ‖p − x‖² and for the squared length of a row of V.
+/// Writes the Gram matrix's lower triangle. `apart` is ‖p − x‖² and `unit` is the squared length of a vector of V, both
+/// already lowered to allow for rounding.
 #[inline(always)]
 fn fill_gram<S: Simd, const UNROLLED: bool>(
     simd: S,
@@ -110,7 +113,8 @@ fn fill_gram<S: Simd, const UNROLLED: bool>(
     });
 }
 
-/// What is left of the first entry once the others are eliminated, or 0 where the planes may share a direction.
+/// Eliminates all but the first variable, and returns what remains of the first entry (the Schur complement). Returns 0
+/// if a pivot is so small that the planes may share a direction.
 #[inline(always)]
 fn eliminate<S: Simd, const UNROLLED: bool>(simd: S, gram: &mut [S::f32s], size: usize, margin: f32) -> S::f32s {
     let (one, margin) = (simd.splat_f32s(1.0), simd.splat_f32s(margin));

@@ -1,4 +1,4 @@
-//! What the neighbours' targets say of a query.
+//! Predicts a query's class or values from the targets of its neighbours.
 
 use super::index::QUERIES;
 use super::{Index, Neighbors};
@@ -32,7 +32,8 @@ impl Index {
         Ok(sums / neighbors.index.ncols() as f64)
     }
 
-    /// Compares the vote, or for values the average, with the targets of the queries whose neighbours these are.
+    /// Scores the vote, or the average for value targets, against the targets of `queries`. `neighbors` must be the
+    /// result of searching for those queries.
     pub fn score(&self, neighbors: &Neighbors, queries: &Dataset) -> Result<Scores> {
         let (answered, asked) = (neighbors.index.nrows(), queries.len());
         ensure!(answered == asked, Data, "there are neighbours for {answered} queries, but {asked} were given");
