@@ -16,12 +16,12 @@ use std::io::{self, Read};
 /// An array whose header has been read, and checked against the length of its file.
 pub(super) struct Array<'a> {
     header: Header,
-    /// Names the array in messages.
+    /// The array's name, for use in messages.
     name: String,
     rows: usize,
     width: usize,
     stream: Box<dyn Read + 'a>,
-    /// The elements last read, little-endian.
+    /// The bytes of the elements that were read last, converted to little-endian.
     bytes: Vec<u8>,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Array<'a> {
         Self::new(header, name, stream)
     }
 
-    /// `stream` stands just after the header.
+    /// `stream` must be positioned just after the header.
     pub fn new(header: Header, name: &str, stream: Box<dyn Read + 'a>) -> Result<Self> {
         let (rows, width) = rows_and_width(&header.axes, name)?;
         Ok(Self { header, name: name.into(), rows, width, stream, bytes: Vec::new() })
@@ -46,7 +46,7 @@ impl<'a> Array<'a> {
         &self.header.axes
     }
 
-    /// Converts the wanted rows, and reads no further than the last of them.
+    /// Converts the selected `rows` to a matrix, and stops reading after the last of them.
     pub fn into_matrix(mut self, content: Content, origins: Option<&[f64]>, rows: &Rows) -> Result<Matrix> {
         let decode = self.decoder()?;
         if self.header.fortran && self.width > 1 {
@@ -94,7 +94,7 @@ impl<'a> Array<'a> {
             while values.len() < rows {
                 let (first, bytes) = (values.len(), self.read(CHUNK.min(rows - values.len()))?);
                 decode(bytes, &mut values);
-                // An id of 19 digits is more than f64 holds.
+                // An f64 would round integers above 2⁵³, such as 19-digit ids, so their exact values are kept too.
                 if size == 8 && kind != 'f' {
                     let exact = |&bytes| {
                         if kind == 'u' {
@@ -124,7 +124,7 @@ impl<'a> Array<'a> {
         Ok(RawTargets::One(column))
     }
 
-    /// Reads an array that is stored column by column, and writes it row by row.
+    /// Reads a column-major (Fortran-order) array into a row-major matrix.
     fn read_columns(
         mut self,
         content: Content,
@@ -195,7 +195,7 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// Reads to the end, which is where gzip and zip compare their checksums.
+    /// Reads to the end of the stream, which makes gzip and zip verify their checksums.
     fn finish(&mut self) -> Result<()> {
         let more = self.stream.read(&mut [0]).map_err(damaged)?;
         ensure!(more == 0, Data, "{} holds more than its header calls for", self.name);
@@ -210,7 +210,7 @@ fn skip(stream: &mut dyn Read, bytes: u64) -> Result<()> {
     io::copy(&mut stream.take(bytes), &mut io::sink()).map(drop).map_err(damaged)
 }
 
-/// Turns an index in which the first axis varies fastest into one in which the last does.
+/// Converts a flat column-major index (first axis fastest) to a row-major one (last axis fastest).
 fn row_major_index(mut index: usize, axes: &[usize]) -> usize {
     axes.iter().fold(0, |row_major, axis| {
         let along = index % axis;

@@ -1,8 +1,9 @@
-//! Formats that are not read, each with the way to convert it.
+//! Recognises unsupported file formats, so that the error can say how to convert them.
 
 use super::refuse;
 use crate::Result;
 
+/// Each binary format's magic bytes, its name, and how to convert it.
 const BINARY: [(&[u8], &str, &str); 7] = [
     (b"PAR1", "a Parquet file", "pandas.read_parquet(path).to_csv(new, index=False)"),
     (b"ARROW1", "an Arrow or Feather file", "pandas.read_feather(path).to_csv(new, index=False)"),
@@ -13,10 +14,10 @@ const BINARY: [(&[u8], &str, &str); 7] = [
     (b"SQLite format", "an SQLite database", "sqlite3 -header -csv FILE 'select * from TABLE'"),
 ];
 
-/// Refuses a file that starts so, if it is in a format that could otherwise pass for a table.
+/// Fails if `start`, the beginning of a file, shows an unsupported format that could otherwise be misread as a table.
 pub(super) fn refuse_foreign(start: &[u8]) -> Result<()> {
     let binary = BINARY.iter().find(|(magic, ..)| start.starts_with(magic)).map(|&(_, name, cure)| (name, cure));
-    // A column may be called PAR1, but then the file is text.
+    // A text table could start with a column named `PAR1`, so the file must also contain binary data.
     let binary = binary.filter(|_| start.contains(&0) || !start.is_ascii() && std::str::from_utf8(start).is_err());
     match binary.or_else(|| text_format(&String::from_utf8_lossy(start))) {
         Some((name, cure)) => refuse!("this is {name}, which cannot be read; convert it with {cure}"),

@@ -1,11 +1,11 @@
-//! Whether a file's examples are images, signals or plain columns.
+//! Decides whether a file's examples are images, signals or plain columns.
 
 use super::{Log, ReadOptions};
 use crate::data::matrix::axes_text;
 use crate::error::ensure;
 use crate::{Result, Shape};
 
-/// The geometry of examples that the file stores with these axes, checked against what is expected.
+/// The shape of examples that are stored with these axes, checked against `--shape` and the expected schema.
 pub(super) fn shape_of(axes: &[usize], options: &ReadOptions, log: &mut Log) -> Result<Option<Shape>> {
     let inputs: usize = axes.iter().product();
     if let Some(like) = &options.like {

@@ -1,16 +1,16 @@
-//! What an array file says of its array: the axes, and the type of the elements.
+//! The header of an array file: the array's axes and its element type.
 
 use super::refuse;
 use crate::Result;
 use crate::data::matrix::axes_text;
 
-/// Turns little-endian elements into numbers, which it appends.
+/// A function that decodes little-endian elements and appends them to a vector.
 pub(super) type Decoder = fn(&[u8], &mut Vec<f64>);
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Element {
-    /// NumPy's letter for it: `b`, `i`, `u` or `f`, or `S` or `U` for text.
+    /// NumPy's type letter: `b`, `i`, `u` or `f`, or `S` or `U` for text.
     pub kind: char,
     /// In bytes.
     pub size: usize,
@@ -43,7 +43,7 @@ impl Element {
             ('f', 2) => each!(|bytes| half::f16::from_le_bytes(bytes).to_f64()),
             ('f', 4) => each!(f32),
             ('f', 8) => each!(|bytes| f64::from_le_bytes(bytes)),
-            // The file does not say which long double it holds; as in NumPy, it is this processor's.
+            // The file does not say which long double format it uses. Like NumPy, assume this processor's.
             ('f', 16) if cfg!(target_arch = "x86_64") => each!(|bytes| extended(u128::from_le_bytes(bytes))),
             _ => return None,
         };
@@ -51,7 +51,7 @@ impl Element {
     }
 }
 
-/// The x87 format: 64 bits of significand, 15 of exponent, a sign, and padding.
+/// Decodes x87 extended precision: a 64-bit significand, a 15-bit exponent, a sign bit and padding.
 fn extended(bits: u128) -> f64 {
     let size = match (bits >> 64) as i32 & 0x7fff {
         0x7fff if (bits as u64) << 1 != 0 => f64::NAN,
@@ -64,14 +64,14 @@ fn extended(bits: u128) -> f64 {
 pub(super) struct Header {
     pub axes: Vec<usize>,
     pub element: Element,
-    /// Whether the first axis varies fastest.
+    /// Whether the array is column-major, so that the first axis varies fastest.
     pub fortran: bool,
     /// The header's own length in bytes.
     pub length: u64,
 }
 
 impl Header {
-    /// The length of the header and the elements together.
+    /// The expected size of the file in bytes: the header plus the elements.
     pub fn file_length(&self) -> Result<u64> {
         let bytes = self.axes.iter().try_fold(self.element.size, |bytes, &axis| bytes.checked_mul(axis));
         match bytes.and_then(|bytes| self.length.checked_add(bytes as u64)) {

@@ -57,7 +57,7 @@ impl Pictures {
         Ok(pictures)
     }
 
-    /// Decodes the wanted pictures to values from 0 to 255, resized to `shape` if there is one.
+    /// Decodes the selected pictures to values from 0 to 255, resizing them to `shape` if it is given.
     pub fn read(&self, rows: &Rows, shape: Option<Shape>, log: &mut Log) -> Result<(Matrix, Shape)> {
         let shape = shape.map_or_else(|| self.common_shape(rows), Ok)?;
         let (Ok(width), Ok(height), 1 | 3) = (shape.width.try_into(), shape.height.try_into(), shape.channels) else {
@@ -76,7 +76,7 @@ impl Pictures {
                 pixels = imageops::resize(&pixels, width, height, imageops::FilterType::Triangle);
                 resized += 1;
             }
-            // 257 takes 16 bits to 8. The grey weights are those of ITU-R BT.601.
+            // Dividing by 257 maps 16-bit values to 0–255. The grey weights are those of ITU-R BT.601.
             let values: Vec<f32> = if shape.channels == 1 {
                 let grey = |[r, g, b]: [f64; 3]| ((299.0 * r + 587.0 * g + 114.0 * b) / 257_000.0) as f32;
                 pixels.pixels().map(|pixel| grey(pixel.0.map(f64::from))).collect()
@@ -92,7 +92,8 @@ impl Pictures {
         Ok((builder.finish()?, shape))
     }
 
-    /// The size that all the pictures have, from their headers; in colour if any is.
+    /// Reads the pictures' headers and returns their size, which must be the same for all. It is in colour if any one
+    /// is.
     fn common_shape(&self, rows: &Rows) -> Result<Shape> {
         let mut common: Option<(Shape, &Path)> = None;
         for path in rows.iter().map(|row| &self.paths[row]) {
@@ -109,7 +110,7 @@ impl Pictures {
     }
 }
 
-/// A folder's subfolders and pictures, sorted. Hidden items are passed over, and the rest go to `skipped`.
+/// Lists a folder's subfolders and pictures, sorted. Hidden items are ignored, and other files are added to `skipped`.
 fn contents(folder: &Path, skipped: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let entries =
         folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(Error::io(folder))?;
@@ -127,7 +128,7 @@ fn contents(folder: &Path, skipped: &mut Vec<PathBuf>) -> Result<(Vec<PathBuf>, 
     Ok((subfolders, pictures))
 }
 
-/// Puts `2.png` before `10.png`.
+/// A sort key for natural order, which puts `2.png` before `10.png`.
 fn natural_key(path: &Path) -> Vec<(usize, Vec<u8>)> {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     let key = |run: &[u8]| match run.iter().position(|&byte| byte != b'0') {
@@ -138,7 +139,7 @@ fn natural_key(path: &Path) -> Vec<(usize, Vec<u8>)> {
     name.chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit()).map(key).collect()
 }
 
-/// The decoder would fill in what is missing with grey.
+/// Fails on a truncated JPEG, which the decoder would silently fill in with grey.
 fn refuse_cut_jpeg(path: &Path) -> Result<()> {
     let (mut file, mut bytes) = (File::open(path).map_err(Error::io(path))?, Vec::new());
     file.by_ref().take(2).read_to_end(&mut bytes).map_err(Error::io(path))?;
@@ -147,7 +148,7 @@ fn refuse_cut_jpeg(path: &Path) -> Result<()> {
     }
     file.read_to_end(&mut bytes).map_err(Error::io(path))?;
     let mut rest = &bytes[2..];
-    // The segments before the first scan are skipped, since one may hold a thumbnail with an end of its own.
+    // Skip the segments before the first scan, since one may hold a thumbnail with its own end-of-image marker.
     while let &[0xff, 0xc0..=0xd9 | 0xdb..=0xfe, high, low, ..] = rest {
         rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
     }
@@ -172,8 +173,8 @@ fn shape_of(path: &Path) -> Result<Shape> {
     Ok(Shape::image(height as usize, width as usize, if decoder.color_type().has_color() { 3 } else { 1 }))
 }
 
-/// Dropping transparency instead would leave a black drawing on a clear ground all black. A drawing that is all in white
-/// would vanish, so it is taken as if it were in black.
+/// Composites a picture over white. Simply dropping the alpha channel would turn a black drawing on a transparent
+/// background all black. An all-white drawing would vanish on white, so it is made black first.
 fn over_white(picture: DynamicImage) -> image::ImageBuffer<image::Rgb<u16>, Vec<u16>> {
     let mut pixels = picture.into_rgba16();
     let is_clear = |pixel: &image::Rgba<u16>| pixel[3] == 0;

@@ -1,4 +1,4 @@
-//! The names by which another table's rows find their examples: ids, or pictures' files.
+//! Matches the rows of another table to the examples, by id or by picture file name.
 
 use super::refuse;
 use crate::Result;
@@ -7,10 +7,10 @@ use std::path::PathBuf;
 
 #[derive(Default)]
 pub(super) struct Keys {
-    /// The column that they come from; `None` for pictures.
+    /// The name of the id column; `None` for pictures.
     pub column: Option<String>,
     names: Vec<String>,
-    /// The example for each way of writing a name; `None` where several share it.
+    /// The example for each accepted spelling of a name, or `None` if several examples share that spelling.
     examples: HashMap<String, Option<usize>>,
 }
 
@@ -21,7 +21,7 @@ impl Keys {
         keys
     }
 
-    /// A picture answers to its name, with or without its folder and its suffix.
+    /// A picture is matched by its file name, with or without its folder and its extension.
     pub fn of_pictures(paths: &[PathBuf]) -> Self {
         let mut keys = Self::default();
         for path in paths {
@@ -36,7 +36,7 @@ impl Keys {
     fn push<const N: usize>(&mut self, spellings: [String; N]) {
         let example = Some(self.names.len());
         self.names.push(spellings[0].clone());
-        // A spreadsheet drops a number's leading zeros.
+        // Also accept a number without its leading zeros, since spreadsheets drop them.
         let numbers = spellings.clone().into_iter().filter_map(|name| Some(name.parse::<u128>().ok()?.to_string()));
         for spelling in spellings.into_iter().chain(numbers) {
             let known = self.examples.entry(spelling).or_insert(example);
@@ -44,14 +44,14 @@ impl Keys {
         }
     }
 
-    /// The example of this name, which may have more folders in front.
+    /// Finds the example with this name. A picture's name may have extra folders in front.
     pub fn find(&self, name: &str) -> Option<usize> {
         let path = name.replace('\\', "/");
         let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).filter(|_| self.column.is_none());
         [name, &path].into_iter().chain(tails).find_map(|name| *self.examples.get(name)?)
     }
 
-    /// For each example, the row that has its name among these. Further rows are left out.
+    /// For each example, the index of the row in `names` that refers to it. Extra rows are ignored.
     pub fn rows_among(&self, names: &[String]) -> Result<Vec<usize>> {
         if names == self.names {
             return Ok((0..names.len()).collect());

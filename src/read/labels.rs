@@ -10,22 +10,24 @@ use crate::{Result, Task};
 use std::collections::BTreeSet;
 use unicode_normalization::UnicodeNormalization;
 
-/// Up to so many distinct whole numbers are classes even where they have gaps.
+/// Targets with at most this many distinct whole numbers are taken as classes, even if they are not consecutive.
 pub(super) const FEW_CLASSES: usize = 20;
-/// With fewer rows than this, every set has about one example of each class.
+/// With fewer rows than this, it is normal for each class to have only one example.
 const FEW_ROWS: usize = 5;
 const ASK: &str = "give --task classify or --task regress";
 
 #[derive(Default)]
 pub(super) struct LabelColumn {
-    /// NaN where a row has text.
+    /// Each row's value, or NaN if the row has text.
     numbers: Vec<f64>,
-    /// Each row as it was typed. `None` for an array of numbers, and once the column cannot be classes.
+    /// Each row's text as written. `None` for a numeric array, and once it is clear that the column is not classes.
     spellings: Option<ClassCollector>,
     is_from_table: bool,
-    /// Where the first text is, the first that is no quantity such as `12%`, and the first that may mean "missing".
+    /// A description of the first text cell, for error messages.
     first_text: Option<String>,
+    /// Whether any text is a word, rather than a number with a unit such as `12%`.
     has_words: bool,
+    /// A description of the first cell, such as `NA`, that may mean "missing".
     first_doubtful: Option<String>,
 }
 
@@ -34,7 +36,7 @@ impl LabelColumn {
         Self { numbers, ..Self::default() }
     }
 
-    /// For targets that come as text.
+    /// An empty column for targets that arrive as text.
     pub fn typed(is_from_table: bool) -> Self {
         Self { spellings: Some(ClassCollector::default()), is_from_table, ..Self::default() }
     }
@@ -43,29 +45,29 @@ impl LabelColumn {
         self.numbers.len()
     }
 
-    /// The one number that every row has, if there are several rows.
+    /// The column's value, if it has several rows and they all hold the same number.
     pub fn constant(&self) -> Option<f64> {
         self.numbers.get(1).copied().filter(|&second| self.numbers.iter().all(|&number| number == second))
     }
 
     pub fn push_number(&mut self, number: f64, text: &str, task: Option<Task>) -> Result<()> {
-        // Remembering every spelling of a column of values would take much memory.
+        // Stop storing the text once the column is known to hold regression values, to save memory.
         if task == Some(Task::Regress) || task.is_none() && !is_whole(number) {
             self.spellings = None;
         }
         self.push(number, text)
     }
 
-    /// `place` is asked to say where this text is, and what.
+    /// Adds a text label. `place` describes the cell and its position, for error messages.
     pub fn push_text(&mut self, text: &str, place: impl FnOnce() -> String) -> Result<()> {
         let text = text.trim_end_matches('\0');
         self.first_text.get_or_insert_with(place);
         self.has_words = self.has_words || !is_quantity(text);
-        // macOS stores an accent as a character of its own.
+        // Normalise to NFC, because macOS stores an accent as a separate character.
         if text.is_ascii() { self.push(f64::NAN, text) } else { self.push(f64::NAN, &text.nfc().collect::<String>()) }
     }
 
-    /// A word such as `NA`, which is a class only among other words.
+    /// Adds a word such as `NA`. It is a class if the column has other text, and otherwise a missing value.
     pub fn push_doubtful(&mut self, text: &str, place: impl FnOnce() -> String) -> Result<()> {
         self.first_doubtful.get_or_insert_with(place);
         self.push(f64::NAN, text)
@@ -123,7 +125,7 @@ impl LabelColumn {
         let is_run = matches!(low, 0 | 1) && high - low == count as i128 - 1;
         let targets = format!("the targets are {count} different whole numbers from {low} to {high}");
         ensure!(count <= FEW_CLASSES || is_run, Data, "{targets}, which could be classes or values; {ASK}");
-        // An array of a few labels in order is a set with one example of each class. In a table it is a counter.
+        // A few consecutive labels in an array mean one example per class. In a table, they are probably a row counter.
         let may_be_lone = rows < FEW_ROWS || is_run && count <= FEW_CLASSES && !self.is_from_table;
         ensure!(
             3 * count <= 2 * rows || may_be_lone,
@@ -138,7 +140,7 @@ pub(super) fn is_whole(value: f64) -> bool {
     value.fract() == 0.0
 }
 
-/// Whether a text is a number with something added, as in `12%`, `$1,200` or `3.5 kg`.
+/// Whether a text is a number with a unit or symbol, such as `12%`, `$1,200` or `3.5 kg`.
 fn is_quantity(text: &str) -> bool {
     let start = text.trim_start_matches(|letter: char| !letter.is_alphanumeric());
     let unit =

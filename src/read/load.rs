@@ -1,4 +1,4 @@
-//! Putting a dataset together from its files.
+//! Assembles a dataset from its main file and any files of targets and derivatives.
 
 use super::array::Array;
 use super::geometry::shape_of;
@@ -21,8 +21,8 @@ use std::path::{Path, PathBuf};
 
 /// Reads a `.npz`, `.npy`, IDX or delimited text file, gzipped or not, or a folder of PNG or JPEG pictures.
 ///
-/// The format is told from the contents. Messages name the command's options, which are the fields of
-/// [`ReadOptions`].
+/// The format is detected from the contents. Error messages refer to command-line options, which correspond to the
+/// fields of [`ReadOptions`].
 ///
 /// ```no_run
 /// use tangentprop::{ReadOptions, read};
@@ -63,10 +63,10 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
 
 struct Loader<'a> {
     options: &'a ReadOptions,
-    /// As far as it is known before the targets are seen.
+    /// The task, if it is known before the targets are read.
     task: Option<Task>,
     target_file: Option<PathBuf>,
-    /// What the rows of other tables can call the examples.
+    /// The examples' ids or file names, for matching the rows of other tables to them.
     keys: Option<Keys>,
     has_test_part: bool,
     pictures: Vec<PathBuf>,
@@ -123,7 +123,7 @@ impl Loader<'_> {
         Ok(loaded)
     }
 
-    /// The targets come first, so that only the examples that are kept need be converted.
+    /// Loads the inputs. The targets are read first, so that only the examples that are kept need to be converted.
     fn load_array(&mut self, x: Array, (targets, names): NamedTargets) -> Result<(Dataset, Rows)> {
         let shape = shape_of(&x.axes()[1..], self.options, &mut self.log)?;
         let (targets, rows) = self.choose_rows(targets, x.axes()[0])?;
@@ -184,7 +184,7 @@ impl Loader<'_> {
         self.target_file.is_none() && self.options.labels != Labels::Ignored
     }
 
-    /// Takes the targets from their own file if there is one, and settles the task.
+    /// Reads the targets from their separate file if there is one, or else uses `own`, and determines the task.
     fn targets(&mut self, examples: usize, own: Option<(RawTargets, Vec<String>)>) -> Result<NamedTargets> {
         match (&self.target_file, own, self.options.labels) {
             (_, _, Labels::Ignored) | (None, None, Labels::Optional) => Ok((Targets::None, Vec::new())),
@@ -217,7 +217,7 @@ impl Loader<'_> {
         (targets, mut target_names): NamedTargets,
     ) -> Result<Dataset> {
         match (&targets, &self.options.like) {
-            // One-hot columns have given their names to the classes.
+            // The names of one-hot columns have become class names, so they are not target names.
             (Targets::Classes { .. }, _) if target_names.len() > 1 => target_names.clear(),
             (Targets::Values(values), Some(like)) if like.task == Some(Task::Regress) => {
                 let (held, expected) = (values.width(), like.outputs);
@@ -225,7 +225,7 @@ impl Loader<'_> {
             }
             _ => {}
         }
-        // Two files may each have named their columns with no thought of the other.
+        // A separate targets file may happen to reuse an input's name. Drop the target names rather than fail.
         let inputs: HashSet<&String> = input_names.iter().collect();
         if self.target_file.is_some() && target_names.iter().any(|name| inputs.contains(name)) {
             target_names.clear();

@@ -1,9 +1,10 @@
 //! Reading datasets from files.
 //!
-//! `source` opens a file and tells its format. `npy`, `npz` and `idx` read headers, after which `array` streams the
-//! numbers; `text` reads tables and `images` folders. `targets` and `labels` settle the task, `keys` matches rows by name,
-//! and `load` puts it all together.
-//! These report `Error::Data`, and `Error::in_file` adds the path.
+//! `source` opens a file and detects its format. `npy`, `npz` and `idx` parse array headers, and `array` then streams
+//! the numbers. `text` reads tables, and `images` reads folders of pictures. `targets` and `labels` determine the task,
+//! `keys` matches rows by name, and `load` assembles the dataset.
+//!
+//! These modules report problems as `Error::Data`, and `Error::in_file` adds the path.
 
 mod array;
 mod foreign;
@@ -28,19 +29,19 @@ pub use options::{Labels, Loaded, Part, ReadOptions};
 use crate::data::Matrix;
 use std::path::PathBuf;
 
-/// What a read has to tell its caller besides the data.
+/// What a read reports besides the data: notes for the user, the files it opened and the options it used.
 #[derive(Default)]
 struct Log {
     notes: Vec<String>,
     files: Vec<PathBuf>,
-    /// The options for tables that have had an effect.
+    /// The table options that had an effect.
     used: Vec<&'static str>,
 }
 
-/// Which of a file's rows are wanted.
+/// A selection of a file's rows.
 struct Rows {
     total: usize,
-    /// Ascending; `None` for all.
+    /// The selected rows in ascending order, or `None` for all rows.
     kept: Option<Vec<usize>>,
 }
 
@@ -57,7 +58,7 @@ impl Rows {
         (0..self.count()).map(|at| self.nth(at))
     }
 
-    /// Those that are not wanted.
+    /// The rows that are not selected.
     fn others(&self) -> impl Iterator<Item = usize> {
         let mut kept = self.iter().peekable();
         (0..self.total).filter(move |row| kept.next_if_eq(row).is_none())
@@ -67,7 +68,7 @@ impl Rows {
         self.kept.as_ref().map_or(at, |kept| kept[at])
     }
 
-    /// The rows that remain after a second choice among these.
+    /// Applies a second selection, `chosen`, whose indices count only the rows selected here.
     fn narrow(self, chosen: Self) -> Self {
         match chosen.kept {
             Some(kept) => Self { kept: Some(kept.into_iter().map(|at| self.nth(at)).collect()), ..self },
@@ -75,7 +76,7 @@ impl Rows {
         }
     }
 
-    /// Drops the other rows in place, so that memory does not peak.
+    /// Removes the unselected rows from `matrix` in place, to avoid a second copy in memory.
     fn retain(&self, mut matrix: Matrix) -> Matrix {
         let (Some(kept), width) = (&self.kept, matrix.width()) else { return matrix };
         for (at, row) in kept.iter().enumerate() {

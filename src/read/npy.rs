@@ -8,7 +8,7 @@ use crate::{Error, Result};
 use std::io::Read;
 
 const LONGEST_HEADER: usize = 1 << 20;
-/// NumPy writes the first of each, but reads the others, so other programs write them.
+/// Each type code that NumPy writes, with the aliases that it also reads and that other programs therefore write.
 const OTHER_SPELLINGS: [(&str, &[&str]); 13] = [
     ("b1", &["?", "bool"]),
     ("i1", &["b", "int8", "byte"]),
@@ -66,7 +66,7 @@ fn between(text: &str, open: char, close: char) -> Option<&str> {
     Some(text.strip_prefix(open)?.split_once(close)?.0)
 }
 
-/// Reads a type such as `<f8`.
+/// Parses a NumPy type description such as `<f8`.
 fn element(description: &str) -> Result<Element> {
     let code = description.trim_start_matches(['<', '>', '|', '=']);
     let spelled_out = OTHER_SPELLINGS.iter().find(|(_, others)| others.contains(&code));

@@ -1,4 +1,4 @@
-//! NumPy's `.npz` archives: which array plays which part.
+//! Reads NumPy's `.npz` archives, and finds the array for each role, such as `x` or `y`.
 
 use super::array::Array;
 use super::source::{Source, buffered, check_length, check_unpacked};
@@ -15,19 +15,19 @@ pub(super) struct Archive {
     /// The archive's own length in bytes.
     length: u64,
     entries: Vec<Entry>,
-    /// What the names of the wanted part end in: `_train`, `_test` or nothing.
+    /// The suffix of the array names in the selected split: `_train`, `_test` or empty.
     suffix: &'static str,
 }
 
 struct Entry {
     index: usize,
-    /// Without `.npy`.
+    /// The array's name, without `.npy`.
     name: String,
     used: bool,
 }
 
 impl Archive {
-    /// `role` names the array that is wanted most, whose name shows whether the archive has parts.
+    /// Opens an archive. `role` is the main array, such as `x`, whose suffix shows whether there is a train/test split.
     pub fn open(source: Source, role: &str, part: Part) -> Result<Self> {
         let file = source.into_file()?;
         let length = file.metadata().map_err(|cause| broken(cause.into()))?.len();
@@ -58,7 +58,7 @@ impl Archive {
         Ok(archive)
     }
 
-    /// Whether it has a test set that can be scored.
+    /// Whether the archive has a labelled test set as well as training inputs.
     pub fn has_test_part(&self) -> bool {
         ["x_test", "y_test"].iter().all(|name| self.find(name).is_some())
             && (self.find("x_train").is_some() || self.find("x").is_some())
@@ -68,7 +68,7 @@ impl Archive {
         self.find_role(role).is_some()
     }
 
-    /// The array for this role, or else the only one.
+    /// Opens the array for this role. An archive's only array is used whatever its name.
     pub fn array(&mut self, role: &str) -> Result<Array<'_>> {
         let Some(at) = self.find_role(role).or((self.entries.len() == 1).then_some(0)) else {
             let names = self.names(|_| true);
@@ -94,7 +94,7 @@ impl Archive {
         Array::new(header, name, Box::new(stream))
     }
 
-    /// Says which arrays were read and which were not.
+    /// A note for the user that lists which arrays were read and which were not.
     pub fn note(&self) -> String {
         let (used, unused) =
             (self.names(|entry| entry.used), self.names(|entry| !entry.used && !self.in_other_part(entry)));

@@ -1,63 +1,66 @@
-//! What [`read`](super::read) takes and gives.
+//! The options and the result of [`read`](super::read).
 
 use crate::{Dataset, Schema, Shape, Task};
 use std::path::PathBuf;
 
-/// How to read a data file. Each field up to `per_class` is the command's option of the same name.
+/// How to read a data file. Each field up to `per_class` corresponds to the command-line option of the same name.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// A file of classes or values, N or N×K. The data's own table then has no target column.
+    /// A file of classes or values, N or N×K. If it is given, the main table is read as having no target column.
     pub targets: Option<PathBuf>,
-    /// A file of directions: N×L×D, N×D or 1×L×D.
+    /// A file of tangents (directions in input space): N×L×D, N×D or 1×L×D.
     pub tangents: Option<PathBuf>,
-    /// A file of wanted derivatives along the tangents, N×L×K.
+    /// A file of target derivatives along the tangents, N×L×K.
     pub slopes: Option<PathBuf>,
-    /// A file of wanted derivatives along the input axes, N×D or N×K×D.
+    /// A file of target derivatives with respect to the inputs, N×D or N×K×D.
     pub dydx: Option<PathBuf>,
     /// A file of transformed examples s(x, ξ), N×L×D, which give the tangents (s − x)/ξ.
     pub transformed: Option<PathBuf>,
-    /// The ξ of `transformed`.
+    /// The step ξ that `transformed` was made with.
     pub step: Option<f64>,
-    /// The geometry, in place of what the file implies. Pictures are resized to it.
+    /// The shape of each example, overriding what the file implies. Pictures are resized to it.
     pub shape: Option<Shape>,
-    /// The task, in place of what the targets imply.
+    /// The task, overriding what the targets imply.
     pub task: Option<Task>,
-    /// A table's target columns: names, numbers from 1, `first`, `last`, ranges such as `3-7`, or `none`. Empty means the last.
+    /// A table's target columns: names, numbers counted from 1, `first`, `last`, ranges such as `3-7`, or `none`. Empty
+    /// means the last column.
     pub target_columns: Vec<String>,
-    /// How a table's derivative columns are named, such as `d{y}_d{x}`; or the columns themselves, target by target and
-    /// input by input, such as `J11,J12`.
+    /// A table's derivative columns: either a pattern for their names, such as `d{y}_d{x}`, or a list, such as
+    /// `J11,J12`. A list has one column per input for the first target, then the same for the next target, and so on.
     pub dydx_columns: Option<String>,
-    /// A table's columns to leave out: names, numbers from 1, `first`, `last` or ranges.
+    /// Table columns to leave out: names, numbers counted from 1, `first`, `last` or ranges.
     pub ignore: Vec<String>,
-    /// Leave out a table's rows that have missing cells, where they would be refused.
+    /// Leave out table rows that have missing cells, instead of failing.
     pub drop_incomplete: bool,
     /// The encoding of text that is not in UTF-8 and has no byte-order mark, such as `windows-1252`.
     pub encoding: Option<String>,
     /// Take the numbers as they are, even where their scale looks like a mistake.
     pub any_scale: bool,
-    /// Keep only the first so many examples of each class.
+    /// Keep only the first N examples of each class.
     pub per_class: Option<usize>,
-    /// The model or training set that this file must fit. Columns are matched to it by name where both have names,
-    /// and else by count. The task, and the shape if the file has none, follow it. Class names stay the file's own.
+    /// The schema of the model or training set that this file must match. Columns are matched by name if both have
+    /// names, and otherwise by position. The schema also supplies the task, and the shape if the file has none. Class
+    /// names still come from the file.
     pub like: Option<Schema>,
-    /// Which half of a Keras-style archive to read. Other files have only one.
+    /// Which split of a Keras-style archive to read. Other files have no splits.
     pub part: Part,
     /// Whether targets are needed.
     pub labels: Labels,
 }
 
 impl ReadOptions {
-    /// The shape that was given outright, or else that of the schema to fit.
+    /// The shape that was given explicitly, or else that of the expected schema.
     pub(super) fn expected_shape(&self) -> Option<Shape> {
         self.shape.or(self.like.as_ref().and_then(|like| like.shape))
     }
 
-    /// The origins for the inputs of a set that is to get answers. Sets that are learned from choose their own.
+    /// The model's column origins, which test and prediction inputs must be stored relative to. `None` for training
+    /// data, which chooses its own.
     pub(super) fn origins(&self) -> Option<Vec<f64>> {
         self.like.as_ref().filter(|_| self.part == Part::Test)?.scale.origins()
     }
 
-    /// The task, as far as it is known before the targets are seen.
+    /// The task, if it is known before the targets are read.
     pub(super) fn expected_task(&self) -> Option<Task> {
         let has_slopes = self.slopes.is_some() || self.dydx.is_some() || self.dydx_columns.is_some();
         self.task.or(self.like.as_ref().and_then(|like| like.task)).or(has_slopes.then_some(Task::Regress))
@@ -67,7 +70,7 @@ impl ReadOptions {
         [&self.targets, &self.tangents, &self.slopes, &self.dydx, &self.transformed].iter().any(|path| path.is_some())
     }
 
-    /// The options for tables that were given.
+    /// The command-line names of the table options that were given.
     pub(super) fn table_options(&self) -> impl Iterator<Item = &'static str> {
         let options = [
             ("--target-column", self.target_columns.iter().any(|word| word != "none")),
@@ -80,7 +83,7 @@ impl ReadOptions {
     }
 }
 
-/// A half of an archive that holds `x_train`, `y_train`, `x_test` and `y_test`.
+/// The training or test split of an archive that holds `x_train`, `y_train`, `x_test` and `y_test`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Part {
     /// The arrays whose names end in `_train`.
@@ -93,12 +96,12 @@ pub enum Part {
 /// What to do about a file's targets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Labels {
-    /// Refuse data that has none.
+    /// Fail if the data has no targets.
     #[default]
     Required,
-    /// Read them if they are there.
+    /// Read the targets if there are any.
     Optional,
-    /// Drop any target column unparsed, and open no file of targets or slopes.
+    /// Skip any target column without parsing it, and do not open files of targets or slopes.
     Ignored,
 }
 
@@ -111,11 +114,11 @@ pub struct Loaded {
     pub notes: Vec<String>,
     /// Whether the file also holds a test set, which [`Part::Test`] reads.
     pub has_test_part: bool,
-    /// Each example's row in the file, from 0, where some may have been left out.
+    /// The row of the file that each example came from, counted from 0. `None` unless rows may have been left out.
     pub rows: Option<Vec<usize>>,
     /// Each example's file, where the examples are pictures; otherwise empty.
     pub pictures: Vec<PathBuf>,
-    /// The options for tables that were given and had no effect here, as the command spells them.
+    /// The command-line names of the table options that were given but had no effect on this file.
     pub unused_options: Vec<&'static str>,
     /// Every file that was opened.
     pub files: Vec<PathBuf>,

@@ -1,4 +1,5 @@
-//! Arrays that go with the inputs: targets, tangents and slopes, in the same archive or in files of their own.
+//! Reads the side data that accompanies the inputs: targets, tangents and slopes, from the same archive or from
+//! separate files.
 
 use super::array::Array;
 use super::keys::Keys;
@@ -22,7 +23,7 @@ enum Derivative {
 }
 
 impl Derivative {
-    /// Its name in an archive, and what it holds.
+    /// The array's name in a `.npz` archive, and the kind of values that it holds.
     fn name_and_content(self) -> (&'static str, Content) {
         match self {
             Self::Tangents => ("tangents", Content::Directions),
@@ -33,7 +34,7 @@ impl Derivative {
     }
 }
 
-/// An opened file that goes with the inputs.
+/// An open file of side data.
 enum Side<'a> {
     Array(Array<'a>),
     TextTable(Box<TextTable>),
@@ -61,7 +62,7 @@ fn with_side<T>(
     opened.map_err(crate::Error::in_file(path))
 }
 
-/// Reads a file of targets for so many examples, and its columns' names.
+/// Reads a file that holds the targets of `examples` examples. Returns them with their column names.
 pub(super) fn read_targets(
     path: &Path,
     (examples, keys): (usize, Option<&Keys>),
@@ -93,7 +94,7 @@ pub(super) fn check_rows(name: &str, rows: usize, examples: usize) -> Result<()>
     Ok(())
 }
 
-/// Gives `data` the wanted rows of each kind of derivative, from its own file or else from the archive.
+/// Adds the selected rows of each kind of derivative to `data`, from a separate file or else from the archive.
 pub(super) fn add_derivatives(
     mut data: Dataset,
     (rows, keys): (&Rows, Option<&Keys>),
@@ -108,7 +109,7 @@ pub(super) fn add_derivatives(
         (Derivative::Dydx, &options.dydx),
     ] {
         let (name, content) = kind.name_and_content();
-        // Without their slopes, tangents would pass for directions in which nothing changes.
+        // If the slopes are skipped, skip the tangents too, or they would be mistaken for invariant directions.
         let would_mislead =
             options.labels == Labels::Ignored && archive.as_ref().is_some_and(|archive| archive.has("slopes"));
         if would_mislead

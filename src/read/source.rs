@@ -1,4 +1,4 @@
-//! Opening a file, gzipped or not, and telling its format from its first bytes.
+//! Opens a file, decompressing it if it is gzipped, and detects its format from its first bytes.
 
 use super::Log;
 use crate::error::ensure;
@@ -8,13 +8,13 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-/// A gzipped file, or an array in an archive, may unpack to this many bytes, or to so many times its own size.
-/// Real data seldom packs to less than a fiftieth, and a file made to fill the memory packs to a thousandth.
+/// A gzipped file or an array in an archive may decompress to `UNPACKED_BYTES`, or to `UNPACKED_RATIO` times its size
+/// if that is more. Real data rarely compresses by more than 50 times, and a decompression bomb does by about 1,000.
 const UNPACKED_BYTES: u64 = 1 << 30;
 const UNPACKED_RATIO: u64 = 200;
-/// The most bytes that are taken from a pipe.
+/// The maximum number of bytes to read from a pipe.
 const PIPED_BYTES: u64 = 16 << 30;
-/// Deflate cannot pack more tightly than this.
+/// The highest compression ratio that deflate can reach.
 const DEFLATE_RATIO: u64 = 1032;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,24 +78,25 @@ impl Source {
         Ok(self.file.metadata().map_err(damaged)?.len())
     }
 
-    /// The unpacked bytes from the start. Streams share the file's position, so only the newest is usable.
+    /// Streams the decompressed bytes from the start. Streams share the file position, so only the newest is usable.
     pub fn stream(&self) -> Result<Box<dyn Read>> {
         Ok(Box::new(buffered(self.unbuffered()?)))
     }
 
-    /// The unpacked bytes, for a reader that seeks.
+    /// The decompressed bytes as a file, for readers that need to seek.
     pub fn into_file(self) -> Result<File> {
         if self.gzipped { spool(self.unbuffered()?) } else { Ok(self.file) }
     }
 
-    /// Checks that the file unpacks to `claimed` bytes, keeping none of them.
+    /// Checks that the decompressed size is `claimed` bytes, without storing the data.
     pub fn check_length(&mut self, claimed: u64) -> Result<()> {
         let packed = self.length()?;
         if !self.gzipped {
             return check_length(claimed, packed);
         }
         check_unpacked(claimed, packed)?;
-        // A gzip file ends with its length modulo 2³². If that differs, it is cut off or has several members.
+        // A gzip file ends with its decompressed length modulo 2³². A mismatch may mean that it is truncated or that it
+        // has several members, so count the bytes.
         let mut length = [0; 4];
         self.file.seek(SeekFrom::End(-4)).and_then(|_| self.file.read_exact(&mut length)).map_err(damaged)?;
         if u32::from_le_bytes(length) == claimed as u32 {
@@ -104,7 +105,7 @@ impl Source {
         check_length(claimed, self.unpacked_length()?)
     }
 
-    /// Unpacks the file and keeps nothing, so that one that is cut off or past the limit is refused at little cost.
+    /// The decompressed size. The data is discarded, so a truncated or oversized file is refused without using memory.
     pub fn unpacked_length(&self) -> Result<u64> {
         if self.gzipped {
             io::copy(&mut buffered(self.unbuffered()?), &mut io::sink()).map_err(damaged)
@@ -146,7 +147,7 @@ fn past_limit() -> String {
     )
 }
 
-/// Words an error met while reading.
+/// Converts an I/O error into a message for the user.
 pub(super) fn damaged(cause: io::Error) -> Error {
     if cause.raw_os_error().is_some() || cause.kind() == io::ErrorKind::FileTooLarge {
         Error::Data(cause.to_string())
@@ -162,7 +163,7 @@ fn spool(mut stream: impl Read) -> Result<File> {
     Ok(file)
 }
 
-/// Fails at its limit, where [`io::Take`] would pretend that the stream had ended.
+/// A reader that fails at its limit, unlike [`io::Take`], which would report a normal end of stream.
 struct Limited<R> {
     stream: io::Take<R>,
     refusal: fn() -> String,

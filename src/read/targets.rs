@@ -7,7 +7,7 @@ use crate::data::schema::listed;
 use crate::data::{Matrix, Targets};
 use crate::{Result, Task};
 
-/// Targets as a file has them, before the task is known.
+/// Targets as they were read from a file, before the task is known.
 pub(super) enum RawTargets {
     One(LabelColumn),
     Columns(Matrix),
@@ -28,7 +28,7 @@ impl RawTargets {
         }
     }
 
-    /// `names` are the columns', if they have any; one-hot columns give theirs to the classes.
+    /// Interprets the targets as classes or values. `names` are the column names, if any, which name one-hot classes.
     pub fn resolve(self, task: Option<Task>, names: &[String]) -> Result<Targets> {
         match self {
             Self::One(column) => column.resolve(task),
@@ -45,7 +45,8 @@ impl RawTargets {
     }
 }
 
-/// Names the classes that have one example where most have several, since those are often slips of the pen.
+/// A note that lists the classes with only one example, which are often typos. It is given only if there are at least
+/// five examples per class on average.
 pub(super) fn note_lone_classes(targets: &Targets) -> Option<String> {
     let Targets::Classes { labels, names } = targets else { return None };
     let mut counts = vec![0; names.len()];
@@ -56,7 +57,7 @@ pub(super) fn note_lone_classes(targets: &Targets) -> Option<String> {
         .then(|| format!("classes with only one example: {}", listed(&lone)))
 }
 
-/// The column of each row's 1, or the first row that is not a 1 among zeros.
+/// The column of the 1 in each one-hot row. The error is the first row that is not one-hot.
 fn hot_columns(columns: &Matrix) -> Result<Vec<usize>, usize> {
     let hot = |row| {
         let mut set = columns.row(row).enumerate().filter(|&(_, value)| value != 0.0);
@@ -68,7 +69,7 @@ fn hot_columns(columns: &Matrix) -> Result<Vec<usize>, usize> {
     (0..columns.rows()).map(hot).collect()
 }
 
-/// Every column is a class, even one that no row has.
+/// Converts one-hot rows to classes. Every column becomes a class, even if no row belongs to it.
 fn one_hot_classes(hot: Vec<usize>, width: usize, names: &[String]) -> Result<Targets> {
     let name = |column: usize| names.get(column).cloned().unwrap_or_else(|| column.to_string());
     ClassCollector::collect((0..width).map(name))?.select(&hot)

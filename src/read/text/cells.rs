@@ -1,8 +1,8 @@
-//! What one cell holds.
+//! Parses one cell of a text table as a number, a missing value or text.
 
 /// How R, pandas, spreadsheets and databases write a missing value.
 const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "?"];
-/// These are missing where a number belongs, but could be the name of a class.
+/// These mean "missing" in a numeric column, but in a target column they could be class names.
 const MISSING_NUMBER: [&str; 4] = ["None", "-", ".", "missing"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +36,8 @@ impl Cell {
         }
     }
 
-    /// Reads a cell in which no class name can stand, so that truth values are numbers.
+    /// Reads a cell that cannot be a class name, so `true` and `false` are 1 and 0, and words such as `None` are
+    /// missing.
     pub fn read_as_number(cell: &[u8]) -> Self {
         match Self::read(cell) {
             Self::Text if cell.eq_ignore_ascii_case(b"true") => Self::Number(1.0),
@@ -51,7 +52,7 @@ impl Cell {
     }
 }
 
-/// The fast way for the pixels that fill most large tables.
+/// A fast path for unsigned integers of up to nine digits, such as the pixels that fill most large tables.
 pub(super) fn small_whole_number(cell: &[u8]) -> Option<f64> {
     let digits = (1..=9).contains(&cell.len()).then_some(cell)?;
     digits.iter().try_fold(0, |value, byte| Some(10 * value + char::from(*byte).to_digit(10)?)).map(f64::from)
@@ -61,13 +62,13 @@ fn is_one_of(cell: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
-/// Whether `1,234` could as well be a thousand and more.
+/// Whether the comma could be a thousands separator instead of a decimal mark, as in `1,234`.
 pub(super) fn could_be_thousands(cell: &[u8]) -> bool {
     let digits = cell.strip_prefix(b"-").unwrap_or(cell);
     matches!(digits, [b'1'..=b'9', between @ .., b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] if between.len() <= 2)
 }
 
-/// A name or a label. One with bytes that stand for no letter is refused, and `place` says where it is.
+/// Decodes a name or label. If it has undecodable bytes, the error uses `place` to say where the cell is.
 pub(super) fn text_of(cell: &[u8], place: impl FnOnce() -> String) -> crate::Result<&str> {
     match std::str::from_utf8(cell) {
         Ok(text) if !text.contains(char::REPLACEMENT_CHARACTER) => Ok(text),
@@ -80,7 +81,7 @@ pub(super) fn text_of(cell: &[u8], place: impl FnOnce() -> String) -> crate::Res
     }
 }
 
-/// A cell or a line as a message shows it: escaped, and cut short if long.
+/// Quotes a cell or line for a message, escaping control characters and truncating it if it is long.
 pub(super) fn quoted(text: &[u8]) -> String {
     let readable = |chunk: std::str::Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
     let text: String = text.utf8_chunks().map(readable).collect();

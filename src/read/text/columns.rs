@@ -1,4 +1,4 @@
-//! Finding a table's columns by name or place, and keeping count of those that have no role yet.
+//! Looks up a table's columns by name or position, and tracks which ones are free (have no role yet).
 
 use super::layout::{Layout, plain};
 use crate::Result;
@@ -6,11 +6,11 @@ use crate::data::schema::listed;
 use crate::read::refuse;
 use std::collections::HashMap;
 
-/// Columns count from 0.
+/// A table's columns, numbered from 0, while roles are being assigned to them.
 pub(super) struct Columns<'a> {
     pub layout: &'a Layout,
     by_name: HashMap<&'a str, usize>,
-    /// By [`plain`] name; `None` where several share it.
+    /// The column for each [`plain`] name, or `None` if several columns share that name.
     by_plain_name: HashMap<String, Option<usize>>,
     free: Vec<bool>,
     ignored: Vec<bool>,
@@ -43,12 +43,12 @@ impl<'a> Columns<'a> {
         columns.into_iter().for_each(|column| self.free[column] = false);
     }
 
-    /// Takes a column, which `first` and `last` then pass over.
+    /// Marks a column as ignored, so that it gets no role and `first` and `last` skip it.
     pub fn ignore(&mut self, column: usize) {
         (self.free[column], self.ignored[column]) = (false, true);
     }
 
-    /// The column of this name, or else the only one that differs from it just in case, spaces and underscores.
+    /// The column with exactly this name, or else the only one whose name differs just in case, spaces and underscores.
     pub fn named(&self, name: &str) -> Option<usize> {
         self.exactly_named(name).or_else(|| self.loosely_named(&plain(name)))
     }
@@ -57,7 +57,7 @@ impl<'a> Columns<'a> {
         self.by_name.get(name).copied()
     }
 
-    /// The only column whose [`plain`] name this is.
+    /// The column with this [`plain`] name, if there is exactly one.
     pub fn loosely_named(&self, plain_name: &str) -> Option<usize> {
         *self.by_plain_name.get(plain_name)?
     }
@@ -75,7 +75,7 @@ impl<'a> Columns<'a> {
         })
     }
 
-    /// Resolves a name, a number from 1, `first` or `last`.
+    /// Resolves a column name, a number counted from 1, `first` or `last`.
     fn find(&self, word: &str) -> Result<usize> {
         let width = self.layout.width;
         match self.place(word) {
@@ -87,7 +87,7 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// The columns that these words give. Each is as for [`Columns::find`], or a range such as `3-7` or `a:c`.
+    /// Resolves a list of columns. Each word is one that [`Columns::find`] accepts, or a range such as `3-7` or `a:c`.
     pub fn find_all<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> Result<Vec<usize>> {
         let mut columns = Vec::new();
         for word in words {
@@ -103,7 +103,7 @@ impl<'a> Columns<'a> {
         Ok(columns)
     }
 
-    /// The free columns that only tell the rows apart.
+    /// The free columns that are row ids.
     pub fn ids(&self) -> Vec<usize> {
         self.free().into_iter().filter(|&column| self.layout.is_id(column)).collect()
     }

@@ -1,4 +1,4 @@
-//! Which columns are derivatives, and of what, going by their names.
+//! Recognises derivative columns by their names, and finds the target and input that each one refers to.
 
 use super::columns::Columns;
 use super::layout::plain;
@@ -7,7 +7,8 @@ use crate::error::ensure;
 use crate::read::refuse;
 use std::collections::HashMap;
 
-/// A column, and the columns of its y and its x. A pattern with no `{y}` is for the one target.
+/// A column that holds dy/dx, with the columns of y and x. `y` is `None` if the pattern has no `{y}`, which means the
+/// table's only target.
 #[derive(Clone, Copy)]
 pub(super) struct Derivative {
     pub column: usize,
@@ -15,13 +16,13 @@ pub(super) struct Derivative {
     pub x: usize,
 }
 
-/// Whether `--dydx-columns` is a pattern, and not a list.
+/// Whether the value of `--dydx-columns` is a pattern rather than a list of columns.
 pub(super) fn is_pattern(text: &str) -> bool {
     text.contains(['{', '}'])
 }
 
 impl Columns<'_> {
-    /// The free columns that `pattern` names. The exact spelling goes first, to tell `t` from `T`.
+    /// The free columns whose names match `pattern`. An exact match is tried first, to distinguish `t` from `T`.
     pub fn derivatives(&self, pattern: &str) -> Vec<Derivative> {
         let loose = plain(pattern);
         let derivative = |column: usize| {
@@ -33,7 +34,7 @@ impl Columns<'_> {
         self.free().into_iter().filter(|_| !self.layout.names.is_empty()).filter_map(derivative).collect()
     }
 
-    /// Refuses to take for an input a column whose name says that it is a derivative.
+    /// Fails if a free column is named like a derivative, so that it does not become an input by mistake.
     pub fn refuse_derivatives(&self) -> Result<()> {
         for pattern in ["d{y}_d{x}", "grad_{x}"] {
             if let Some(found) = self.derivatives(pattern).first() {
@@ -48,9 +49,9 @@ impl Columns<'_> {
     }
 }
 
-/// The columns whose names, put for `{y}` and `{x}`, make the pattern into this name.
+/// Matches `name` to `pattern`, in which `{y}` and `{x}` stand for column names. Returns those two columns.
 fn fill(pattern: &str, name: &str, find: &dyn Fn(&str) -> Option<usize>) -> Option<(Option<usize>, Option<usize>)> {
-    /// No column's name is longer, which keeps the search short.
+    /// The longest column name that is tried, in bytes. The limit keeps the search short.
     const LONGEST_NAME: usize = 256;
     let Some(at) = ["{y}", "{x}"].iter().filter_map(|hole| pattern.find(hole)).min() else {
         return (pattern == name).then_some((None, None));
@@ -63,17 +64,17 @@ fn fill(pattern: &str, name: &str, find: &dyn Fn(&str) -> Option<usize>) -> Opti
     })
 }
 
-/// Arranges a side table's columns as vectors with one entry for each of the `entries`, such as the inputs. A column is
-/// for the entry that its name ends or starts with, and the rest of its name says which vector it is in. Where the
-/// vectors have names too, such as the targets', they take that order.
+/// Orders the columns of a side table (one that accompanies the examples) into consecutive vectors, each with one slot
+/// per name in `entries`, such as the input names. A column's name starts or ends with its entry's name, and the rest
+/// identifies its vector. If `vectors` names the vectors, such as after the targets, they follow that order.
 ///
-/// Gives `None` where no column has an entry's name in it.
+/// Returns the column for each slot, or `None` if no column's name contains an entry's name.
 pub(super) fn arrange(
     columns: &[(usize, &str)],
     entries: &[String],
     vectors: &[String],
 ) -> Result<Option<Vec<Option<usize>>>> {
-    // Beside both `t` and `T`, only the exact spelling tells them apart.
+    // Exact spellings are kept too, since they are the only way to distinguish entries such as `t` and `T`.
     let mut known: HashMap<String, usize> = entries.iter().map(|name| plain(name)).zip(0..).collect();
     known.extend(entries.iter().cloned().zip(0..));
     let find = |name: &str| known.get(name).or_else(|| known.get(&plain(name))).copied();

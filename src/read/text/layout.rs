@@ -1,10 +1,10 @@
-//! How a table is laid out, and what its first rows show of each column.
+//! A text table's layout (separator, header and width), and what its first rows suggest about each column.
 
 use super::cells::Cell;
 use crate::read::labels::{FEW_CLASSES, is_whole};
 use std::collections::HashSet;
 
-/// What a column that only tells the rows apart is called, or ends in.
+/// Common names for a column of row ids. [`Layout::is_id`] also accepts names with a suffix such as `_id`.
 const ID_NAMES: [&str; 14] =
     ["id", "ids", "index", "idx", "row", "run", "no", "case", "sample", "trial", "file", "filename", "path", "image"];
 
@@ -12,28 +12,29 @@ pub(super) struct Layout {
     pub separator: u8,
     /// The number of columns, without empty ones at the end.
     pub width: usize,
-    /// Empty where there are none.
+    /// The column names; empty if the table has no header.
     pub names: Vec<String>,
     /// The cells of the first rows of data.
     pub first_rows: Vec<Vec<Vec<u8>>>,
     /// Whether the first column is an index from pandas or R, which has no name.
     pub indexed: bool,
-    /// How many rows that are not empty stand above the data.
+    /// The number of non-empty rows above the data, such as titles and the header.
     pub rows_above: usize,
     pub notes: Vec<String>,
 }
 
+/// The kind of values in a column, judged from the first rows.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Constant,
-    /// Text, or a few whole numbers.
+    /// Text, or only a few distinct whole numbers.
     Classes,
     Whole,
     Fractions,
 }
 
 impl Layout {
-    /// A column's name, or else its number from 1; either way, what the options take.
+    /// A column's name, or its number counted from 1 if it has none. The command-line options accept either.
     pub fn title(&self, column: usize) -> String {
         self.names.get(column).filter(|name| !name.is_empty()).cloned().unwrap_or_else(|| (column + 1).to_string())
     }
@@ -42,7 +43,7 @@ impl Layout {
         columns.iter().map(|&column| self.title(column)).collect()
     }
 
-    /// Empty where the table has no header.
+    /// The names of these columns; empty if the table has no header.
     pub fn names_of(&self, columns: &[usize]) -> Vec<String> {
         if self.names.is_empty() { Vec::new() } else { self.titles(columns) }
     }
@@ -71,7 +72,7 @@ impl Layout {
         }
     }
 
-    /// Whether a column is named as an id, and has another whole number or text in each row.
+    /// Whether a column is named like an id and has a different whole number or text in each of the first rows.
     pub fn is_id(&self, column: usize) -> bool {
         let Some(name) = self.names.get(column) else { return false };
         let ends_in_id = ["_id", " id", "-id", ".id"].iter().any(|end| name.to_lowercase().ends_with(end))
@@ -92,7 +93,8 @@ impl Layout {
     }
 }
 
-/// A name without the differences that do not tell columns apart: case, spaces, `_`, `/`, and a comment's mark.
+/// Normalises a name for loose matching: lowercases it, drops spaces, `_`, `/` and a leading comment marker, and
+/// replaces `∂` by `d`.
 pub(super) fn plain(name: &str) -> String {
     name.trim().trim_start_matches(['#', '%']).to_lowercase().replace([' ', '_', '/'], "").replace('∂', "d")
 }

@@ -1,5 +1,6 @@
-//! Delimited text. `records` splits it, and `survey` finds its `layout` from the first lines. `roles` says what each
-//! of the `columns` is for, and `cells`, `row` and `table` read one value, one row and all of them.
+//! Reads delimited text such as CSV. `records` splits the text into rows and cells, and `survey` detects the `layout`
+//! from the first lines. `roles` assigns a role to each of the `columns`. `cells`, `row` and `table` then parse one
+//! value, one row and the whole table.
 
 mod cells;
 mod columns;

@@ -6,11 +6,11 @@ use crate::error::ensure;
 use crate::read::source::damaged;
 use std::io::{self, BufRead, Read};
 
-/// The most bytes that one row may take, so that a file with no line ends cannot fill the memory.
+/// The maximum size of a row in bytes, so that a file with no line breaks cannot exhaust memory.
 pub(super) const LONGEST_ROW: u64 = 16 << 20;
 const MOST_CELLS: usize = 1 << 20;
 
-/// Replaces Windows' and old Macs' line ends by `\n`, so that lines are counted alike.
+/// Converts `\r\n` and `\r` line endings to `\n`, so that line numbers are counted the same way in every file.
 pub(super) struct UnixLines<R> {
     text: R,
     after_return: bool,
@@ -48,7 +48,8 @@ fn starts_comment(text: &[u8]) -> bool {
     matches!(text.trim_ascii(), [b'#' | b'%'] | [b'#' | b'%', b' ' | b'\t' | b'#' | b'%', ..])
 }
 
-/// Readies each line for the splitter: a comment loses a quote that it leaves open, and tabs may become spaces.
+/// Prepares each line for the CSV parser. It strips the quotes from a comment that leaves one open, and turns tabs into
+/// spaces if the table is whitespace-separated.
 struct Lines<R> {
     text: R,
     tabs_are_spaces: bool,
@@ -73,26 +74,26 @@ impl<R: BufRead> Read for Lines<R> {
     }
 }
 
-/// The rows of a text that are not empty, one at a time.
+/// Reads the non-empty rows of a text one at a time.
 pub(super) struct Records<R> {
     reader: csv::Reader<io::Take<Lines<R>>>,
     record: csv::ByteRecord,
     separator: u8,
-    /// The line that the row before ended on.
+    /// The line that the previous row ended on.
     last_line: u64,
-    /// The lines since then that have separators and nothing else.
+    /// The numbers of the lines since `last_line` that contain only separators.
     empty_rows: Vec<u64>,
 }
 
 impl<R: BufRead> Records<R> {
-    /// A space as the separator stands for any run of blanks. The text's last line must end.
+    /// A space as `separator` means any run of spaces and tabs. The text must end with a newline.
     pub fn new(text: R, separator: u8) -> Self {
         let text = Lines { text, tabs_are_spaces: separator == b' ', line: io::Cursor::default() }.take(LONGEST_ROW);
         let reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
         Self { reader, record: csv::ByteRecord::new(), separator, last_line: 0, empty_rows: Vec::new() }
     }
 
-    /// Moves to the next row, and says whether there is one.
+    /// Moves to the next row. Returns false at the end of the text.
     pub fn advance(&mut self) -> Result<bool> {
         self.last_line = self.line();
         self.empty_rows.clear();
@@ -122,7 +123,7 @@ impl<R: BufRead> Records<R> {
     /// The row's cells, trimmed.
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
         self.record.iter().filter(|cell| self.separator != b' ' || !cell.is_empty()).map(|cell| {
-            // The splitter leaves the quotes on a cell that has a space before them.
+            // The CSV parser does not unquote a cell that has a space before its opening quote.
             match cell.trim_ascii() {
                 [b'"', inner @ .., b'"'] if cell[0] == b' ' => inner.trim_ascii(),
                 trimmed => trimmed,
@@ -130,7 +131,7 @@ impl<R: BufRead> Records<R> {
         })
     }
 
-    /// The line that the row ends on, from 1.
+    /// The line that the current row ends on, counted from 1.
     pub fn line(&self) -> u64 {
         self.reader.position().line() - 1
     }
@@ -140,11 +141,11 @@ impl<R: BufRead> Records<R> {
             return self.line();
         }
         let breaks = self.record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-        // A quote that is never closed takes the last line's end too.
+        // A quote that is never closed also swallows the file's final newline.
         self.line() - breaks + u64::from(self.record.as_slice().ends_with(b"\n"))
     }
 
-    /// The lines of the rows with no values just above this one. In a table of one column, a blank line is such a row.
+    /// The line numbers of the empty rows just above this row. In a one-column table, a blank line is an empty row.
     pub fn empty_rows_above(&self, width: usize) -> Vec<u64> {
         if width == 1 && self.last_line > 0 {
             (self.last_line + 1..self.first_line()).collect()
@@ -153,7 +154,8 @@ impl<R: BufRead> Records<R> {
         }
     }
 
-    /// Refuses a quoted cell that has swallowed rows. A note of several lines has fewer numbers in it than a row.
+    /// Fails if an unclosed quote has swallowed later rows. A real multi-line cell, such as a note, is accepted because
+    /// it contains fewer numbers than the row does.
     pub fn check_quotes(&self) -> Result<()> {
         if self.first_line() == self.line() {
             return Ok(());
@@ -189,7 +191,7 @@ impl<R: BufRead> Records<R> {
     }
 }
 
-/// Whether a row that starts like a comment is an example after all, whose class is `#` or `%`.
+/// Whether a row that starts like a comment is really an example whose class is `#` or `%`.
 pub(super) fn is_marked_row<'a>(cells: impl Iterator<Item = &'a [u8]>, width: usize) -> bool {
     let cells: Vec<&[u8]> = cells.collect();
     let has_numbers = width == 1 || cells.iter().any(|cell| Cell::read(cell).number().is_some());

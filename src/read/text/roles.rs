@@ -10,24 +10,24 @@ use crate::read::{ReadOptions, refuse};
 use crate::{Result, Schema};
 use std::collections::{HashMap, HashSet};
 
-/// Columns by their roles, each counted from 0. Any other is not read.
+/// The columns that have each role, numbered from 0. Columns with no role are not read.
 #[derive(Default)]
 pub(super) struct Roles {
     pub inputs: Vec<usize>,
     pub targets: Vec<usize>,
-    /// K×D, with `None` where the table has no such column; or empty.
+    /// The column of each of the K×D derivatives, or `None` if the table lacks it. Empty if there are no derivatives.
     pub dydx: Vec<Option<usize>>,
-    /// The column that names each row, where other tables may go by it.
+    /// The id column, if rows of other tables may need to be matched to it.
     pub key: Option<usize>,
-    /// Whether the last column is the target only because nothing said otherwise.
+    /// Whether the last column became the target by default, because none was specified.
     pub by_default: bool,
-    /// As the schema to fit spells them, where columns were matched to it. Empty without a header.
+    /// Spelled as in the expected schema if the columns were matched to one. Empty if the table has no header.
     pub input_names: Vec<String>,
     pub target_names: Vec<String>,
 }
 
 impl Roles {
-    /// In a table of examples.
+    /// Assigns the roles in the main table, which holds the examples.
     pub fn of_examples(layout: &Layout, options: &ReadOptions) -> Result<Self> {
         let (mut columns, like) = (Columns::new(layout), options.like.as_ref());
         let ids = columns.ids();
@@ -42,7 +42,8 @@ impl Roles {
         };
         columns.take(listed_dydx.iter().copied());
         let spare_ids = spare_ids(&columns, options);
-        // One at the end stays until the targets are chosen, since the default would have fallen on it.
+        // An id in the last column stays until the targets are chosen, so that a default target that is an id can be
+        // reported.
         let is_default = options.target_columns.is_empty() && like.is_none();
         spare_ids.iter().filter(|&&id| !is_default || id + 1 < layout.width).for_each(|&id| columns.ignore(id));
         let TargetColumns { columns: targets, by_default } = columns.choose_targets(matched.is_some(), options)?;
@@ -93,14 +94,14 @@ impl Roles {
         })
     }
 
-    /// Where the targets stand among the input and target columns.
+    /// The positions of the targets, counting only input and target columns.
     pub fn target_positions(&self) -> Vec<usize> {
         let mut all = [&self.inputs[..], &self.targets].concat();
         all.sort_unstable();
         self.targets.iter().map(|target| all.partition_point(|column| column < target)).collect()
     }
 
-    /// A line for each role that some column has.
+    /// Notes for the user that list the columns, one line per role.
     pub fn notes(&self, layout: &Layout) -> Vec<String> {
         let dydx: Vec<usize> = self.dydx.iter().flatten().copied().collect();
         let mut unread = Columns::new(layout);
@@ -119,7 +120,8 @@ impl Roles {
     }
 }
 
-/// With `lenient`, a table need not have them: a companion of the training set may lack what was ignored there.
+/// Ignores the columns given in `--ignore`. With `lenient`, absent columns are not an error, since a test set, for
+/// example, may lack columns that were ignored in the training set.
 pub(super) fn ignore_asked(columns: &mut Columns, words: &[String], lenient: bool) -> Result<()> {
     for word in words {
         match columns.find_all([word.as_str()]) {
@@ -130,7 +132,7 @@ pub(super) fn ignore_asked(columns: &mut Columns, words: &[String], lenient: boo
     Ok(())
 }
 
-/// The free columns that are ids, apart from any that is named as a target or that a schema cannot do without.
+/// The id columns that can be left out: those that are neither named as targets nor needed as the schema's inputs.
 fn spare_ids(columns: &Columns, options: &ReadOptions) -> Vec<usize> {
     let like = options.like.as_ref();
     if like.is_some_and(|like| like.input_names.is_empty() && columns.free().len() <= like.inputs) {
@@ -164,7 +166,7 @@ fn take_inputs(columns: &mut Columns, like: &Schema) -> Result<Vec<usize>> {
     Ok(inputs)
 }
 
-/// Finds the targets' derivative columns, by their y and x. Those of ignored columns are ignored too.
+/// Finds the targets' derivative columns, keyed by the columns of y and x. Derivatives of ignored columns are ignored.
 fn take_derivatives(
     columns: &mut Columns,
     pattern: &str,
@@ -176,7 +178,7 @@ fn take_derivatives(
         Setting("dydx_columns"),
         "the pattern of the derivative columns needs {{x}}, and with several targets {{y}}, as in 'd{{y}}_d{{x}}'; `{pattern}` lacks one"
     );
-    // Another output's derivatives are no inputs either.
+    // Take every derivative column, so that the derivatives of an output that is not a target do not become inputs.
     let all = columns.derivatives(pattern);
     columns.take(all.iter().map(|found| found.column));
     if let Some(y) = all.iter().filter_map(|found| found.y).find(|&y| columns.is_free(y)) {

@@ -1,4 +1,4 @@
-//! Reading one row's cells, and wording what is wrong with them.
+//! Parses the cells of one row, and builds the error messages for bad cells.
 
 use super::cells::{Cell, could_be_thousands, quoted, small_whole_number, text_of};
 use super::layout::Layout;
@@ -9,16 +9,16 @@ use crate::data::schema::counted;
 use crate::error::ensure;
 use crate::read::refuse;
 
-/// What spreadsheets call a last row that is not an example.
+/// Labels that mark the last row of a spreadsheet as a summary rather than an example.
 const SUMMARIES: [&str; 5] = ["total", "totals", "grand total", "sum", "mean"];
 
-/// What becomes of a row with a missing cell.
+/// What to do with a row that has a missing cell.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Missing {
     Drop,
-    /// Refuse it, and name the options that would help.
+    /// Fail, and suggest the options that would help, such as `--drop-incomplete`.
     Offer,
-    /// Refuse it, in a file that those options do not apply to.
+    /// Fail without suggesting those options, because they do not apply to this file.
     Refuse,
 }
 
@@ -31,19 +31,20 @@ enum Expect {
 }
 
 pub(super) struct RowReader<'a> {
-    /// By column; stale where the column is not read or holds a class's name.
+    /// The current row's value in each column. An entry is meaningless if its column is not read or holds a class name.
     pub numbers: Vec<f64>,
-    /// The lone target as it was typed, and how it reads.
+    /// If there is a single target column, its text as written and its parsed value.
     pub label: (String, Cell),
-    /// Words such as `NA` that are known to be classes, or `None` if any may be.
+    /// The known class names, which override words for "missing" such as `NA`. `None` if any such word may be a class.
     pub classes: Option<&'a [String]>,
     layout: &'a Layout,
     expected: Vec<Expect>,
     missing: Missing,
     line: u64,
-    /// The first cell that is one of [`SUMMARIES`], described, and its line.
+    /// A description and the line number of the first cell that is one of [`SUMMARIES`].
     first_summary: Option<(String, u64)>,
-    /// The first cell with each decimal mark, described. One file may not have both.
+    /// Descriptions of the first cell with a decimal point and the first with a decimal comma. A file may not have
+    /// both.
     first_point: Option<String>,
     first_comma: Option<String>,
     /// Whether the commas in numbers are known not to separate thousands.
@@ -73,7 +74,7 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    /// Reads a row, and says whether it is complete.
+    /// Parses a row. Returns false if it has a missing cell and should be dropped.
     pub fn read<'c>(&mut self, cells: impl Iterator<Item = &'c [u8]>, line: u64) -> Result<bool> {
         self.line = line;
         let (width, mut count, mut outcome) = (self.layout.width, 0, Ok(true));
@@ -101,7 +102,7 @@ impl<'a> RowReader<'a> {
                 }
             }
         }
-        // A wrong count explains a wrong cell, so it comes first.
+        // Report a wrong cell count first, since it is the likely cause of any bad cell.
         ensure!(
             count == width,
             Data,
@@ -112,12 +113,12 @@ impl<'a> RowReader<'a> {
         outcome
     }
 
-    /// Reads a row that has no values, and says whether it is complete.
+    /// Parses a row whose cells are all empty. Returns false if it should be dropped.
     pub fn read_empty(&mut self, line: u64) -> Result<bool> {
         self.read(std::iter::repeat_n(&[][..], self.layout.width), line)
     }
 
-    /// Refuses what only the whole file shows to be ambiguous.
+    /// Checks for ambiguities that show only at the end of the file: a summary row, or commas that may mark thousands.
     pub fn finish(&self, rows: usize) -> Result<()> {
         if let Some((cell, _)) = self.first_summary.as_ref().filter(|(_, line)| *line == self.line && rows > 2) {
             refuse!("{cell}, so that row seems to sum up the table; delete it, or if it is an example move it up")
@@ -163,7 +164,7 @@ impl<'a> RowReader<'a> {
         Ok(true)
     }
 
-    /// Keeps the lone target's text, and says what it counts as.
+    /// Stores the single target's cell in `self.label`, and returns the kind of cell to validate it as.
     fn read_label(&mut self, column: usize, cell: &[u8]) -> Result<Cell> {
         let text = text_of(cell, || self.place(column))?;
         ensure!(

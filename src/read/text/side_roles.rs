@@ -1,4 +1,4 @@
-//! The roles of the columns in a table that goes with the examples: their targets, tangents or slopes.
+//! Assigns column roles in a side table: a separate file that holds the examples' targets, tangents or slopes.
 
 use super::columns::Columns;
 use super::derivatives::arrange;
@@ -11,11 +11,11 @@ use crate::read::keys::Keys;
 use crate::read::{ReadOptions, refuse};
 
 impl Roles {
-    /// In a table that holds only targets.
+    /// Assigns the roles in a table that holds only targets.
     pub fn of_targets(layout: &Layout, keys: Option<&Keys>, options: &ReadOptions) -> Result<Self> {
         let mut columns = Columns::new(layout);
         let key = key_column(&columns, keys);
-        // A place such as `first` is meant for the examples' own table, so only names count here.
+        // A position such as `first` refers to the main table, so only column names apply here.
         let ignore: Vec<_> = options.ignore.iter().filter(|word| columns.named(word).is_some()).cloned().collect();
         ignore_asked(&mut columns, &ignore, true)?;
         let asked = columns.asked_targets(options)?;
@@ -28,12 +28,12 @@ impl Roles {
             let title = layout.title(counter);
             refuse!("column {title} counts the rows, so it seems to be no target; choose with --target-column")
         }
-        // A lone column cannot be mistaken for another, whatever it is called.
+        // A single column is unambiguous, so it takes the schema's target name whatever its header says.
         let like = like.or(options.like.as_ref().filter(|_| targets.len() == 1));
         Ok(Self { target_names: target_names(layout, &targets, like), targets, key, ..Self::default() })
     }
 
-    /// In a table whose rows hold vectors, which may have these names.
+    /// Assigns the roles in a table whose rows hold vectors, such as tangents. `vectors` has their names, if any.
     pub fn of_array(layout: &Layout, content: Content, expected: Expected, vectors: &[String]) -> Result<Self> {
         let mut columns = Columns::new(layout);
         let key = key_column(&columns, expected.keys);
@@ -71,7 +71,8 @@ fn key_column(columns: &Columns, keys: Option<&Keys>) -> Option<usize> {
         let found = layout.first_cells(column).filter(|cell| keys.find(&String::from_utf8_lossy(cell)).is_some());
         layout.all_differ(column) && 2 * found.count() >= layout.first_rows.len()
     };
-    // Names of files that are not there are a mistake to report, but a mere count says nothing.
+    // If no column names the pictures, use an id column so that the mismatch is reported. A plain row counter is
+    // skipped, because it identifies nothing.
     let ids = columns.ids();
     let by_contents = ids.iter().copied().chain(columns.free()).find(names_pictures);
     by_contents.or(ids.into_iter().find(|&id| !layout.is_counter(id)))

@@ -1,4 +1,4 @@
-//! Finding the table in a text's first lines: the separator, any title, and the header.
+//! Detects a table's layout from the first lines of a text: the separator, any title, and the header.
 
 use super::cells::{Cell, quoted, text_of};
 use super::layout::{Layout, plain};
@@ -10,15 +10,15 @@ use crate::read::keys::Keys;
 use crate::read::labels::is_whole;
 use std::collections::{BTreeMap, HashSet};
 
-/// In order of preference. A space stands for any run of blanks.
+/// The candidate separators, in order of preference. A space means any run of spaces and tabs.
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
 
-/// What is known of a table beforehand.
+/// What is known about a table before it is read, which helps to recognise its header.
 #[derive(Clone, Copy, Default)]
 pub(in crate::read) struct Expected<'a> {
-    /// Names that its header may have.
+    /// Column names that the header may contain.
     pub names: &'a [String],
-    /// Names that its rows may have.
+    /// Example ids that the rows may contain.
     pub keys: Option<&'a Keys>,
 }
 
@@ -39,7 +39,7 @@ impl Row {
         self.cells.iter().filter_map(|cell| cell.number())
     }
 
-    /// Takes the mark off a comment, since NumPy and many solvers write their header as one.
+    /// Strips the comment marker from this row, since NumPy and many solvers write their header as a comment.
     fn unmark(&mut self, separator: u8, width: usize) {
         let line = self.texts.join(&separator);
         let marks = line.iter().take_while(|byte| b"#%".contains(byte)).count();
@@ -59,23 +59,24 @@ impl Row {
     }
 }
 
-/// The first lines, split at one separator.
+/// The first lines of a text, split with one candidate separator.
 struct Sample {
     separator: u8,
     rows: Vec<Row>,
     width: usize,
-    /// The later rows of full width, which are data even where a title and a header come first.
+    /// The indices of the later half of the full-width rows. These are assumed to be data rather than a title or
+    /// header.
     body: Vec<usize>,
 }
 
 impl Layout {
-    /// `start` holds whole lines.
+    /// Detects the layout from `start`, the beginning of the text, which must consist of whole lines.
     pub fn find(start: &[u8], expected: Expected) -> Result<Self> {
         let mut best = (0.0, None);
         for separator in SEPARATORS.into_iter().filter(|separator| start.contains(separator)) {
             let sample = Sample::split(start, separator)?;
             let score = sample.score();
-            // Beside a separator that splits every line alike, commas are decimal marks however the cells read.
+            // If another separator splits every line evenly, commas are decimal marks, even if they score higher.
             let is_outranked = separator == b',' && best.1.as_ref().is_some_and(Sample::splits_every_line);
             if score > best.0 && !is_outranked {
                 best = (score, Some(sample));
@@ -104,7 +105,7 @@ impl Sample {
                 cells,
             });
         }
-        // What stands above a ruled line is a banner or a header, however many words it has.
+        // Lines above a ruled line are a banner or a header, so they do not count towards the table's width.
         let ruled = rows
             .iter()
             .position(|row| row.ruled)
@@ -133,7 +134,7 @@ impl Sample {
         self.body.iter().map(|&at| &self.rows[at])
     }
 
-    /// The share of cells that are not text, which the right separator makes largest; 0 if it separates nothing.
+    /// The fraction of cells that are not text, which is highest for the right separator. It is 0 if no row is split.
     fn score(&self) -> f64 {
         let cells = || self.body().flat_map(|row| &row.cells);
         let share = cells().filter(|&&cell| cell != Cell::Text).count() as f64 / cells().count() as f64;
@@ -142,7 +143,7 @@ impl Sample {
         } else if self.separator == b' ' {
             share
         } else {
-            // Even a table of nothing but text is better split than not.
+            // Stay above 0, so that the separator is still chosen for a table that is all text.
             share + 1e-9
         }
     }
@@ -152,7 +153,8 @@ impl Sample {
         self.width > 1 && self.rows.len() > 1 && self.rows.iter().filter(|row| !row.comment).all(is_split)
     }
 
-    /// Whether this is one column with decimal commas, as one name above it or a `0,05` in it shows.
+    /// Whether two comma-separated columns are really one column with decimal commas. The evidence is a header with a
+    /// single name, or a value such as `0,05`.
     fn splits_decimals(&self) -> bool {
         let (Some(first), b',', 2) = (self.rows.first(), self.separator, self.width) else { return false };
         let one_name = first.cells == [Cell::Text] && !first.comment;
@@ -162,7 +164,7 @@ impl Sample {
         rows.iter().all(is_number) && (one_name || rows.iter().any(has_leading_zero))
     }
 
-    /// The header's row, if there is one, and the first row of data.
+    /// Returns the index of the header row, if there is one, and the index of the first row of data.
     fn header(&self, start: &[u8], expected: Expected) -> Result<(Option<usize>, usize)> {
         let mostly_numbers = |column: usize| {
             let count = |wanted: fn(Cell) -> bool| self.body().filter(|row| wanted(row.cells[column])).count();
@@ -171,7 +173,7 @@ impl Sample {
         let numeric: Vec<bool> = (0..self.width).map(mostly_numbers).collect();
         let has_row_names = self.has_row_names(start);
         let (mut rows_above, mut header) = (0, None::<usize>);
-        // A line that is neither a title nor data. It is part of a banner if a header follows.
+        // Set after a line that is clearly neither a title nor data. Such a line is skipped only if a header follows.
         let mut in_doubt = false;
         for (at, row) in self.rows.iter().enumerate() {
             let short = has_row_names && row.texts.len() + 1 == self.width;
@@ -184,10 +186,11 @@ impl Sample {
             } else {
                 header.is_none() && self.width > 1 && row.fits(self.width) && !self.is_title(row)
             };
-            // Of a row of groups, one of names and one of units, only the names are all different.
+            // A header may have rows of groups, names and units. The row of names is the one without duplicates.
             if is_header && (header.is_none() || all_differ(&row.texts)) {
                 if let Some(above) = header.map(|at| &self.rows[at]) {
-                    // Over one column every title has the header's width, so only a spoilt number is a rival.
+                    // In a one-column table every title is as wide as the header, so a line is ambiguous only if it
+                    // could be a malformed number.
                     let could_be_data = self.width > 1 || row.texts[0].iter().any(u8::is_ascii_digit);
                     let rivals = could_be_data && above.line + 1 == row.line && above.filled() == row.filled();
                     ensure!(
@@ -216,7 +219,7 @@ impl Sample {
             }
             rows_above = if in_doubt { rows_above } else { at + 1 };
         }
-        // With spaces between them, any words look like names.
+        // Skip this check in a space-separated table, where the words of any title would look like column names.
         if let (None, Some(row), false) = (header, self.rows[..rows_above].last(), self.separator == b' ') {
             ensure!(
                 row.comment
@@ -265,7 +268,7 @@ impl Sample {
         Ok(Layout { separator: self.separator, width: self.width, names, first_rows, indexed, rows_above, notes })
     }
 
-    /// R's `write.table` starts each row with a name or number, and gives that column no cell in the header.
+    /// Whether the rows start with names or numbers that have no cell in the header, as R's `write.table` writes them.
     fn has_row_names(&self, start: &[u8]) -> bool {
         let firsts: Vec<Option<f64>> = self.body().map(|row| row.cells[0].number()).collect();
         let counting = firsts.windows(2).all(|pair| pair[0].is_some() && pair[0].map(|first| first + 1.0) == pair[1]);
@@ -280,7 +283,7 @@ impl Sample {
         row.comment || (words && (!row.fits(self.width) || 2 * row.filled() <= self.width))
     }
 
-    /// Whether a row is a header, given which of the columns under it hold numbers.
+    /// Whether a row is a header. `numeric` says which of the columns below it hold numbers.
     fn names_columns(&self, row: &Row, numeric: &[bool]) -> bool {
         let unnamed_index = usize::from(row.texts.first().is_some_and(Vec::is_empty));
         if 2 * (row.filled() + unnamed_index) <= numeric.len() {
@@ -293,11 +296,12 @@ impl Sample {
             return has_text;
         }
         if counts_from_zero(row) {
-            // pandas numbers unnamed columns so. A short row of data might too, if the others are whole numbers.
+            // pandas names columns 0, 1, 2, … by default. But a short row in a table of whole numbers could be data.
             let has_fractions = |row: &Row| !row.numbers().all(is_whole);
             return unnamed_index == 1 || self.width > 16 || (self.width > 2 && self.body().any(has_fractions));
         }
-        // A header may also be mostly names, or wavelengths or years in order, or pandas' numbers and a name.
+        // A header may contain numbers if it is mostly names, or if they form a series (wavelengths, years or pandas'
+        // column numbers) with a name at one end.
         let texts = over_numbers().filter(|&cell| cell == Cell::Text).count();
         let ordered = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
         let counting = numbers.iter().zip(0..).all(|(&number, count)| number == f64::from(count));
@@ -308,13 +312,14 @@ impl Sample {
     }
 }
 
-/// Whether a row has all the names that are expected. Even numbers are then a header, unless so few could be chance.
+/// Whether a row contains all the expected column names, which makes it the header even if the names are numbers. At
+/// least three are required, since fewer could match by chance.
 fn has_expected_names(row: &Row, expected: Expected) -> bool {
     let names: HashSet<String> = row.texts.iter().map(|text| plain(&String::from_utf8_lossy(text))).collect();
     expected.names.len() > 2 && expected.names.iter().all(|name| names.contains(&plain(name)))
 }
 
-/// Whether a row has an example's name, and so is no header.
+/// Whether a row contains an example's id, which means that it is not the header.
 fn names_an_example(row: &Row, expected: Expected) -> bool {
     let mut texts = row.texts.iter().zip(&row.cells).filter(|(_, cell)| **cell == Cell::Text);
     expected.keys.is_some_and(|keys| texts.any(|(text, _)| keys.find(&String::from_utf8_lossy(text)).is_some()))

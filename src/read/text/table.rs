@@ -20,17 +20,17 @@ use crate::read::{Labels, Log, ReadOptions, Rows};
 use crate::{Error, Result, Task};
 use std::io::{BufRead, BufReader, Cursor, Read};
 
-/// The layout is found from so many lines that are not blank, or from fewer if they are long.
+/// The layout is detected from this many non-blank lines, or from fewer if they exceed `SAMPLE_BYTES`.
 const SAMPLE_LINES: usize = 100;
 const SAMPLE_BYTES: usize = 1 << 18;
 
-/// A table whose layout is known, standing before its first row of data.
+/// A table whose layout has been detected, with the reader positioned at its first row of data.
 pub(in crate::read) struct TextTable {
     layout: Layout,
     records: Records<Box<dyn BufRead>>,
 }
 
-/// What a table holds, without its incomplete rows.
+/// The contents of a table, without any rows that were dropped as incomplete.
 pub(in crate::read) struct ParsedTable {
     pub inputs: Matrix,
     pub input_names: Vec<String>,
@@ -39,10 +39,10 @@ pub(in crate::read) struct ParsedTable {
     pub target_positions: Vec<usize>,
     pub dydx: Option<Matrix>,
     pub rows: Rows,
-    /// The name of every row, even one that was left out, where other tables may go by it.
+    /// The id of every row, including dropped ones, if rows of other tables may need to be matched to them.
     pub keys: Option<Keys>,
     ids: Vec<String>,
-    /// How many lines among the rows were comments.
+    /// The number of comment lines that were skipped between the rows.
     comments: usize,
 }
 
@@ -83,7 +83,7 @@ impl TextTable {
         Ok(Self { layout, records })
     }
 
-    /// What was made of the lines above the data.
+    /// Notes for the user on how the lines above the data were interpreted.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.layout.notes.iter().cloned()
     }
@@ -98,7 +98,7 @@ impl TextTable {
         }
         notes.extend(self.notes().chain(roles.notes(&self.layout)));
         let missing = if options.drop_incomplete { Missing::Drop } else { Missing::Offer };
-        // A row's place matters where it gets an answer, or has its like in another file.
+        // Empty rows must keep their positions if each row gets a prediction or is paired with a row of another file.
         let is_only_learned_from =
             options.labels == Labels::Required || options.labels == Labels::Ignored && options.like.is_none();
         let counts_empty_rows = options.has_side_files() || !is_only_learned_from;
@@ -124,7 +124,7 @@ impl TextTable {
         Ok(ParsedTable { target_positions, ..examples })
     }
 
-    /// Reads a table of nothing but the targets of so many examples, and its columns' names.
+    /// Reads a table that holds only the targets of `examples` examples. Returns them with their column names.
     pub fn into_targets(
         mut self,
         examples: usize,
@@ -138,7 +138,7 @@ impl TextTable {
         if let Some(keys) = keys.filter(|_| roles.key.is_some()) {
             return Ok((targets.select(&keys.rows_among(&ids)?)?, target_names));
         }
-        // Over a column of text, a header shows only as one row too many.
+        // In a column of text, the only sign of a header is that there is one row too many.
         if let RawTargets::One(column) = &mut targets
             && target_names.is_empty()
             && column.len() == examples + 1
@@ -148,7 +148,7 @@ impl TextTable {
         Ok((targets, target_names))
     }
 
-    /// Reads a table of nothing but numbers, whose rows hold vectors that may have these names.
+    /// Reads a numeric table whose rows hold vectors, such as tangents. `vectors` has their names, if any.
     pub fn into_matrix(mut self, content: Content, expected: Expected, vectors: &[String]) -> Result<Matrix> {
         let roles = Roles::of_array(&self.layout, content, expected, vectors)?;
         let ParsedTable { inputs, dydx, ids, .. } =
@@ -160,7 +160,7 @@ impl TextTable {
         }
     }
 
-    /// A row with no values between others is passed over or, with `counts_empty_rows`, has missing cells.
+    /// Reads all the rows. An empty row between others is skipped or, with `counts_empty_rows`, read as missing cells.
     fn read(
         &mut self,
         roles: &Roles,
@@ -217,7 +217,7 @@ impl TextTable {
         };
         while records.advance()? {
             records.check_quotes()?;
-            // Rows that have names need no places.
+            // Rows that are matched by id do not need to keep their positions, so empty ones are skipped.
             for line in if counts_empty_rows && roles.key.is_none() {
                 records.empty_rows_above(layout.width)
             } else {

@@ -1,4 +1,4 @@
-//! Which of a table's columns are its targets: those that the options name, those of the schema, or the last.
+//! Chooses a table's target columns: those named in the options, those of the expected schema, or else the last one.
 
 use super::columns::Columns;
 use super::derivatives::is_pattern;
@@ -11,13 +11,13 @@ use std::collections::HashSet;
 
 /// Names that mark a column as the target.
 const TARGET_NAMES: [&str; 5] = ["label", "labels", "class", "target", "y"];
-/// With so many columns and no header, a first one that looks like classes is seldom an input.
+/// In a table with at least this many columns and no header, a first column that looks like classes is rarely an input.
 const WIDE: usize = 64;
 
 #[derive(Default)]
 pub(super) struct TargetColumns {
     pub columns: Vec<usize>,
-    /// Whether the last column is the target only because nothing said otherwise.
+    /// Whether the last column became the target by default, because none was specified.
     pub by_default: bool,
 }
 
@@ -28,7 +28,7 @@ impl From<Vec<usize>> for TargetColumns {
 }
 
 impl Columns<'_> {
-    /// The targets in a table of examples. `matched` says that the schema's inputs have been taken by name.
+    /// Chooses the targets in a table of examples. `matched` means that the schema's inputs were already found by name.
     pub fn choose_targets(&self, matched: bool, options: &ReadOptions) -> Result<TargetColumns> {
         let (like, words, free) = (options.like.as_ref(), &options.target_columns, self.free());
         let required = options.labels == Labels::Required;
@@ -36,7 +36,7 @@ impl Columns<'_> {
         // How many columns there are besides the inputs, as far as that is known.
         let spare = free.len().saturating_sub(inputs.filter(|_| !matched).unwrap_or(0));
         let none = words.iter().any(|word| word == "none" && self.named(word).is_none());
-        // Where the inputs use up the columns, a target is looked for only to say what is wrong.
+        // If the inputs use up all the columns, keep looking for a required target only to give a precise error.
         let insisted = if like.is_some() { matched && required } else { !words.is_empty() };
         if options.targets.is_some() || none || (spare == 0 && !insisted) {
             return Ok(TargetColumns::default());
@@ -74,7 +74,8 @@ impl Columns<'_> {
     pub fn asked_targets(&self, options: &ReadOptions) -> Result<Vec<usize>> {
         let words = || options.target_columns.iter().filter(|&word| word != "none" || self.named(word).is_some());
         if let Some(known) = options.like.as_ref().and_then(|like| self.known_targets(like)) {
-            // Only another name overrides the schema, since a place such as `first` was meant for the training set.
+            // Only a different column name overrides the schema. A position such as `first` referred to the training
+            // set.
             let set: HashSet<&usize> = known.iter().collect();
             if words().filter_map(|word| self.named(word)).all(|column| set.contains(&column)) {
                 return Ok(known);
@@ -89,7 +90,7 @@ impl Columns<'_> {
         Ok(columns)
     }
 
-    /// The schema's target columns by name, if all are here. One-hot columns are named after the classes.
+    /// Finds the schema's target columns by name, if all are present. One-hot columns are named after the classes.
     fn known_targets(&self, like: &Schema) -> Option<Vec<usize>> {
         let one_hot = like.target_names.is_empty() && like.target_positions.len() > 1;
         let names = if one_hot { &like.classes } else { &like.target_names };
@@ -97,8 +98,8 @@ impl Columns<'_> {
         found.filter(|columns| !columns.is_empty())
     }
 
-    /// The columns that have derivatives, or else the last, unless the table speaks against that.
-    /// `counted` says that the number of inputs is known, so that there must be a column too many.
+    /// The default targets: the columns that have derivatives, or else the last column. Fails if that looks like a
+    /// mistake. `counted` means that the number of inputs is known, so the one extra column must be the target.
     fn default_targets(
         &self,
         free: &[usize],
@@ -116,7 +117,8 @@ impl Columns<'_> {
                 return Ok(free.into());
             }
         }
-        // An id in front is passed over. One at the end may be where the target was meant to be.
+        // Id columns are skipped, but one in the last place is an error, since the user may have meant it as the
+        // target.
         let last_id = free.last().copied().filter(|&last| self.layout.is_id(last) && !matched);
         free.retain(|&column| !self.layout.is_id(column));
         if let Some(id) = last_id.filter(|_| options.labels != Labels::Ignored) {
