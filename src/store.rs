@@ -1,4 +1,4 @@
-//! Writing files whole, and the safetensors container that models, encoders and checkpoints share.
+//! Atomic file writes, and the safetensors container used for models, encoders and checkpoints.
 
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -11,23 +11,23 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-/// The metadata entry that holds our JSON.
+/// The key of the safetensors metadata entry that holds this crate's JSON description.
 const KEY: &str = "tangentprop";
 const FORMAT: u32 = 1;
-/// The safetensors format's own limit.
+/// The safetensors format's limit on the header size.
 const MOST_HEADER_BYTES: u64 = 100_000_000;
 
-/// Writes a file that appears whole or not at all: a kill or a full disk leaves what was at `path` as it was.
-/// A link is followed, even to a file that does not exist yet.
+/// Writes a file atomically: if the process is killed or the disk fills up, any existing file at `path` is unchanged. A
+/// symbolic link is followed, even if its target does not exist yet.
 ///
-/// To fail with an [`Error`] of its own, `write` can wrap it in [`io::Error::other`].
+/// To fail with one of this crate's [`Error`]s, `write` can wrap it in [`io::Error::other`].
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     fn buffered<W: Write>(file: W, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
         let mut writer = BufWriter::with_capacity(1 << 16, file);
         write(&mut writer)?;
         writer.into_inner().map_err(io::IntoInnerError::into_error)
     }
-    // A device or a pipe is written to, never replaced, and a link stays a link.
+    // Write directly to a device or pipe instead of replacing it. For a symbolic link, replace only its target.
     let written = if path.metadata().is_ok_and(|found| !found.is_file()) {
         File::create(path).and_then(|file| buffered(file, write).map(drop))
     } else {
@@ -85,7 +85,7 @@ fn broken(cause: impl Display) -> Error {
     Error::Data(format!("not a whole safetensors file ({cause})"))
 }
 
-/// Each array has a name, a shape and values.
+/// Serialises f32 arrays, each given as (name, shape, values), to a safetensors file with `about` as its description.
 pub(crate) fn pack(kind: &str, about: &impl Serialize, arrays: &[(String, Vec<usize>, &[f32])]) -> Vec<u8> {
     let views = arrays.iter().map(|(name, shape, values)| {
         let view = TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values));
@@ -94,7 +94,7 @@ pub(crate) fn pack(kind: &str, about: &impl Serialize, arrays: &[(String, Vec<us
     safetensors::serialize(views, entries(kind, about)).expect("a header far below the format's limit")
 }
 
-/// Starts a file of flat f64 arrays with these names and lengths. Their values are to follow in that order.
+/// Writes the header for flat f64 arrays with these names and lengths. The caller then writes the values in that order.
 pub(crate) fn write_header(
     out: &mut dyn Write,
     kind: &str,
@@ -113,12 +113,12 @@ pub(crate) fn write_header(
     out.write_all(&header)
 }
 
-/// A file of f64 arrays that stays on disk while it is read. Its problems are [`Error::Data`].
+/// Streams f64 arrays from a safetensors file without loading all of it. Bad contents give [`Error::Data`].
 pub(crate) struct Reader<'a> {
     path: &'a Path,
     file: BufReader<File>,
     metadata: Metadata,
-    /// Where the first array begins.
+    /// The file offset of the first array.
     start: u64,
 }
 
@@ -150,7 +150,8 @@ impl<'a> Reader<'a> {
         self.offsets(name).map(|(start, end)| (end - start) / 8)
     }
 
-    /// Hands `take` an array's values. It gets all of them even if reading fails, which is then the result.
+    /// Passes `take` an iterator over an array's values. If a read fails, the iterator still yields the full count,
+    /// padded with placeholders, and the error is returned afterwards.
     pub fn read<T>(&mut self, name: &str, take: impl FnOnce(&mut dyn Iterator<Item = f64>) -> T) -> Result<T> {
         let (start, len) = (self.start + self.offsets(name)?.0 as u64, self.len(name)?);
         let mut outcome = self.file.seek(SeekFrom::Start(start)).map(drop);
@@ -165,7 +166,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// A safetensors file's contents. Its problems are [`Error::Data`], to which [`open`] adds the path.
+/// A safetensors file held in memory. Bad contents give [`Error::Data`], to which [`open`] adds the path.
 pub(crate) struct Container<'a> {
     arrays: SafeTensors<'a>,
     header: Option<String>,
@@ -207,7 +208,7 @@ impl<'a> Container<'a> {
     }
 }
 
-/// Reads a file, and names it in whatever is found wrong.
+/// Reads a file and parses it with `unpack`, adding the path to any error.
 pub(crate) fn open<T>(path: &Path, unpack: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     unpack(&std::fs::read(path).map_err(Error::io(path))?).map_err(Error::in_file(path))
 }

@@ -1,11 +1,11 @@
-//! Arrays whose axes could be those of images or of signals, such as N×100×6.
+//! Checks for arrays whose axes could describe either images or signals, such as N×100×6.
 
 use super::{Dataset, Shape};
 use crate::error::ensure;
 use crate::preprocess::Extremes;
 use crate::{Result, Transform};
 
-/// Normalising channels together flattens one whose range is this many times smaller than the whole.
+/// If channels are normalised together, one whose range is this many times smaller than the overall range is squashed.
 const FLATTENED: f64 = 8.0;
 
 impl Shape {
@@ -15,7 +15,7 @@ impl Shape {
         self.channels == 1 && short > 1 && (short <= 16 && long > 2 * short || long >= 8 * short)
     }
 
-    /// How to say that an image's short side holds channels.
+    /// Tells the user how to have this image read as a signal, with its short side as the channels.
     pub(crate) fn as_signal_advice(self) -> String {
         let Self { height, width, .. } = self;
         match height >= width {
@@ -29,7 +29,8 @@ impl Shape {
 }
 
 impl Dataset {
-    /// Refuses examples that could be images or signals, where this use of them depends on which they are.
+    /// Fails if the examples could be images or signals, and the transformations, normalisation or smoothing would
+    /// treat the two differently.
     pub(crate) fn check_axes<'a>(
         &self,
         transforms: impl IntoIterator<Item = &'a Transform>,
@@ -54,7 +55,7 @@ impl Dataset {
         Ok(())
     }
 
-    /// Whether, along the short side, some line of the image varies in only a small part of the whole range.
+    /// Treats the short side as channels, and checks whether any channel spans only a small part of the overall range.
     fn has_unlike_channels(&self, Shape { height, width, .. }: Shape) -> bool {
         let extremes = Extremes::of(&self.inputs);
         let channel = |at: usize| match height >= width {
@@ -65,7 +66,7 @@ impl Dataset {
         (0..height.min(width)).map(channel).any(|[from, to]| from < to && FLATTENED * (to - from) < high - low)
     }
 
-    /// Refuses a signal's shape for an array that has its channels before its samples.
+    /// Fails if `shape` is a signal's, but the array stores its channels before its samples.
     pub(crate) fn check_channels_last(&self, shape: Shape) -> Result<()> {
         let Shape { width, channels, .. } = shape;
         let is_turned = shape.is_signal() && channels > 1 && width != channels && !self.shape_is_stated;

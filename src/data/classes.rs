@@ -1,4 +1,4 @@
-//! Class names: as they were typed, in ascending order.
+//! Turns labels into classes. Class names are kept as written, and sorted in ascending order.
 
 use super::Targets;
 use crate::error::ensure;
@@ -7,7 +7,7 @@ use crate::{Error, Result};
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
 
-/// Gathers labels one at a time, keeping each distinct text once.
+/// Collects labels one at a time, storing each distinct text once.
 #[derive(Default)]
 pub(crate) struct ClassCollector {
     ids: HashMap<String, u32>,
@@ -47,7 +47,7 @@ impl ClassCollector {
         };
         let mut spellings: Vec<(String, String, u32)> = self.ids.into_iter().map(keyed).collect();
         let numeric = spellings.iter().all(|(key, ..)| number(key).is_some());
-        // A file that has `6.0000` for every label has only written whole numbers as fractions.
+        // If every label is a whole number, a spelling such as `6.0000` is only formatting, so the class is named `6`.
         let all_whole = spellings.iter().all(|(_, text, _)| whole_number(text).is_some());
         spellings.sort_by(|(a, a_text, _), (b, b_text, _)| {
             let by_value = if numeric { number(a).partial_cmp(&number(b)) } else { None };
@@ -67,12 +67,12 @@ impl ClassCollector {
 
 #[cfg(feature = "files")]
 impl ClassCollector {
-    /// How many different spellings there are.
+    /// The number of distinct spellings.
     pub fn distinct(&self) -> usize {
         self.ids.len()
     }
 
-    /// These rows, without the labels that none of them has.
+    /// Keeps only these rows, and forgets the labels that none of them has.
     pub fn select(self, rows: &[usize]) -> Result<Self> {
         let mut texts = vec![""; self.ids.len()];
         self.ids.iter().for_each(|(text, &id)| texts[id as usize] = text);
@@ -81,7 +81,7 @@ impl ClassCollector {
         Ok(selected)
     }
 
-    /// Removes and returns the first label, if no other is like it.
+    /// Removes and returns the first label, if no other row has it.
     pub fn remove_unique_first(&mut self) -> Option<String> {
         if self.labels.get(1..)?.contains(&0) {
             return None;
@@ -93,7 +93,7 @@ impl ClassCollector {
         first.map(|(label, _)| label)
     }
 
-    /// As [`collect`](Self::collect), but writes only the distinct numbers as text, which is much faster.
+    /// Like [`collect`](Self::collect), but much faster, because only the distinct numbers are formatted as text.
     pub fn from_numbers(labels: &[f64]) -> Result<Targets> {
         let (mut distinct, mut ids) = (Vec::new(), std::collections::BTreeMap::new());
         let id = |&label: &f64| {
@@ -112,22 +112,22 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
-/// The plain spelling of a whole number that is written as `6`, `+6`, `6.0000` or `6.0e+00`. A code such as `006` or
-/// `6E3` is not one.
+/// The canonical spelling of a whole number written as `6`, `+6`, `6.0000` or `6.0e+00`. Returns `None` for anything
+/// else, including codes such as `006` and `6E3`.
 fn whole_number(text: &str) -> Option<String> {
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
     if matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]) {
         return None;
     }
     let exact = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
-    // Long identifiers would merge in f64.
+    // Parse as an integer first, because f64 would round different long ids to the same value.
     let exact = exact.map_or(text, |(whole, _)| whole).parse::<i128>().ok();
     let rounded = || number(text).filter(|value| text.contains('.') && value.fract() == 0.0 && value.abs() < 1e15);
     exact.or_else(|| rounded().map(|value| value as i128)).map(|whole| whole.to_string())
 }
 
-/// The place of each of the `names` among the `known` classes, where it has one. A name that is not there may stand for
-/// a class of the same value that no other name has, as when one file has `0.50` and another `0.5`.
+/// The index of each of the `names` among the `known` classes, if it is there. A name with no exact match may match an
+/// otherwise unmatched class of the same numeric value, as when one file has `0.50` and another has `0.5`.
 pub(crate) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>> {
     let spelling = |name: &String| whole_number(name).unwrap_or_else(|| name.clone());
     let value = |name: &String| {
@@ -143,7 +143,7 @@ pub(crate) fn find_among(known: &[String], names: &[String]) -> Vec<Option<u32>>
     places.into_iter().zip(names).map(|(place, name)| place.or_else(|| same_value(name))).collect()
 }
 
-/// The rows of the first `count` examples of each class, ascending.
+/// The rows of the first `count` examples of each class, in ascending order.
 pub(crate) fn first_of_each(targets: &Targets, count: usize) -> Result<Vec<usize>> {
     ensure!(count > 0, Setting("per_class"), "the number of examples per class must be at least 1");
     let Targets::Classes { labels, names } = targets else {

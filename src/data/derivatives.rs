@@ -1,4 +1,4 @@
-//! Giving a dataset its tangents and wanted slopes.
+//! Adds tangents and target derivatives to a dataset.
 
 use super::matrix::{Content, MatrixBuilder, axes_text, unusable};
 use super::{Dataset, Matrix, Tangents, Targets};
@@ -8,15 +8,17 @@ use crate::{Error, Result};
 use ndarray::{ArrayView, Dimension};
 
 impl Dataset {
-    /// Adds directions, in the inputs' units, to any already there: N×L×D, N×D for one each, or 1×L×D for all.
-    /// D may be spread over several axes, as in N×L×H×W. Their wanted slope is zero until
-    /// [`with_slopes`](Self::with_slopes) says otherwise.
+    /// Adds tangents (directions in input space, in the inputs' units) after any existing ones. The array is N×L×D, N×D
+    /// for one per example, or 1×L×D if all examples share them. D may span several axes, as in N×L×H×W.
+    ///
+    /// The target derivative along each tangent is zero, unless it is set with [`with_slopes`](Self::with_slopes).
     pub fn with_tangents<T: Copy + Into<f64>, D: Dimension>(self, tangents: ArrayView<T, D>) -> Result<Self> {
         let values = Matrix::from_view_of(Content::Directions, None, tangents.view(), "tangents")?;
         self.add_tangents(tangents.shape(), values)
     }
 
-    /// Adds the tangents (s − x)/ξ, from transformed examples s(x, ξ), N×L×D or N×D, and the `step` ξ.
+    /// Adds the finite-difference tangents (s − x)/ξ. `transformed` holds the transformed examples s(x, ξ), N×L×D or
+    /// N×D, and `step` is ξ.
     pub fn with_transformed<T: Copy + Into<f64>, D: Dimension>(
         self,
         transformed: ArrayView<T, D>,
@@ -26,8 +28,8 @@ impl Dataset {
         self.add_transformed(transformed.shape(), values, step)
     }
 
-    /// Adds one tangent by central differences. `transform(x, ξ, out)` writes s(x, ξ), and is called with
-    /// ξ = ±`step`; `out` starts as a copy of `x`.
+    /// Adds one tangent per example, computed by central differences. `transform(x, ξ, out)` must write s(x, ξ) to
+    /// `out`, which starts as a copy of `x`. It is called with ξ = ±`step`.
     pub fn with_transformation(self, step: f64, mut transform: impl FnMut(&[f64], f64, &mut [f64])) -> Result<Self> {
         check_step(step)?;
         let what = "the transformation's tangent";
@@ -44,14 +46,15 @@ impl Dataset {
         self.add_tangents(&axes, tangents.finish()?)
     }
 
-    /// Sets the wanted derivative of each value along each tangent given so far: N×L×K, with NaN for unknown.
-    /// An axis of length 1 may be left out.
+    /// Sets the target derivative of each output along each tangent added so far. The array is N×L×K, with NaN for
+    /// unknown entries. An axis of length 1 may be left out.
     pub fn with_slopes<T: Copy + Into<f64>, D: Dimension>(self, slopes: ArrayView<T, D>) -> Result<Self> {
         let values = Matrix::from_view_of(Content::Slopes, None, slopes.view(), "slopes")?;
         self.set_slopes(slopes.shape(), values)
     }
 
-    /// Sets the wanted derivative of each value by each input: N×K×D, or N×D for one value, with NaN for unknown.
+    /// Sets the target derivative of each output with respect to each input. The array is N×K×D, or N×D if there is one
+    /// output, with NaN for unknown entries.
     pub fn with_dydx<T: Copy + Into<f64>, D: Dimension>(self, dydx: ArrayView<T, D>) -> Result<Self> {
         let values = Matrix::from_view_of(Content::Slopes, None, dydx.view(), "dydx")?;
         self.set_dydx(dydx.shape(), values)
@@ -84,7 +87,7 @@ impl Dataset {
         if axes[0] != examples || self.vectors_in(axes).is_none() {
             return Err(self.misfit("transformed", axes, &format!("{examples}×L×{inputs} or {examples}×{inputs}")));
         }
-        // Sums of squares of the changes, and of the rounding error in them.
+        // The sums of squares of the differences s − x (`signal`) and of their f32 rounding errors (`noise`).
         let (mut signal, mut noise) = (0.0, 0.0);
         for (row, values) in moved.values.chunks_exact_mut(width).enumerate() {
             let x: Vec<f64> = self.inputs.row(row).collect();
@@ -135,7 +138,7 @@ impl Dataset {
         Ok(Self { dydx: Some(values.values), ..self })
     }
 
-    /// How many vectors of D values each row of such an array holds.
+    /// The number of D-element vectors in each row of an array with these axes, or `None` if the axes do not fit.
     fn vectors_in(&self, axes: &[usize]) -> Option<usize> {
         let is_vector = |axes: &[usize]| axes.iter().product::<usize>() == self.input_count();
         match &axes[1..] {
@@ -168,7 +171,7 @@ fn check_step(step: f64) -> Result<()> {
     Ok(())
 }
 
-/// Joins the rows of two tables, each given with its width. A table of one row is repeated.
+/// Concatenates two matrices column-wise. Each is given with its width, and one with a single row is repeated.
 fn side_by_side(rows: usize, parts: [(&[f32], usize); 2]) -> Result<Vec<f32>> {
     let mut joined = allocate(rows.saturating_mul(parts[0].1 + parts[1].1))?;
     for row in 0..rows {

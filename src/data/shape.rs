@@ -4,15 +4,15 @@ use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
-/// How an example's inputs lie in space: row by row, with a pixel's channels side by side.
-/// A signal is an image of one row.
+/// The spatial layout of an example's inputs. They are stored row by row, with each pixel's channels adjacent. A signal
+/// is an image with one row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
-    /// Rows; 1 for a signal.
+    /// The number of rows; 1 for a signal.
     pub height: usize,
-    /// Columns, or a signal's samples.
+    /// The number of columns, or of a signal's samples.
     pub width: usize,
-    /// Values at each position.
+    /// The number of values per pixel or sample.
     pub channels: usize,
 }
 
@@ -27,12 +27,12 @@ impl Shape {
         Self::image(1, samples, channels)
     }
 
-    /// The geometry that one example's axes imply, if any.
+    /// Infers the shape from one example's array axes, if they suggest an image or a signal.
     pub(crate) fn from_axes(axes: &[usize]) -> Option<Self> {
         match *axes {
             [samples, channels @ ..=4] => Some(Self::signal(samples, channels)),
             [height, width] | [1, height, width @ (5..)] => Some(Self::image(height, width, 1)),
-            // Channels first, as PyTorch has them, which a `Shape` cannot describe.
+            // This is PyTorch's channels-first layout, which a `Shape` cannot describe.
             [..=4, _, (5..)] => None,
             [height, width, channels] => Some(Self::image(height, width, channels)),
             _ => None,

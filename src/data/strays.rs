@@ -1,33 +1,36 @@
-//! Finding a value such as −9999 that stands for "missing", which would flatten the rest of its column.
+//! Detects strays: outliers such as −9999 that are probably codes for "missing". After normalisation, one such value
+//! would squash the rest of its column into a tiny range.
 
 use super::scale::{column_name, rounded, spread};
 use super::{Dataset, Targets};
 use crate::preprocess::Extremes;
 use crate::{Error, Result};
 
-/// A run of nines or an integer type's limit is a stray when it lies this many times as far from the median as every other value.
+/// A common code for "missing" (a run of nines or an integer type's limit) is a stray if it is this many times as far
+/// from the median as every other value.
 const CODE_GAP: f64 = 3.0;
-/// A large power of ten must lie this many times as far, since it may also end a logarithmic grid.
+/// The same ratio for a large power of ten. It is much higher, since such a value may be the end of a logarithmic grid.
 const ROUND_GAP: f64 = 1e5;
-/// Any other value must lie this many times as far, and more where the rest have a long tail.
+/// The same ratio for any other value. It is increased if the remaining values have a long tail.
 const GAP: f64 = 30.0;
-/// A tail of index γ leaves a gap of e^(tγ) with a chance of about e^(−t). This is t.
+/// With tail index γ, the largest value exceeds the next by a factor of e^(tγ) with probability about e^(−t). This is
+/// t.
 const UNLIKELY: f64 = 10.0;
-/// The tail is measured on this many values, and on no fewer than half as many.
+/// The tail index is estimated from this many of the most extreme values. At least half as many are required.
 const TAIL: usize = 16;
-/// A value in more than this share of the rows is part of the data, unless it is a code.
+/// A value that occurs in more than this fraction of the rows is real data, unless it is a common code for "missing".
 const RARE: f64 = 0.05;
-/// The median is that of about this many values.
+/// The median is estimated from a sample of about this many values.
 const SAMPLE_LEN: usize = 256;
 
 impl Dataset {
-    /// Refuses a stray among the inputs, targets or slopes. `what` names the set.
+    /// Fails if the inputs, targets or slopes contain an outlier such as −9999. `what` names the dataset in the error.
     pub(crate) fn check_strays(&self, what: &str) -> Result<()> {
         if self.any_scale {
             return Ok(());
         }
         let (inputs, extremes) = (&self.inputs, Extremes::of(&self.inputs));
-        // Pixels are judged together, as they are normalised.
+        // Pixels are checked as one group, because they are normalised as one.
         let groups = match self.shape {
             Some(shape) if shape.is_signal() => shape.channels,
             None if !extremes.look_like_pixels() => inputs.width(),
@@ -38,7 +41,7 @@ impl Dataset {
         self.check_stray_targets(what)
     }
 
-    /// Refuses a stray among the targets or slopes.
+    /// Fails if the targets or slopes contain an outlier such as −9999.
     pub(crate) fn check_stray_targets(&self, what: &str) -> Result<()> {
         let (Targets::Values(targets), false) = (&self.targets, self.any_scale) else { return Ok(()) };
         let check = |values: &[f32], origin: &[f64], names: &[String], part| {
@@ -53,7 +56,7 @@ impl Dataset {
     }
 }
 
-/// Rows of values, of which every `groups`-th is judged with the same others.
+/// A matrix whose columns are checked in groups. Column `c` belongs to group `c % groups`.
 struct NamedMatrix<'a> {
     values: &'a [f32],
     origin: &'a [f64],
@@ -78,7 +81,7 @@ impl NamedMatrix<'_> {
         f64::from(self.values[at]) + self.origin[at % self.origin.len()]
     }
 
-    /// A group's known values in some rows, with their places.
+    /// A group's non-NaN values in the given rows, each with its flat index.
     fn known(&self, group: usize, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = (usize, f64)> {
         let width = self.origin.len();
         let row = move |row: usize| {
@@ -88,7 +91,7 @@ impl NamedMatrix<'_> {
         rows.flat_map(row).filter(|(_, value)| !value.is_nan())
     }
 
-    /// `ends` are the group's least and greatest value.
+    /// Looks for a stray in one group. `ends` are the group's minimum and maximum.
     fn find(&self, group: usize, ends: [f64; 2]) -> Option<Stray> {
         let (rows, each) = (self.values.len() / self.origin.len(), self.origin.len() / self.groups);
         let sampled = spread(SAMPLE_LEN.div_ceil(each).max(TAIL), rows);
@@ -98,7 +101,8 @@ impl NamedMatrix<'_> {
         let distance = |value: f64| (value - median).abs();
         let farthest = if distance(ends[0]) > distance(ends[1]) { ends[0] } else { ends[1] };
 
-        // A file may use one code at each end. Origins round the same code a little differently in each column.
+        // A file may use one code at each end of the range. Codes are compared with a tolerance, since each column's
+        // origin rounds them slightly differently.
         let codes = ends.map(|end| Some(end).filter(|&end| code_gap(end).is_some()));
         let as_code = code_gap(farthest);
         let least_gap = as_code.map_or(GAP, |gap| gap.min(GAP));
@@ -106,7 +110,7 @@ impl NamedMatrix<'_> {
             value == farthest || codes.iter().flatten().any(|code| (value - code).abs() <= 1e-6 * code.abs())
         };
         let is_far = |next: f64, gap: f64| distance(farthest) > gap * next;
-        // The sample clears nearly every group, which saves reading the rest.
+        // The sample is enough to rule out a stray in nearly every group, which avoids scanning all the rows.
         let is_near = |&value: &f64| !is_suspect(value) && !is_far(distance(value), least_gap);
         let is_sparse = each == 1 && 4 * sample.iter().filter(|&&value| value == median).count() > 3 * sample.len();
         if farthest == median || sample.iter().any(is_near) || is_sparse && as_code.is_none() {
@@ -131,7 +135,7 @@ impl NamedMatrix<'_> {
         if as_code.is_some_and(|gap| is_far(next, gap)) {
             return Some(stray);
         }
-        // Hill's estimate of the tail's index.
+        // Hill's estimator of the tail index.
         let index = tail.iter().map(|distance| (distance / last).ln()).sum::<f64>() / tail.len() as f64;
         let is_rare = stray.count as f64 <= (RARE * rows as f64).max(1.0);
         (is_rare && 2 * tail.len() >= TAIL && is_far(next, GAP * (UNLIKELY * index).exp())).then_some(stray)
@@ -139,14 +143,15 @@ impl NamedMatrix<'_> {
 }
 
 struct Stray {
-    /// Its first place in the table.
+    /// The flat index of its first occurrence.
     at: usize,
     count: usize,
-    /// The least and greatest of the other values.
+    /// The minimum and maximum of the other values.
     others: [f64; 2],
 }
 
-/// If programs often write this for "missing", how many times as far as the other values it must lie to be a stray.
+/// If `value` is a common code for "missing", returns how many times as far from the median as the other values it must
+/// be to count as a stray.
 fn code_gap(value: f64) -> Option<f64> {
     let size = value.abs();
     let is_about = |code: f64| (size / code - 1.0).abs() < 5e-6;
@@ -154,7 +159,7 @@ fn code_gap(value: f64) -> Option<f64> {
     let fewest_nines = if value < 0.0 { 2 } else { 3 };
     let is_nines = size > 98.0 && (fewest_nines..=5).any(|nines| is_about(next_power * (1.0 - 0.1f64.powi(nines))));
     let is_integer_limit = [32_767.0, 32_768.0, 65_535.0, 2_147_483_647.0, 4_294_967_295.0].into_iter().any(is_about);
-    // Longer runs of nines fall under this too.
+    // Runs of more than five nines are within the tolerance of a power of ten, so they match here.
     let is_round = next_power >= 1e6 && is_about(next_power);
     (is_nines || is_integer_limit).then_some(CODE_GAP).or(is_round.then_some(ROUND_GAP))
 }

@@ -4,7 +4,7 @@ use crate::Shape;
 use crate::math::real::add_scaled;
 use crate::op::gaussian_taps;
 
-/// A linear map B of one image, and its transpose.
+/// A Gaussian blur, as a linear map B on one image. Its transpose can be applied too.
 #[derive(Clone, Debug)]
 pub(crate) struct Blur {
     shape: Shape,
@@ -23,7 +23,7 @@ impl Blur {
         self.run(images, false);
     }
 
-    /// Replaces each row w by wB, so that weights meant for smoothed images take raw ones.
+    /// Replaces each row of weights w by wB, so that weights trained on smoothed images can be applied to raw ones.
     pub fn fold_into(&self, weights: &mut [f32]) {
         self.run(weights, true);
     }
@@ -38,7 +38,7 @@ impl Blur {
         }
     }
 
-    /// Blurs along lines of `len` places, each of `size` numbers.
+    /// Blurs along one axis, which has `len` positions of `size` consecutive numbers each.
     #[inline(always)]
     fn sweep(&self, from: &[f32], into: &mut [f32], [len, size]: [usize; 2], transposed: bool) {
         into.fill(0.0);

@@ -1,18 +1,19 @@
-//! Scales for columns that do not vary, taken from the derivatives so that they follow the user's units.
+//! Chooses scales for constant columns, which have no spread to normalise by. The scales come from the target
+//! derivatives, so that they change with the user's units.
 
 use super::Scaling;
 use super::slopes::root_mean_squares;
 use crate::Dataset;
 
-/// Targets that vary less than this share of what their slopes imply are constant but for rounding.
+/// A target is flat (constant apart from rounding) if it varies by less than this fraction of what its slopes imply.
 const FLAT: f64 = 1e-4;
-/// A tangent's entry below this share of a constant input's scale is rounding.
+/// A tangent entry smaller than this fraction of a constant input's scale is treated as rounding error.
 const ROUNDING: f64 = 1e-9;
 
-/// Gives each flat target the change that its slopes imply over one normalised unit of the inputs.
+/// Sets each flat target's scale to the change that its slopes imply over one normalised unit of the inputs.
 pub(super) fn scale_targets(targets: &mut Scaling, inputs: &Scaling, data: &Dataset) {
     let (width, outputs, count) = (data.input_count(), data.output_count(), data.tangent_count());
-    // The scale of a constant input says nothing of how far the inputs move.
+    // Constant inputs are left out, because their scales do not reflect how much the inputs vary.
     let is_by_column = inputs.scale.len() == width;
     let columns = || inputs.scales().zip(inputs.constant().map(|is| is && is_by_column)).take(width);
     let mut changes = vec![0.0f64; outputs];
@@ -36,13 +37,13 @@ pub(super) fn scale_targets(targets: &mut Scaling, inputs: &Scaling, data: &Data
         if change > 0.0 && (is_constant || *scale < FLAT * change) {
             *scale = change;
         } else if is_constant && *offset != 0.0 {
-            // The network's own error then hardly shows in the answer.
+            // With a small scale, the network's error barely affects the predicted constant.
             *scale = FLAT * offset.abs();
         }
     }
 }
 
-/// Gives each constant input that has slopes the step that changes the targets by one normalised unit.
+/// Sets the scale of each constant input that has slopes to the step that changes the targets by one normalised unit.
 pub(super) fn scale_inputs(inputs: &mut Scaling, targets: &Scaling, data: &Dataset) {
     let (width, outputs) = (data.input_count(), data.output_count());
     let constant: Vec<usize> = (0..width).zip(inputs.constant()).filter(|&(_, is)| is).map(|(at, _)| at).collect();

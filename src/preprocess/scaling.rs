@@ -1,21 +1,22 @@
-//! Choosing how columns are normalised.
+//! Chooses the offset and scale that normalise each column.
 
 use crate::Shape;
 use crate::data::Matrix;
 use crate::math::real::vectorized;
 use serde::{Deserialize, Serialize};
 
-/// normalised = (value − offset) / scale. The lists repeat along a row, so one entry may serve a whole image.
+/// An affine normalisation: normalised = (value − offset) / scale. The lists repeat cyclically along a row, so a single
+/// entry can cover a whole image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scaling {
     pub offset: Vec<f64>,
     pub scale: Vec<f64>,
 }
 
-/// A small share of a range, or of the rows.
+/// The fraction of a range, or of the rows, that counts as negligible when detecting pixel columns.
 const NEAR: f64 = 0.02;
 
-/// Each column's least and greatest value.
+/// The minimum and maximum of each column.
 pub(crate) struct Extremes(Vec<[f64; 2]>);
 
 impl Extremes {
@@ -23,7 +24,7 @@ impl Extremes {
         Self::of_rows(&matrix.values, &matrix.origin)
     }
 
-    /// Of rows that are stored from these origins. NaN is passed over.
+    /// Finds the extremes of rows that are stored relative to `origin`. NaN is ignored.
     pub fn of_rows(values: &[f32], origin: &[f64]) -> Self {
         let first = &values[..origin.len()];
         let (mut lows, mut highs) = (first.to_vec(), first.to_vec());
@@ -41,7 +42,7 @@ impl Extremes {
         Self(columns.map(|((low, high), origin)| [origin + f64::from(low), origin + f64::from(high)]).collect())
     }
 
-    /// Over every `step`-th column from `first` on.
+    /// The combined range of every `step`-th column, starting at `first`.
     pub fn across(&self, first: usize, step: usize) -> [f64; 2] {
         self.over((first..self.0.len()).step_by(step))
     }
@@ -54,14 +55,15 @@ impl Extremes {
         self.across(0, 1)
     }
 
-    /// The columns that vary, but in a sliver of the whole range: nearly blank pixels, or small columns among large ones.
+    /// The columns that vary over only a tiny part of the overall range, such as nearly blank pixels or a small-valued
+    /// column among large ones.
     fn slivers(&self) -> impl Iterator<Item = usize> {
         let [low, high] = self.overall();
         let is_sliver = move |[from, to]: [f64; 2]| from < to && to - from < NEAR * (high - low);
         (0..self.0.len()).filter(move |&column| is_sliver(self.0[column]))
     }
 
-    /// Whether there are many columns with the same floor and ceiling, as in a table of pixels.
+    /// Whether many columns share the same minimum and maximum, as in a table of pixels.
     pub fn look_like_pixels(&self) -> bool {
         const LEAST_COLUMNS: usize = 32;
         let [low, high] = self.overall();
@@ -77,13 +79,13 @@ impl Extremes {
     }
 }
 
-/// The least range that holds all of these.
+/// The smallest range that contains all of these.
 pub(super) fn enclosing(ranges: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
     ranges.fold([f64::MAX, f64::MIN], |[low, high], [from, to]| [low.min(from), high.max(to)])
 }
 
-/// The scale of a column that always holds this value. It follows the value's units, and the factor is one that no
-/// varying column has between its offset and its scale, so a stored scaling still shows which columns were constant.
+/// The scale for a column that always holds `value`. It is proportional to the value, so it changes with the units. The
+/// factor π is a marker that no varying column will match, so a saved scaling still shows which columns were constant.
 fn scale_of_constant(value: f64) -> f64 {
     if value == 0.0 { 1.0 } else { std::f64::consts::PI * value.abs() }
 }
@@ -93,7 +95,7 @@ impl Scaling {
         Self { offset: vec![0.0], scale: vec![1.0] }
     }
 
-    /// To [0, 1]: an image as a whole, and a signal channel by channel.
+    /// Scales to [0, 1], using one range for a whole image and one range per channel for a signal.
     pub(super) fn to_unit_range(extremes: &Extremes, shape: Option<Shape>) -> Self {
         let groups = shape.filter(|shape| shape.is_signal()).map_or(1, |shape| shape.channels);
         let ranges = (0..groups).map(|group| extremes.across(group, groups));
@@ -102,7 +104,8 @@ impl Scaling {
         Self { offset, scale }
     }
 
-    /// A table of pixels to [0, 1] as a whole. A sliver that is often off the floor is no pixel, and gets its own range.
+    /// Scales a table of pixels to [0, 1] with one shared range. A column with a tiny range that is often above the
+    /// overall minimum is not a pixel, and gets its own range.
     pub(super) fn for_pixel_table(matrix: &Matrix, extremes: &Extremes) -> Self {
         let (mut scaling, width) = (Self::to_unit_range(extremes, None), matrix.width());
         let floor = extremes.overall()[0];
@@ -119,11 +122,11 @@ impl Scaling {
         scaling
     }
 
-    /// To mean 0 and variance 1. A constant column becomes 0.
+    /// Standardises each column to mean 0 and variance 1. A constant column becomes 0.
     pub fn to_standard(matrix: &Matrix) -> Self {
         let (width, count) = (matrix.width(), matrix.rows() as f64);
         let first = &matrix.values[..width];
-        // Sums of the differences from the first row, which do not cancel.
+        // Sum the differences from the first row, to avoid catastrophic cancellation in the variance.
         let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
         for row in matrix.values.chunks_exact(width) {
             for ((sum, square), (&value, &first)) in sums.iter_mut().zip(&mut squares).zip(row.iter().zip(first)) {
@@ -142,17 +145,17 @@ impl Scaling {
         Self { offset, scale }
     }
 
-    /// The offset and scale of each column in turn, without end.
+    /// The offset and scale of each column, as an endless iterator.
     pub fn columns(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
         self.offset.iter().copied().zip(self.scale.iter().copied()).cycle()
     }
 
-    /// Whether each column in turn was constant, without end. A scaling that changes nothing counts as constant too.
+    /// Whether each column was constant, as an endless iterator. The identity scaling also counts as constant.
     pub(super) fn constant(&self) -> impl Iterator<Item = bool> {
         self.columns().map(|(offset, scale)| (scale / scale_of_constant(offset) - 1.0).abs() < 1e-12)
     }
 
-    /// For columns stored from these origins: what to add to each, and then divide it by.
+    /// For each column that is stored relative to `origins`, the shift to add and then the scale to divide by.
     pub(super) fn shifts(&self, origins: &[f64]) -> impl Iterator<Item = (f64, f64)> {
         self.columns().zip(origins).map(|((offset, scale), origin)| (origin - offset, scale))
     }
@@ -161,7 +164,7 @@ impl Scaling {
         self.scale.iter().copied().cycle()
     }
 
-    /// Whether a file's scaling can be used on rows of this width.
+    /// Whether a scaling loaded from a file is valid for rows of this width.
     pub fn suits(&self, width: usize) -> bool {
         self.offset.len() == self.scale.len()
             && !self.scale.is_empty()

@@ -1,17 +1,18 @@
-//! Weighting wanted slopes, so that a steep direction does not drown the others.
+//! Weights the target derivatives by direction, so that a steep direction does not dominate the loss.
 
 use super::Preprocessing;
 use crate::Dataset;
 use crate::op::{Examples, Field, Table, UNKNOWN};
 
-/// No direction's size is taken as less than this share of the typical one, for tangents of the same length.
-/// A normalised function typically has a slope of about 1 along a tangent of unit entries, if not more.
+/// A direction's size is at least this fraction of the typical size for tangents of the same length. The typical slope
+/// along a tangent with unit entries is taken to be at least 1, as it usually is for a normalised function.
 const FLOOR: f64 = 0.1;
-/// Slopes below this, along a tangent of unit entries, are taken for zeros that were measured with some error.
+/// Slopes smaller than this, along a tangent with unit entries, are treated as zero plus measurement error.
 const FLAT: f64 = 1e-3;
 
-/// The root mean square of each direction's normalised wanted slopes. Residuals are divided by it, which is done once,
-/// by dividing the direction and its slopes alike. A direction with no entry has the size 1.
+/// The size of each direction: the root mean square of its normalised target derivatives, or 1 if it is not listed.
+/// Residuals are divided by this size. That is done once, up front, by dividing both the direction and its slopes by
+/// it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SlopeSizes {
     pub tangents: Vec<f64>,
@@ -51,12 +52,13 @@ impl SlopeSizes {
         self.axes.get(index).copied().unwrap_or(1.0)
     }
 
-    /// The length of each input axis, once it is divided by its size.
+    /// The length of each input axis's unit vector after it is divided by its size.
     pub fn axis_lengths(&self, inputs: usize) -> Vec<f32> {
         (0..inputs).map(|axis| self.axis(axis).recip() as f32).collect()
     }
 
-    /// Takes slopes in the user's units, along tangents that are already normalised.
+    /// Normalises and weights `examples` in place. Its slopes must be in the user's units, and its tangents must
+    /// already be normalised.
     pub(super) fn apply(&self, preprocessing: &Preprocessing, examples: &mut Examples) {
         let (inputs, outputs, count) =
             (examples[Field::Inputs].width, examples[Field::Targets].width, examples.tangents());
@@ -75,7 +77,7 @@ impl SlopeSizes {
     }
 }
 
-/// Multiplies each column by its factor over its size, and marks what is unknown.
+/// Multiplies each column by `factor / size`, and replaces NaN by the `UNKNOWN` marker.
 fn weigh(table: &mut Table, mut factors: Vec<f64>, size: impl Fn(usize) -> f64) {
     factors.iter_mut().enumerate().for_each(|(at, factor)| *factor /= size(at));
     for row in table.values.chunks_exact_mut(table.width) {
@@ -85,17 +87,18 @@ fn weigh(table: &mut Table, mut factors: Vec<f64>, size: impl Fn(usize) -> f64) 
     }
 }
 
-/// What normalises each entry of an L×K row of slopes.
+/// The factor that normalises each entry of an L×K row of slopes.
 fn slope_factors(preprocessing: &Preprocessing, tangents: usize, outputs: usize) -> Vec<f64> {
     preprocessing.targets.scales().take(tangents * outputs).map(f64::recip).collect()
 }
 
-/// What normalises each entry of a K×D row of derivatives.
+/// The factor that normalises each entry of a K×D row of derivatives.
 fn dydx_factors(preprocessing: &Preprocessing, outputs: usize, inputs: usize) -> Vec<f64> {
     preprocessing.jacobian_factors(outputs, inputs).into_iter().map(f64::recip).collect()
 }
 
-/// For each direction, over the known entries of rows that are first multiplied by `factors`.
+/// The root mean square of each direction's non-NaN entries, after each row is multiplied by `factors`. `direction`
+/// maps a column to its direction.
 pub(super) fn root_mean_squares(
     values: &[f32],
     factors: &[f64],
@@ -117,7 +120,8 @@ pub(super) fn root_mean_squares(
     sums.into_iter().map(|[squares, count]| (squares / f64::max(count, 1.0)).sqrt()).collect()
 }
 
-/// `lengths` are the root mean squares of the directions' own entries.
+/// Turns each direction's RMS slope into its size, applying `FLOOR` and `FLAT`. `lengths` holds the RMS of each
+/// direction's own entries.
 fn floored(steepness: Vec<f64>, lengths: &[f64]) -> Vec<f64> {
     let per_length =
         steepness.iter().zip(lengths).filter(|&(_, &length)| length > 0.0).map(|(steep, length)| steep / length);

@@ -1,10 +1,10 @@
-//! Building an ONNX graph one operation at a time. Values go by their names.
+//! Builds an ONNX graph one operation at a time. Values are referred to by name.
 
 use super::proto::{self, Attribute, Dimension, Length, Node, Tensor, TensorType, ValueInfo};
 
 pub(super) struct Graph {
     proto: proto::Graph,
-    /// Whether numbers in the user's units are f64. The network's own are always f32.
+    /// Whether values in the user's units are f64. The network itself always computes in f32.
     double: bool,
 }
 
@@ -17,13 +17,13 @@ impl Graph {
         self.proto
     }
 
-    /// Declares an input in the user's units, with these axes after that of the batch.
+    /// Declares a graph input in the user's units. Its shape is the batch axis followed by `axes`.
     pub fn input(&mut self, name: &str, axes: &[usize]) -> String {
         self.proto.input.push(self.batch_of(name, axes));
         name.into()
     }
 
-    /// Declares `value` an output in the same way.
+    /// Declares `value` as a graph output, with its type and shape as for [`Self::input`].
     pub fn output(&mut self, name: &str, axes: &[usize], value: &str) {
         self.add_node(name, "Identity", &[value], &[]);
         self.proto.output.push(self.batch_of(name, axes));
@@ -39,12 +39,12 @@ impl Graph {
         name
     }
 
-    /// From the type of the user's units to the network's.
+    /// Casts a value in the user's units to the network's f32, if the graph uses f64.
     pub fn narrow(&mut self, value: String) -> String {
         self.cast(value, proto::FLOAT)
     }
 
-    /// From the network's type to that of the user's units.
+    /// Casts one of the network's f32 values to f64, if the graph uses f64.
     pub fn widen(&mut self, value: String) -> String {
         self.cast(value, proto::DOUBLE)
     }
@@ -58,7 +58,7 @@ impl Graph {
         self.constant(name, &[values.len()], proto::INT64, bytes)
     }
 
-    /// A constant in the type of the user's units.
+    /// Adds a constant in the user's units, as f64 or f32 according to `self.double`.
     pub fn units(&mut self, name: &str, axes: &[usize], values: impl Iterator<Item = f64>) -> String {
         let values = values.take(axes.iter().product());
         if self.double {
@@ -72,7 +72,7 @@ impl Graph {
         if self.double { self.op_with("Cast", &[&value], &[("to", to.into())]) } else { value }
     }
 
-    /// A name that is given twice stands for the same constant.
+    /// Adds a constant, or reuses the existing one with this name.
     fn constant(&mut self, name: &str, axes: &[usize], data_type: i32, raw_data: Vec<u8>) -> String {
         if !self.proto.initializer.iter().any(|tensor| tensor.name == name) {
             let dims = axes.iter().map(|&axis| axis as i64).collect();

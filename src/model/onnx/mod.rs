@@ -1,4 +1,4 @@
-//! A model as an ONNX graph, in the user's units.
+//! Exports a model as an ONNX graph whose inputs and outputs are in the user's units.
 
 mod graph;
 mod proto;
@@ -10,15 +10,15 @@ use crate::{Activation, Result, Schema};
 use graph::Graph;
 use prost::Message;
 
-/// Those of ONNX 1.12, which runtimes have read since 2022.
+/// The IR and opset versions of ONNX 1.12, which runtimes have supported since 2022.
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
 /// A column whose offset is this many times its scale keeps only four digits of its variation in f32.
 const MOST_OFFSET: f64 = 1000.0;
 
 impl Model {
-    /// The contents of an ONNX file that turns `x`, N×D, into the values or logits `y`, N×K, and if asked their
-    /// `jacobian`, N×K×D. All are in the user's units, and are floats unless the model [`needs_f64`](Self::needs_f64).
+    /// Returns the bytes of an ONNX file that maps `x` (N×D) to the values or logits `y` (N×K), and optionally to their
+    /// `jacobian` (N×K×D). All are in the user's units. They are f32, unless the model [`needs_f64`](Self::needs_f64).
     pub fn to_onnx(&self, with_jacobian: bool) -> Result<Vec<u8>> {
         let file = proto::Model {
             ir_version: IR_VERSION,
@@ -32,11 +32,11 @@ impl Model {
         Ok(file.encode_to_vec())
     }
 
-    /// Whether f32 would lose some input or output, such as a column of 1e9 ± 1.
+    /// Whether f32 is too imprecise for some input or output, such as a column of 1e9 ± 1.
     pub fn needs_f64(&self) -> bool {
         let ModelDefinition { network, preprocessing, schema } = &self.definition;
         let is_lost = |(offset, scale): (f64, f64)| offset.abs() > MOST_OFFSET * scale || !(scale as f32).is_normal();
-        // A column that was constant in training has no weights.
+        // A column that was constant in training has zero weights, so its precision does not matter.
         let matters =
             |input: usize| network.layers[0].weights[input..].iter().step_by(schema.inputs).any(|&w| w != 0.0);
         preprocessing.inputs.columns().zip(0..schema.inputs).any(|(column, input)| is_lost(column) && matters(input))
@@ -50,7 +50,7 @@ impl Model {
     }
 }
 
-/// A layer's weights, and its a = Wz + b.
+/// The names in the graph of a layer's weights W and its pre-activation a = Wz + b.
 struct Layer {
     weights: String,
     sum: String,
@@ -104,7 +104,7 @@ fn offset_and_scale(graph: &mut Graph, name: &str, scaling: &Scaling, width: usi
     ]
 }
 
-/// The network's own N×K×D Jacobian, from the last layer back: J ← J diag(σ′(a)) W.
+/// Adds the N×K×D Jacobian in normalised units, accumulated backwards from the last layer: J ← J diag(σ′(a)) W.
 fn jacobian(graph: &mut Graph, activation: Activation, layers: &[Layer], x: &str) -> String {
     let (last, hidden) = layers.split_last().expect("a network has layers");
     let (batch, ones) = (graph.op_with("Shape", &[x], &[("end", 1)]), graph.integers("two_ones", &[1, 1]));
@@ -119,7 +119,7 @@ fn jacobian(graph: &mut Graph, activation: Activation, layers: &[Layer], x: &str
     jacobian
 }
 
-/// σ(a).
+/// Adds the nodes for the activation σ(a).
 fn activated(graph: &mut Graph, activation: Activation, a: &str) -> String {
     match activation {
         Activation::Silu => {
@@ -134,7 +134,7 @@ fn activated(graph: &mut Graph, activation: Activation, a: &str) -> String {
     }
 }
 
-/// σ′(a).
+/// Adds the nodes for the activation's derivative σ′(a).
 fn slope(graph: &mut Graph, activation: Activation, a: &str) -> String {
     match activation {
         Activation::Silu => {
@@ -161,7 +161,7 @@ fn slope(graph: &mut Graph, activation: Activation, a: &str) -> String {
     }
 }
 
-/// Each value is JSON.
+/// The model's schema as ONNX metadata entries. Each value is JSON.
 fn metadata(schema: &Schema) -> Vec<proto::Entry> {
     use serde_json::json;
     let entries = [

@@ -1,4 +1,4 @@
-//! The few messages and fields of `onnx.proto` that an exported model needs, under their numbers there.
+//! The subset of `onnx.proto` that an exported model needs, with the same field numbers.
 
 use prost::{Message, Oneof};
 
