@@ -1,4 +1,4 @@
-//! `bench`: times a step of any shape.
+//! `bench`: times a training step for a network of any shape.
 
 use crate::console::{Console, Report, figure};
 use crate::options::Common;
@@ -11,32 +11,33 @@ use std::time::Duration;
 use tangentprop::diagnostics::{Stage, Tile, Workload, peak_speed};
 use tangentprop::{Activation, write_whole};
 
-/// Time the forward pass, the tangent pass and the whole step, on random data of any shape
+/// Time the forward pass, the tangent pass and a whole training step, on random data of any shape
 #[derive(Args)]
 #[command(after_help = "Example: tangentprop bench --network 8-64-64-1 --batch 256 --tangents 8 --profile")]
 pub struct Bench {
-    /// The inputs, and then each layer's width. One output means squared error, and more mean classes
+    /// The number of inputs, then each layer's width. One output means regression with squared error, and more mean
+    /// classification
     #[arg(long, value_name = "WIDTHS", default_value = "784-256-256-10")]
     network: String,
-    /// The number of examples in a step
+    /// The number of examples per step
     #[arg(long, value_name = "N", default_value_t = 128)]
     batch: usize,
-    /// The number of tangents of each
+    /// The number of tangents per example
     #[arg(long, value_name = "L", default_value_t = 7)]
     tangents: usize,
-    /// The hidden layers' activation
+    /// The activation function of the hidden layers
     #[arg(long, default_value = "silu")]
     activation: Activation,
-    /// How long to time each pass for
+    /// How many seconds to spend timing each pass
     #[arg(long, default_value_t = 0.5)]
     seconds: f64,
-    /// List the step's kernels, with their times where the device can tell
+    /// List the step's kernels, with their times if the device can measure them
     #[arg(long)]
     profile: bool,
-    /// Use one tile shape for every product on a GPU, such as 16x16x8x8, and fuse none of them
+    /// Use this tile shape, such as 16x16x8x8, for every matrix product on a GPU, and do not fuse the products
     #[arg(long)]
     tile: Option<Tile>,
-    /// Write each kernel's WGSL, as the driver gets it, into this folder
+    /// Write each kernel's WGSL source, as it is passed to the driver, into this folder
     #[arg(long, value_name = "FOLDER")]
     save_kernels: Option<PathBuf>,
 }
@@ -92,7 +93,7 @@ fn list_stages(stages: &[Stage], report: &mut Report) {
     }
 }
 
-/// Writes each name's WGSL to a numbered file.
+/// Writes each (name, WGSL source) pair to a numbered file in `folder`.
 pub fn save_kernels<'a>(folder: &Path, kernels: impl Iterator<Item = (&'a str, &'a str)>) -> Result<()> {
     let kernels: Vec<_> = kernels.collect();
     ensure!(!kernels.is_empty(), "the CPU runs no WGSL; add --device gpu");

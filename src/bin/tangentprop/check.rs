@@ -1,4 +1,4 @@
-//! `devices` and `check`.
+//! `devices` lists the available devices, and `check` compares a device's kernels with an f64 reference.
 
 use crate::bench::save_kernels;
 use crate::console::{Console, Report};

@@ -1,4 +1,4 @@
-//! Saving under a name that no other file has, even while other processes look for one too.
+//! Saves a file under an unused name, even if other processes are choosing names at the same time.
 
 use crate::outputs::folder_of;
 use std::io::{self, ErrorKind};
@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use tangentprop::Error;
 use tempfile::TempPath;
 
-/// Has `save` write a file, and gives it the first free one of `names`, which are endless and in one folder.
-/// The name is taken only once the file is whole, so a failure leaves nothing behind.
+/// Calls `save` to write a temporary file, then renames it to the first unused path in `names`. `names` must be endless
+/// and all in one folder. A name is claimed only once the file is complete, so a failure leaves nothing behind.
 pub fn save_as_new(
     names: impl Iterator<Item = PathBuf>,
     mut save: impl FnMut(&Path) -> tangentprop::Result<()>,
@@ -28,7 +28,8 @@ pub fn save_as_new(
         if refusal.error.kind() == ErrorKind::AlreadyExists {
             continue;
         }
-        // Some file systems cannot rename without replacing, but all can create a file only if it is new.
+        // Some file systems have no rename that refuses to overwrite. There, reserve the name by creating an empty file
+        // exclusively, and then replace that file.
         match std::fs::File::create_new(&name).map(drop) {
             Ok(()) => return replace(draft, &name).map(|()| name).map_err(failure),
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}

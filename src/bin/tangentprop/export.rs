@@ -1,4 +1,4 @@
-//! `export`: a model for other runtimes.
+//! `export`: writes a model as ONNX, for use in other runtimes.
 
 use crate::console::{Console, Report};
 use crate::outputs::{Outputs, format_of};
@@ -13,10 +13,10 @@ use tangentprop::{Device, Model, Schema, write_whole};
 pub struct Export {
     /// A model that `train` saved
     model: PathBuf,
-    /// Where to write it
+    /// The ONNX file to write
     #[arg(short, long, value_name = "FILE.onnx")]
     output: PathBuf,
-    /// Add the N×K×D derivative of the logits or values as a second output
+    /// Add a second output: the N×K×D Jacobian of the logits or values with respect to the inputs
     #[arg(long)]
     jacobian: bool,
 }

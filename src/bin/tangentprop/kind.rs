@@ -1,11 +1,11 @@
-//! Telling from a file's first bytes whether an output may replace it.
+//! Identifies a file's type from its first bytes, so that an output only overwrites a file of the same type.
 
 use serde_json::Value;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-/// What a command writes.
+/// The types of file that the commands write.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Model,
@@ -18,7 +18,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The kind that a path's extension stands for.
+    /// The kind that a path's extension implies.
     pub fn named_by(path: &Path) -> Option<Self> {
         let kinds =
             [("csv", Self::Csv), ("npy", Self::Npy), ("npz", Self::Npz), ("png", Self::Png), ("onnx", Self::Onnx)];
@@ -49,13 +49,13 @@ impl Kind {
             Self::Npy => head.starts_with(b"\x93NUMPY"),
             Self::Npz => head.starts_with(b"PK"),
             Self::Png => head.starts_with(b"\x89PNG"),
-            // The format has no signature, but its first field is a small version number.
+            // ONNX has no magic bytes, but its first field is a small version number.
             Self::Onnx => matches!(head[..], [0x08, 1..0x20, ..]),
         })
     }
 }
 
-/// The `kind` in the JSON header of one of our safetensors files, which follows eight bytes of length.
+/// Reads `kind` from the JSON header of a tangentprop safetensors file. The header follows an eight-byte length.
 fn stored_kind(mut file: File) -> Option<Value> {
     file.seek(SeekFrom::Start(8)).ok()?;
     let header: Value = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter().next()?.ok()?;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-/// A type that NumPy knows.
+/// An element type with a NumPy type code.
 pub trait Element: bytemuck::Pod {
     const CODE: &str;
 }
@@ -20,12 +20,12 @@ impl Element for i64 {
     const CODE: &str = "i8";
 }
 
-/// Starts an array, whose values are to follow row by row in this machine's byte order.
+/// Writes a `.npy` header. The caller then writes the values in row-major order and native byte order.
 pub fn header(out: &mut dyn Write, code: &str, shape: &[usize]) -> io::Result<()> {
     let order = if cfg!(target_endian = "little") { '<' } else { '>' };
     let axes: String = shape.iter().map(|axis| format!("{axis},")).collect();
     let text = format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({axes})}}");
-    // With the ten bytes before it and a newline, it fills whole 64-byte lines.
+    // Pad the header to a multiple of 64 bytes, counting the ten bytes before it and the final newline.
     let padded = (text.len() + 11).next_multiple_of(64) - 11;
     out.write_all(b"\x93NUMPY\x01\x00")?;
     out.write_all(&(padded as u16 + 1).to_le_bytes())?;
@@ -41,8 +41,8 @@ pub fn save<T: Element>(path: &Path, shape: &[usize], values: &[T]) -> tangentpr
     tangentprop::write_whole(path, |out| write(out, shape, values))
 }
 
-/// The type of an array that holds these classes, and each one's bytes in it. They are numbers only where every
-/// number would be written as its class's very text, so `001` and `3.10` stay text.
+/// Chooses a NumPy type for these class names, and returns its code and each name's bytes in that type. The type is
+/// numeric only if every name survives a round trip through a number, so `001` and `3.10` stay text.
 pub fn encode_classes(classes: &[String]) -> (String, Vec<Vec<u8>>) {
     fn as_numbers<T>(classes: &[String], is_exact: impl Fn(&T) -> bool) -> Option<(String, Vec<Vec<u8>>)>
     where
@@ -63,7 +63,7 @@ pub fn encode_classes(classes: &[String]) -> (String, Vec<Vec<u8>>) {
         (format!("U{longest}"), classes.iter().map(bytes).collect())
     };
     as_numbers::<i64>(classes, |_| true)
-        // Past 2⁵³, a float only comes near the whole number that it is written as.
+        // Above 2⁵³, an f64 may differ from the whole number that it prints as.
         .or_else(|| as_numbers::<f64>(classes, |number| number.abs() < 2f64.powi(53)))
         .unwrap_or_else(as_text)
 }

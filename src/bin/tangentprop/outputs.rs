@@ -1,4 +1,4 @@
-//! Refusing an output path before the work starts.
+//! Validates output paths before the work starts, so that a bad path does not waste a run.
 
 use crate::kind::Kind;
 use anyhow::{Context, Result, bail, ensure};
@@ -10,7 +10,7 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// The same name for every way of spelling a path, whether or not its file exists yet. Links are followed.
+/// The canonical form of a path, with symbolic links followed. It works even if the file does not exist yet.
 pub fn resolved(path: &Path) -> PathBuf {
     let by_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
     match (path.canonicalize(), path.read_link()) {
@@ -25,12 +25,12 @@ pub fn resolved(path: &Path) -> PathBuf {
 pub struct Outputs(Vec<PathBuf>);
 
 impl Outputs {
-    /// Files of the kinds that their extensions stand for.
+    /// Checks and collects these paths, taking each file's kind from its extension.
     pub fn new<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<Self> {
         paths.into_iter().try_fold(Self::default(), |all, path| all.and(path.as_ref(), Kind::named_by(path.as_ref())))
     }
 
-    /// Adds a file, unless it cannot be written or would replace one of another kind.
+    /// Adds a file. Fails if it cannot be written, is already listed, or would overwrite a file of another kind.
     pub fn and(mut self, path: &Path, kind: Option<Kind>) -> Result<Self> {
         let checked = check_writable(path).and_then(|()| kind.map_or(Ok(()), |kind| check_kind(path, kind)));
         checked.with_context(|| format!("{} cannot be written", path.display()))?;
@@ -39,7 +39,7 @@ impl Outputs {
         Ok(self)
     }
 
-    /// Refuses to overwrite any of these.
+    /// Fails if any output would overwrite one of these inputs.
     pub fn spare<P: AsRef<Path>>(&self, inputs: impl IntoIterator<Item = P>) -> Result<()> {
         match inputs.into_iter().find(|input| self.0.contains(&resolved(input.as_ref()))) {
             Some(input) => {
@@ -72,14 +72,14 @@ fn check_writable(path: &Path) -> Result<()> {
             let path = resolved(path);
             let folder = folder_of(&path);
             ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-            // It is first written under a longer name.
+            // Leave room for the longer temporary name that the file is first written under.
             ensure!(path.file_name().is_some_and(|name| name.len() <= 240), "its name is too long");
             Ok(tempfile::tempfile_in(folder).map(drop)?)
         }
     }
 }
 
-/// Which of these extensions the path has.
+/// Returns the path's extension, which must be one of `known`.
 pub fn format_of(path: &Path, known: &[&'static str]) -> Result<&'static str> {
     let extension = path.extension().unwrap_or_default();
     let found = known.iter().find(|known| extension.eq_ignore_ascii_case(known));

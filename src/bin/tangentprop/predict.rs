@@ -1,4 +1,4 @@
-//! `predict`: classes, values or probabilities, and their derivatives.
+//! `predict`: writes a model's predicted classes, values or probabilities, and optionally their derivatives.
 
 use crate::console::{Console, Report};
 use crate::npy;
@@ -18,30 +18,31 @@ use tangentprop::{Dataset, Error, Labels, Loaded, Model, Part, Predictions, Sche
   tangentprop predict model.safetensors more.npz -o classes.csv
   tangentprop predict model.safetensors designs.csv --dydx-columns 'd{y}_d{x}'
 
-Here --dydx-columns adds the model's derivatives to the CSV, under such names, and --drop-incomplete
-adds a column `row`, counted from 1. Pictures get a first column `file`.")]
+For this command, --dydx-columns adds the model's derivatives to the CSV, in columns with the given names.
+--drop-incomplete adds a column `row` with each example's row number, counted from 1. For pictures, the
+first column, `file`, names each picture.")]
 pub struct Predict {
     /// A model that `train` saved
     model: PathBuf,
-    /// The examples. Columns are matched by name where there are names, and targets are ignored
+    /// The examples to predict for. Columns are matched by name if they have names, and any targets are ignored
     data: PathBuf,
-    /// A .csv or .npy file [default: CSV on standard output]
+    /// The .csv or .npy file to write [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Write the N×K logits or values
+    /// Write the model's raw N×K outputs: logits or values
     #[arg(long, conflicts_with = "probabilities")]
     raw: bool,
     /// Write each class's probability
     #[arg(long)]
     probabilities: bool,
-    /// Write the N×K×D derivative of the logits or values
+    /// Also write the N×K×D Jacobian of the logits or values with respect to the inputs
     #[arg(long, value_name = "FILE.npy")]
     jacobian: Option<PathBuf>,
     #[command(flatten)]
     layout: Layout,
 }
 
-/// What is written for some consecutive examples.
+/// The predictions to write for a run of consecutive examples.
 enum Answers {
     Classes(Vec<usize>),
     Numbers(Array2<f64>),
@@ -85,7 +86,7 @@ impl Predict {
             "csv" => self.write_table(out, &model, &loaded, &derivative_names),
             _ => self.write_array(out, &model, data),
         };
-        // This goes first, since a closed pipe ends the command.
+        // Write the Jacobian first, because a closed pipe on standard output would end the command before it was saved.
         if let Some(path) = &self.jacobian {
             write_whole(path, |out| {
                 npy::header(out, "f4", &[data.len(), schema.outputs, schema.inputs])?;
@@ -116,7 +117,7 @@ impl Predict {
         })
     }
 
-    /// Hands over the answers a part at a time, each with the number of its first example.
+    /// Calls `write` for each chunk of examples, with the index of its first example and its predictions.
     fn each_part(
         &self,
         model: &Model,
@@ -159,14 +160,14 @@ impl Predict {
         derivative_names: &[String],
     ) -> io::Result<()> {
         let (Loaded { data, rows, pictures, .. }, schema) = (loaded, model.schema());
-        // The CSV writer's own error would hide a closed pipe.
+        // Unwrap the CSV writer's error, so that a closed pipe can still be recognised.
         let plain = |error: csv::Error| {
             if let csv::ErrorKind::Io(cause) = error.into_kind() { cause } else { io::Error::other("CSV") }
         };
         let mut table = csv::Writer::from_writer(out);
         let mut write_row = |first: usize, answers: &Answers, at: usize, slopes: &[f64]| {
             let row = first + at;
-            // Not before, so that data that the model refuses leaves no header on standard output.
+            // Write the header only with the first row, so that nothing is printed if the model refuses the data.
             if row == 0 {
                 table
                     .write_record(self.header(schema, loaded).iter().chain(derivative_names).map(inert))
@@ -185,7 +186,7 @@ impl Predict {
                 (0..answers.len()).try_for_each(|at| write_row(first, &answers, at, &[]))
             })?;
         } else {
-            // Jacobians take a pass of their own, which the answers wait for.
+            // Jacobians need a separate pass, so the predictions are buffered until then.
             let mut parts = Vec::new();
             self.each_part(model, data, |first, answers| {
                 parts.push((first, answers));
@@ -210,7 +211,7 @@ fn each_jacobian(
     written.map_err(unwrapped)
 }
 
-/// Carries a failure to write out of a call to the model.
+/// Wraps a write error so that it can be returned through the model's callback. [`unwrapped`] reverses this.
 fn wrapped(cause: io::Error) -> Error {
     Error::Io { path: PathBuf::new(), cause }
 }
@@ -219,7 +220,7 @@ fn unwrapped(error: Error) -> io::Error {
     if let Error::Io { cause, .. } = error { cause } else { io::Error::other(error) }
 }
 
-/// The names that `--dydx-columns` gives the K×D derivatives, by a pattern or as a list.
+/// The column names for the K×D derivatives, from the pattern or list in `--dydx-columns`.
 fn derivative_names(text: &str, schema: &Schema) -> Result<Vec<String>> {
     let names: Vec<String> = if text.contains("{x}") && (text.contains("{y}") || schema.outputs == 1) {
         let inputs = names_or_numbered(&schema.input_names, "x", schema.inputs);
@@ -258,8 +259,8 @@ fn number(&value: &f64) -> Vec<u8> {
     if f64::from(value as f32) == value { format!("{:?}", value as f32) } else { format!("{value:?}") }.into_bytes()
 }
 
-/// A leading apostrophe keeps a spreadsheet from running text as a formula. A file's name keeps its own bytes, which
-/// need not be UTF-8.
+/// Escapes a CSV cell with a leading apostrophe if a spreadsheet would run it as a formula. The result is bytes, since
+/// a file name need not be UTF-8.
 fn inert(text: impl AsRef<OsStr>) -> Vec<u8> {
     let bytes = text.as_ref().as_encoded_bytes();
     let is_number = || text.as_ref().to_str().is_some_and(|text| text.parse().is_ok_and(f64::is_finite));

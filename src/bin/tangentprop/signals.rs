@@ -1,4 +1,4 @@
-//! Letting a run save itself when it is asked to stop.
+//! Catches Ctrl-C and termination signals, so that a run can save its state before it stops.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -7,13 +7,13 @@ pub const STATUS: u8 = 130;
 
 static ASKED: AtomicBool = AtomicBool::new(false);
 
-/// Whether a request to stop has come since [`catch`].
+/// Whether a stop signal has arrived since [`catch`] was called.
 pub fn asked_to_stop() -> bool {
     ASKED.load(Ordering::Relaxed)
 }
 
-/// From now on, a first request to stop is only noted, and a second ends the process at once.
-/// A signal that the parent had set to be ignored, as `nohup` does, stays ignored.
+/// Installs handlers so that the first stop signal only sets a flag, and a second one ends the process immediately. A
+/// signal that the parent process set to be ignored, as `nohup` does, stays ignored.
 #[cfg(unix)]
 pub fn catch() {
     extern "C" fn note(_: libc::c_int) {
@@ -36,7 +36,7 @@ pub fn catch() {
     }
 }
 
-/// From now on, a first Ctrl-C is only noted, and a second ends the process at once.
+/// Installs a handler so that the first Ctrl-C only sets a flag, and a second one ends the process immediately.
 #[cfg(not(unix))]
 pub fn catch() {
     // Only the first call can set the handler.

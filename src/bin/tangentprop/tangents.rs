@@ -1,4 +1,4 @@
-//! `tangents`: the directions that training would penalise.
+//! `tangents`: writes or draws the directions along which training would penalise the derivative.
 
 use crate::console::{Console, Report};
 use crate::npy;
@@ -11,34 +11,34 @@ use ndarray::{Array3, Axis};
 use std::path::PathBuf;
 use tangentprop::{Dataset, Device, Encoder, Labels, ReadOptions, Transformations};
 
-/// A picture has at most this many of the encoder's tangents.
+/// The maximum number of an encoder's tangents that are drawn in a picture.
 const MOST_DRAWN: usize = 12;
 
-/// Write each example's built-in or learned tangents, in its own units
+/// Write each example's built-in or learned tangents, in the data's own units
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").required(true).multiple(true))]
 #[command(after_help = "Examples:
   tangentprop tangents digits.npz --invariant image -o tangents.npy
   tangentprop tangents digits.npz --encoder encoder.safetensors -o tangents.png")]
 pub struct Tangents {
-    /// The examples
+    /// The examples to compute tangents for
     data: PathBuf,
     /// A .npy file for the N×L×D array, or a .png file for a picture of the first few examples
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Built-in tangents, in this order, such as `image` or `shift=2,rotate`
+    /// The built-in transformations whose tangents to write, in order, such as `image` or `shift=2,rotate`
     #[arg(long, value_name = "NAME[=SIZE],…", group = "source")]
     invariant: Vec<String>,
-    /// Follow them with the leading singular vectors of this encoder's Jacobian
+    /// Append learned tangents: the leading singular vectors of this encoder's Jacobian
     #[arg(long, group = "source")]
     encoder: Option<PathBuf>,
-    /// How many of those
+    /// The number of learned tangents per example
     #[arg(long, value_name = "L", default_value_t = 5, requires = "encoder")]
     encoder_tangents: usize,
-    /// Blur images and signals first, by a Gaussian of this many pixels
+    /// Blur images and signals first, with a Gaussian whose standard deviation is this many pixels
     #[arg(long, value_name = "SIGMA", default_value_t = 0.0)]
     smooth: f64,
-    /// Whether sizes are meant for normalised inputs
+    /// Whether the sizes in --invariant refer to normalised inputs; this affects thicken, offset and noise
     #[arg(long, default_value = "auto")]
     normalize: Normalize,
     #[command(flatten)]
@@ -73,7 +73,7 @@ impl Tangents {
         Ok(report)
     }
 
-    /// Gives the tangents that it drew.
+    /// Draws the first few examples with their tangents, and returns those tangents.
     fn draw(
         &self,
         data: &Dataset,
@@ -92,7 +92,8 @@ impl Tangents {
         if shape.channels > MOST_CHANNELS {
             console.note(format!("drawing the first {MOST_CHANNELS} channels"));
         }
-        // The other examples would change only the tangents' sizes, through normalisation, and a picture shows none.
+        // Use only the drawn examples. The others would affect just the tangents' sizes, through normalisation, and the
+        // picture does not show sizes.
         let first = data.select(&Vec::from_iter(0..drawn_examples(shape).min(data.len())))?;
         let tangents = self.make(&first, learned, device, seed)?;
 
@@ -108,7 +109,8 @@ impl Tangents {
         Ok(tangents)
     }
 
-    /// `learned` is an encoder, with the number of its tangents.
+    /// Computes the built-in tangents followed by the learned ones. `learned` is an encoder and how many to take from
+    /// it.
     fn make(
         &self,
         data: &Dataset,

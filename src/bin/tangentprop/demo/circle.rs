@@ -1,4 +1,4 @@
-//! `demo circle`: tangent distance where the true distance to the manifold is known.
+//! `demo circle`: shows tangent distance on a circle, where the true distance to the manifold is known.
 
 use super::lab::Lab;
 use crate::console::Report;
@@ -8,12 +8,12 @@ use ndarray::{Array2, arr2, aview1};
 use tangentprop::{Device, tangent_distance};
 
 const POINT: [f64; 2] = [0.9, 1.2];
-/// Contacts are a hundredth of a degree apart, and every hundredth of them is drawn.
+/// Points of contact are sampled every hundredth of a degree, and every hundredth sample is drawn.
 const SAMPLES: usize = 36_001;
-/// How many degrees from the nearest contact the other drawn one is.
+/// The angle in degrees from the nearest contact to the second one in the picture.
 const ASIDE: f64 = -25.0;
 
-/// A point on the unit circle, and how far `POINT` is from it and from its tangent line.
+/// A point of contact on the unit circle, with the distances from `POINT` to it and to its tangent line.
 #[derive(Clone, Copy)]
 struct Contact {
     degrees: f64,
@@ -36,7 +36,7 @@ impl Contact {
         [0, 1].map(|axis| self.point[axis] + step * self.tangent[axis])
     }
 
-    /// The point of the line that is nearest `POINT`.
+    /// The point on the tangent line that is nearest `POINT`.
     fn foot(self) -> [f64; 2] {
         self.along_line(aview1(&POINT).dot(&aview1(&self.tangent)))
     }
@@ -56,7 +56,7 @@ pub fn run(lab: &Lab) -> Result<Report> {
     );
     picture::save(lab.picture, &[&heading, &Charts { charts, each: [460.0; 2] }])?;
 
-    // A single pair is always measured on this thread, in f64.
+    // `tangent_distance` always runs on the calling thread in f64, so the report names one CPU thread.
     let mut report = Report::on(&Device::cpu().with_threads(1));
     report.line(format!("The distance from p = ({}, {}) to the unit circle:", POINT[0], POINT[1]));
     for (name, field, distance) in [

@@ -1,4 +1,4 @@
-//! `demo digits`: one network with and without the tangent penalty, and what the tangents look like.
+//! `demo digits`: trains one network with and without the tangent penalty, and draws a digit's tangents.
 
 use super::lab::{Lab, error};
 use super::mnist::SHAPE;
@@ -14,7 +14,7 @@ const DEGREES: [f32; 7] = [-30.0, -20.0, -10.0, 0.0, 10.0, 20.0, 30.0];
 pub fn run(lab: &Lab) -> Result<Report> {
     let [training, test] = lab.digits([100, 400])?;
     lab.console.note(format!("training on {} MNIST digits, and testing on {} others", training.len(), test.len()));
-    // Both runs name the invariance, so both get the smoothing that comes with it.
+    // Both runs declare the invariance, so both get the smoothing that it turns on.
     let trainer = lab.trainer().invariant_to(Transform::IMAGE);
     let (plain, plain_recipe) = lab.fit("without the penalty", trainer.clone().lambda(0.0), &training)?;
     let (penalised, recipe) = lab.fit("with the penalty", trainer, &training)?;
@@ -38,7 +38,7 @@ pub fn run(lab: &Lab) -> Result<Report> {
     Ok(report)
 }
 
-/// Shows the digit as training saw it, smoothed.
+/// Draws a digit with its tangents and rotations, smoothed as it was for training.
 fn draw(lab: &Lab, digit: &Dataset, smoothing: f64) -> Result<()> {
     let maker = Transformations::of(digit, &lab.device).smooth(smoothing);
     let degree = [Transform::Rotate(1.0)];

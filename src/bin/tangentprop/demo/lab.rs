@@ -1,4 +1,4 @@
-//! What every demo works with.
+//! The settings and helpers that all the demos share.
 
 use super::mnist;
 use crate::console::{Console, Report};
@@ -14,17 +14,17 @@ pub struct Lab<'a> {
     pub seed: u64,
     pub quick: bool,
     pub console: &'a Console,
-    /// Where the picture goes.
+    /// The path of the picture to write.
     pub picture: &'a Path,
 }
 
 impl Lab<'_> {
-    /// Parts of the embedded digits that share none, with these numbers of each class.
+    /// Splits the embedded digits into disjoint sets with these numbers per class, or a tenth of them with `--quick`.
     pub fn digits<const N: usize>(&self, per_class: [usize; N]) -> Result<[Dataset; N]> {
         mnist::split(per_class.map(|count| if self.quick { count / 10 } else { count }))
     }
 
-    /// The number of epochs on the digits, where it is not the default.
+    /// The number of epochs for `--quick`, or `None` to use the default.
     pub fn epochs(&self) -> Option<usize> {
         self.quick.then_some(QUICK_EPOCHS)
     }
@@ -34,7 +34,7 @@ impl Lab<'_> {
         Trainer::new(&self.device).seed(self.seed).epochs(self.epochs())
     }
 
-    /// Trains, and shows the progress under this name.
+    /// Trains a model, showing its progress under `name`.
     pub fn fit(&self, name: &str, trainer: Trainer, data: &Dataset) -> Result<(Model, Recipe)> {
         let mut training = trainer.start(data)?;
         let mut progress = self.console.progress(training.progress());
@@ -46,14 +46,14 @@ impl Lab<'_> {
         Ok((training.finish()?, recipe))
     }
 
-    /// Starts the results. `auto` knows its device only once the work is done.
+    /// Starts the report. Call this last, since `--device auto` knows which device it used only after the work is done.
     pub fn report(&self) -> Report {
         self.console.note(format!("ran on {}\n", self.device));
         Report::on(&self.device)
     }
 }
 
-/// The share of the examples that get the wrong class.
+/// The fraction of the examples that are misclassified.
 pub fn error(model: &Model, data: &Dataset) -> Result<f64> {
     Ok(model.evaluate(data)?.error.expect("the demos classify"))
 }

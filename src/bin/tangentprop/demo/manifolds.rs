@@ -1,4 +1,4 @@
-//! `demo manifolds`: two spirals, a few labelled points on each, and the boundary that their tangents give.
+//! `demo manifolds`: shows how the tangents at a few labelled points shape the decision boundary between two spirals.
 
 use super::lab::{Lab, error};
 use crate::console::{Report, percent};
@@ -9,10 +9,10 @@ use std::f64::consts::PI;
 use tangentprop::{Dataset, Model, Trainer};
 
 const CLASSES: [(usize, Color); 2] = [(0, Color::BLUE), (1, Color::RED)];
-/// Where along each spiral, from 0 to 1, the labelled points lie.
+/// The positions of the labelled points along each spiral, from 0 to 1.
 const LABELLED: [f64; 4] = [0.05, 0.35, 0.65, 0.95];
 const SCORED_PER_CLASS: usize = 200;
-/// The picture spans ± this, and the surface is computed at this many places along each side.
+/// The picture spans ±`REACH`, and the decision surface is computed on a grid of `SURFACE_SIDE` points per side.
 const REACH: f64 = 2.3;
 const SURFACE_SIDE: usize = 160;
 
@@ -21,7 +21,7 @@ fn point(class: usize, along: f64) -> [f64; 2] {
     [radius * angle.cos(), radius * angle.sin()]
 }
 
-/// Of length 1.
+/// The unit tangent of a class's spiral at this position.
 fn tangent(class: usize, along: f64) -> [f64; 2] {
     let (ahead, behind) = (point(class, along + 1e-5), point(class, along - 1e-5));
     let [x, y] = [ahead[0] - behind[0], ahead[1] - behind[1]];
@@ -79,7 +79,7 @@ fn chart(title: String, model: &Model, with_tangents: bool) -> Result<Chart> {
     Ok(Chart { title, series, ends: Some([-REACH, REACH]), surface: Some(surface(model)?), ..Chart::default() })
 }
 
-/// The second class's probability less the first's, over the picture.
+/// The decision surface: the second class's probability minus the first's, on a grid that covers the picture.
 fn surface(model: &Model) -> Result<Array2<f64>> {
     let side = spaced([-REACH, REACH], SURFACE_SIDE);
     let places: Vec<[f64; 2]> = side.clone().flat_map(|y| side.clone().map(move |x| [x, -y])).collect();

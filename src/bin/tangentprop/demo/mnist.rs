@@ -12,14 +12,14 @@ pub const PIXELS: usize = SHAPE.height * SHAPE.width;
 const IMAGES: &[u8] = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/digits-images-idx3-ubyte.gz"));
 const LABELS: &[u8] = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/digits-labels-idx1-ubyte.gz"));
 
-/// The bytes that follow an IDX file's header, whose fourth byte counts its axes.
+/// Decompresses an IDX file and strips its header, whose fourth byte is the number of axes.
 fn unpack(gzipped: &[u8]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     GzDecoder::new(gzipped).read_to_end(&mut bytes)?;
     Ok(bytes.split_off(4 + 4 * usize::from(bytes[3])))
 }
 
-/// The first so many of each class, then the next so many, and so on.
+/// Splits the digits into disjoint sets. Set `i` takes the next `per_class[i]` digits of each class.
 pub fn split<const N: usize>(per_class: [usize; N]) -> Result<[Dataset; N]> {
     let (pixels, labels) = (unpack(IMAGES)?, unpack(LABELS)?);
     let all = Dataset::classes(ArrayView2::from_shape((labels.len(), PIXELS), &pixels)?, &labels)?.with_shape(SHAPE)?;

@@ -1,4 +1,4 @@
-//! `demo`: experiments that need no files, each with a picture.
+//! `demo`: self-contained experiments that each write a picture.
 
 mod circle;
 mod compare;
@@ -16,34 +16,34 @@ use clap::{Args, ValueEnum};
 use lab::Lab;
 use std::path::PathBuf;
 
-/// See the methods at work, with a picture and with no files or download
+/// Run a built-in experiment and draw a picture of it; no data or download is needed
 #[derive(Args)]
 #[command(after_help = "Examples:
   tangentprop demo
   tangentprop demo manifolds -o pictures")]
 pub struct Demo {
-    /// Which one
+    /// The demo to run
     #[arg(default_value = "digits")]
     name: Name,
-    /// The folder for the picture, NAME.png; it is created if need be
+    /// The folder to write the picture NAME.png to; it is created if necessary
     #[arg(short, long, value_name = "DIR", default_value = "tangentprop-demo")]
     output: PathBuf,
-    /// Only check that it runs: a tenth of the digits, and too few epochs for the errors to mean much
+    /// Run a smoke test, with a tenth of the digits and too few epochs for the errors to be meaningful
     #[arg(long)]
     quick: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Name {
-    /// One network with and without the tangent penalty, on 1,000 handwritten digits
+    /// Train one network with and without the tangent penalty, on 1,000 handwritten digits
     Digits,
-    /// Every method on those digits, in one table; it takes a minute or two
+    /// Compare every method on those digits in one table; this takes a minute or two
     Compare,
-    /// How tangents bend a decision boundary in the plane
+    /// Show how tangents shape a decision boundary in two dimensions
     Manifolds,
-    /// Why the penalty suits ReLU poorly
+    /// Show why the penalty works poorly with ReLU
     Saturation,
-    /// Tangent distance from a point to a circle
+    /// Show the tangent distance from a point to a circle
     Circle,
 }
 

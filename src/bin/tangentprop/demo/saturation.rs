@@ -1,4 +1,4 @@
-//! `demo saturation`: why the penalty suits ReLU poorly.
+//! `demo saturation`: shows why the tangent penalty works poorly with ReLU.
 
 use super::lab::{Lab, error};
 use crate::console::{Report, figure, percent};
@@ -23,7 +23,7 @@ pub fn run(lab: &Lab) -> Result<Report> {
     let [training, test] = lab.digits([100, 400])?;
     let mut errors = Vec::new();
     for (activation, name) in TRAINED {
-        // Without smoothing, the gain is the penalty's alone.
+        // Smoothing is turned off, so that any gain is due to the penalty alone.
         let plain = lab.trainer().activation(activation).smooth(0.0);
         let trainers = [plain.clone(), plain.clone().invariant_to(Transform::IMAGE), plain.augment(Transform::IMAGE)];
         let mut row = [0.0; 3];

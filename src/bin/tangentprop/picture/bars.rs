@@ -1,25 +1,25 @@
-//! A table of errors, each drawn as a bar.
+//! Draws a table of error rates as horizontal bars.
 
 use super::canvas::{Anchor, Area, Canvas, LINE_HEIGHT, Text};
 use super::{Color, Panel};
 
 const ROW: f32 = 32.0;
 const LONGEST_BAR: f32 = 130.0;
-/// A bar and the figure after it.
+/// The width of a column: the longest bar plus the number printed after it.
 const COLUMN: f32 = LONGEST_BAR + 76.0;
 const GAP: f32 = 16.0;
 
 pub struct BarColumn {
     pub title: &'static str,
     pub color: Color,
-    /// A fraction for each row, where it was measured.
+    /// Each row's error rate as a fraction, or `None` if it was not measured.
     pub errors: Vec<Option<f64>>,
 }
 
 pub struct Bars {
     pub rows: Vec<String>,
     pub columns: Vec<BarColumn>,
-    /// Whether all columns have one scale, in place of one each.
+    /// Whether all columns share one scale, instead of each having its own.
     pub one_scale: bool,
 }
 
@@ -28,7 +28,7 @@ impl Bars {
         Text::LABEL.widest(&self.rows) + GAP
     }
 
-    /// The error that fills a bar in this column.
+    /// The error rate that a full-length bar represents in this column.
     fn full(&self, column: &BarColumn) -> f64 {
         let sharing = if self.one_scale { &self.columns } else { std::slice::from_ref(column) };
         sharing.iter().flat_map(|column| &column.errors).flatten().copied().fold(f64::MIN_POSITIVE, f64::max)

@@ -1,4 +1,4 @@
-//! Lines, dots, rasters and text, in pixels from the top left.
+//! Draws lines, dots, rasters and text. Coordinates are in pixels from the top left.
 
 use super::Color;
 use ab_glyph::{Font, FontRef, OutlineCurve, ScaleFont};
@@ -14,7 +14,7 @@ pub const LINE_HEIGHT: f32 = 28.0;
 static FONT: LazyLock<FontRef> =
     LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid"));
 
-/// How text is set.
+/// A text style: font size and colour.
 #[derive(Clone, Copy)]
 pub struct Text {
     size: f32,
@@ -30,13 +30,13 @@ impl Text {
         text.chars().map(|letter| FONT.as_scaled(self.size).h_advance(FONT.glyph_id(letter))).sum()
     }
 
-    /// The width of the longest.
+    /// The width of the widest of these texts.
     pub fn widest(self, texts: impl IntoIterator<Item: AsRef<str>>) -> f32 {
         texts.into_iter().map(|text| self.width(text.as_ref())).fold(0.0, f32::max)
     }
 }
 
-/// Which part of a text lies at its position.
+/// Which part of a text is placed at the given position.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Anchor {
     Start,
@@ -53,7 +53,7 @@ pub struct Area {
 }
 
 impl Area {
-    /// The point at these shares of its width and height, from the bottom left.
+    /// The point at these fractions of the area's width and height, measured from the bottom left.
     pub fn at(self, [across, up]: [f64; 2]) -> [f32; 2] {
         [self.corner[0] + across as f32 * self.size[0], self.corner[1] + (1.0 - up as f32) * self.size[1]]
     }
@@ -74,7 +74,7 @@ impl Canvas {
         }
     }
 
-    /// A crisp line of one pixel, across or upright.
+    /// Draws a crisp horizontal or vertical line, one pixel wide.
     pub fn rule(&mut self, from: [f32; 2], to: [f32; 2], color: Color) {
         let corner = [0, 1].map(|axis| from[axis].min(to[axis]));
         self.fill(Area { corner, size: [0, 1].map(|axis| (to[axis] - from[axis]).abs() + 1.0) }, color);
@@ -85,12 +85,12 @@ impl Canvas {
         corners.windows(2).for_each(|side| self.rule(side[0], side[1], color));
     }
 
-    /// Joins the points. One that is not finite leaves a gap.
+    /// Draws a line through the points. A point that is not finite leaves a gap.
     pub fn line(&mut self, points: &[[f32; 2]], color: Color, width: f32, dashed: bool) {
         let mut path = PathBuilder::new();
         for run in points.split(|[x, y]| !(x + y).is_finite()).filter(|run| !run.is_empty()) {
             path.move_to(run[0][0], run[0][1]);
-            // Going to the first point again makes a lone one show.
+            // The first point is included again, so that an isolated point is drawn as a dot.
             run.iter().for_each(|&[x, y]| path.line_to(x, y));
         }
         let dash = StrokeDash::new(vec![3.0 * width; 2], 0.0).filter(|_| dashed);
@@ -105,7 +105,8 @@ impl Canvas {
         self.line(&[centre], color, 13.0, false);
     }
 
-    /// Paints each pixel by where its centre lies, as shares of the area's width and height from the top left.
+    /// Fills the area pixel by pixel. `color` gets each pixel's centre, as fractions of the area's width and height
+    /// from the top left.
     pub fn raster(&mut self, area: Area, color: impl Fn([f64; 2]) -> Color) {
         let ([left, top], [width, height]) = (area.corner.map(|at| at as usize), area.size.map(|size| size as usize));
         let (share, stride) = (|at: usize, of: usize| (at as f64 + 0.5) / of as f64, 4 * self.0.width() as usize);
@@ -116,7 +117,7 @@ impl Canvas {
         }
     }
 
-    /// One line, whose letters are centred on the position's height.
+    /// Draws one line of text, centred vertically on `y`.
     pub fn text(&mut self, text: &str, [x, y]: [f32; 2], anchor: Anchor, style: Text) {
         let Some(path) = outline(text) else { return };
         let before = match anchor {
@@ -134,7 +135,7 @@ impl Canvas {
 
     pub fn write_png(&self, file: &mut dyn Write) -> io::Result<()> {
         let opaque: Vec<u8> = self.0.data().chunks_exact(4).flat_map(|pixel| &pixel[..3]).copied().collect();
-        // Flat colours pack smaller unfiltered.
+        // Flat colours compress better without a PNG filter.
         PngEncoder::new_with_quality(file, CompressionType::Best, FilterType::NoFilter)
             .write_image(&opaque, self.0.width(), self.0.height(), ExtendedColorType::Rgb8)
             .map_err(io::Error::other)
@@ -147,7 +148,7 @@ fn paint(Color([red, green, blue]): Color) -> Paint<'static> {
     paint
 }
 
-/// The letters' shapes, in the font's units.
+/// The outlines of the text's glyphs, in font units.
 fn outline(text: &str) -> Option<tiny_skia::Path> {
     let (mut path, mut pen) = (PathBuilder::new(), 0.0);
     for glyph in text.chars().map(|letter| FONT.glyph_id(letter)) {

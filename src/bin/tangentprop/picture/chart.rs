@@ -1,14 +1,14 @@
-//! Line charts with axes, side by side over one legend.
+//! Line charts with axes, drawn side by side above a shared legend.
 
 use super::canvas::{Anchor, Area, Canvas, LINE_HEIGHT, Text};
 use super::scale::Scale;
 use super::{Color, Panel};
 use ndarray::Array2;
 
-/// The room on a chart's left and right, and above and below it.
+/// A chart's margins in pixels: left and right, then top and bottom.
 const BESIDE: [f32; 2] = [92.0, 16.0];
 const ABOVE_AND_BELOW: [f32; 2] = [34.0, 62.0];
-/// The room for a legend entry's sample, and after its name.
+/// The width of a legend entry's line sample, and the gap after its name.
 const SAMPLE: f32 = 44.0;
 const GAP: f32 = 30.0;
 
@@ -23,7 +23,7 @@ pub enum Mark {
 
 #[derive(Clone)]
 pub struct Series {
-    /// Empty to keep it out of the legend.
+    /// The name in the legend. A series with an empty name is not listed.
     name: String,
     mark: Mark,
     color: Color,
@@ -35,7 +35,7 @@ impl Series {
         Self { name: name.into(), mark, color, points: points.into_iter().collect() }
     }
 
-    /// Straight strokes that are not joined.
+    /// A series of separate line segments, each given by its two ends.
     pub fn strokes(name: &str, mark: Mark, color: Color, ends: impl IntoIterator<Item = [[f64; 2]; 2]>) -> Self {
         Self::new(name, mark, color, ends.into_iter().flat_map(|[from, to]| [from, to, [f64::NAN; 2]]))
     }
@@ -57,13 +57,14 @@ pub struct Chart {
     pub x_label: &'static str,
     pub y_label: &'static str,
     pub series: Vec<Series>,
-    /// The ends of both axes, which must hold every point. Otherwise they fit the points.
+    /// A fixed range for both axes, which must contain every point. With `None`, the axes are fitted to the points.
     pub ends: Option<[f64; 2]>,
-    /// Whether x is a count.
+    /// Whether x is a count, so that its ticks must be whole numbers.
     pub whole_x: bool,
-    /// Whether y is logarithmic, where it spans enough for that.
+    /// Whether to use a logarithmic y axis if the values span a wide enough range.
     pub logarithmic: bool,
-    /// A decision surface behind the series: values from −1 to 1, with the outer ones on the edges, top row first.
+    /// A decision surface to draw behind the series. It is a grid of values from −1 to 1, top row first, whose
+    /// outermost points lie on the chart's edges.
     pub surface: Option<Array2<f64>>,
 }
 
@@ -103,7 +104,7 @@ impl Chart {
     }
 }
 
-/// In bands, which show the contours and keep the file small.
+/// The colour for a value of the decision surface. Discrete bands show the contours and keep the file small.
 fn shade(value: f64) -> Color {
     Color::signed(0.09 * (value * 3.0).abs().ceil().copysign(value))
 }
@@ -117,7 +118,7 @@ fn interpolate(surface: &Array2<f64>, [across, down]: [f64; 2]) -> f64 {
 
 pub struct Charts {
     pub charts: Vec<Chart>,
-    /// The width and height within each one's axes.
+    /// The width and height of each chart's plot area, in pixels.
     pub each: [f32; 2],
 }
 
@@ -131,7 +132,7 @@ impl Charts {
         self.charts.len() as f32 * self.cell()[0]
     }
 
-    /// The first series of each name, in lines that fit under the charts.
+    /// The legend's entries, one per distinct series name, wrapped into lines that fit under the charts.
     fn legend(&self) -> Vec<Vec<&Series>> {
         let mut lines: Vec<Vec<&Series>> = Vec::new();
         for series in self.charts.iter().flat_map(|chart| &chart.series) {

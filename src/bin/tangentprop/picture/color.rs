@@ -14,13 +14,13 @@ impl Color {
     pub const RED: Self = Self([213, 94, 0]);
     pub const GREEN: Self = Self([0, 158, 115]);
 
-    /// Colours that people with colour blindness can tell apart too (Okabe and Ito), over and over.
+    /// An endless cycle of colours from Okabe and Ito's palette, which people with colour blindness can distinguish.
     pub fn cycle() -> impl Iterator<Item = Self> {
         let others = [[204, 121, 167], [230, 159, 0], [86, 180, 233]].map(Self);
         [Self::BLUE, Self::RED, Self::GREEN].into_iter().chain(others).chain([Self::INK]).cycle()
     }
 
-    /// This share of the way to another colour.
+    /// Blends linearly towards `other`, where `share` runs from 0 to 1.
     pub fn towards(self, other: Self, share: f64) -> Self {
         let mix = |from: u8, to: u8| f64::from(from) + share.clamp(0.0, 1.0) * (f64::from(to) - f64::from(from));
         Self(std::array::from_fn(|at| mix(self.0[at], other.0[at]).round() as u8))

@@ -4,20 +4,21 @@ use super::canvas::{Anchor, Area, Canvas, LINE_HEIGHT, Text};
 use super::{Color, Panel, extremes};
 use ndarray::{Array1, Array3, s};
 
-/// An image's longer side is at most this, and a signal's tile is this large.
+/// Tile sizes in pixels: the maximum for an image's longer side, and the width and height for a signal.
 const IMAGE: f32 = 112.0;
 const SIGNAL: [f32; 2] = [220.0, 90.0];
-/// A very long image is stretched across to this.
+/// The short side of a very elongated image is stretched to this many pixels.
 const THINNEST: f32 = 16.0;
 const GAP: f32 = 10.0;
 
-/// Images are H×W×C, with one channel or with red, green and blue.
+/// One cell of a grid. Images are H×W×C, with either one channel or three (red, green and blue).
 pub enum Tile {
-    /// From black to white over this range.
+    /// An image, with the range of values that maps from black to white.
     Image(Array3<f64>, [f64; 2]),
-    /// A change to an image, at full contrast: blue to red for one channel, and about mid-grey for three.
+    /// A change to an image, such as a tangent, drawn at full contrast. One channel runs from blue to red, and three
+    /// channels are centred on mid-grey.
     Change(Array3<f64>),
-    /// A signal, filling the tile's height.
+    /// A signal, scaled to fill the tile's height.
     Curve(Array1<f64>, Color),
 }
 
@@ -26,7 +27,7 @@ impl Tile {
         let (Self::Image(image, _) | Self::Change(image)) = self else { return SIGNAL };
         let (height, width, _) = image.dim();
         let zoom = IMAGE / height.max(width) as f32;
-        // A whole zoom keeps the pixels equal.
+        // Enlarge by a whole factor, so that all pixels are drawn the same size.
         [width, height].map(|side| (side as f32 * if zoom > 1.0 { zoom.floor() } else { zoom }).ceil().max(THINNEST))
     }
 
@@ -61,13 +62,13 @@ fn brightness(shares: [f64; 3]) -> Color {
 
 fn draw_curve(canvas: &mut Canvas, area: Area, values: &Array1<f64>, color: Color) {
     let [low, high] = extremes(values.iter().copied());
-    // The floor keeps rounding noise from filling the tile.
+    // A minimum span stops rounding noise from being magnified to fill the tile.
     let span = (high - low).max(1e-5 * high.abs()).max(f64::MIN_POSITIVE);
     let up = |value: f64| 0.5 + 0.84 * (value - low.midpoint(high)) / span;
     if (0.0..1.0).contains(&up(0.0)) {
         canvas.rule(area.at([0.0, up(0.0)]), area.at([1.0, up(0.0)]), Color::FAINT);
     }
-    // Where many samples share a pixel, its extremes say it all.
+    // If many samples fall on one pixel, only their minimum and maximum need to be drawn.
     let run = values.len().div_ceil(4 * area.size[0] as usize);
     let points = values.axis_chunks_iter(ndarray::Axis(0), run).enumerate().flat_map(|(at, samples)| {
         let across = ((at * run) as f64 + 0.5) / values.len() as f64;
@@ -78,7 +79,7 @@ fn draw_curve(canvas: &mut Canvas, area: Area, values: &Array1<f64>, color: Colo
 
 pub struct Grid {
     pub columns: Vec<String>,
-    /// Each row's name, and its tiles, which are all of one size.
+    /// Each row's name and its tiles. All tiles have the same size.
     pub rows: Vec<(String, Vec<Tile>)>,
 }
 

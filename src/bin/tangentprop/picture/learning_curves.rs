@@ -1,11 +1,11 @@
-//! E, Ω and the validation score, epoch by epoch.
+//! Plots the data loss E, the penalty Ω and the validation score against the epoch.
 
 use super::{Chart, Charts, Color, Mark, Series};
 use anyhow::Result;
 use std::path::Path;
 use tangentprop::Epoch;
 
-/// A longer run is drawn from evenly spaced epochs.
+/// A run with more epochs than this is subsampled evenly.
 const MOST_POINTS: usize = 2000;
 
 struct Curve {
@@ -14,7 +14,7 @@ struct Curve {
     kept: Epoch,
 }
 
-/// The runs of one `train` command.
+/// The learning curves of one `train` command, one for each λ.
 #[derive(Default)]
 pub struct LearningCurves(Vec<Curve>);
 
@@ -39,7 +39,7 @@ impl LearningCurves {
         super::save(path, &[&Charts { charts, each: [width, 320.0] }])
     }
 
-    /// With a curve for each run that has this measure.
+    /// A chart of one measure, with a curve for each run that recorded it.
     fn chart(&self, title: &str, measure: fn(&Epoch) -> Option<f64>) -> Chart {
         let point = |epoch: &Epoch| Some([epoch.number as f64, measure(epoch)?]);
         let (mut lines, mut dots) = (Vec::new(), Vec::new());

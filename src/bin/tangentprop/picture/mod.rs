@@ -1,4 +1,4 @@
-//! Pictures as PNG files: panels of charts, bars and images, one below the other.
+//! Draws PNG pictures made of panels (charts, bars and image grids), stacked vertically.
 
 mod bars;
 mod canvas;
@@ -26,11 +26,11 @@ const MARGIN: f32 = 24.0;
 pub trait Panel {
     /// Its width and height in pixels.
     fn size(&self) -> [f32; 2];
-    /// Draws it with its top left corner here.
+    /// Draws the panel with its top left at `corner`.
     fn draw(&self, canvas: &mut Canvas, corner: [f32; 2]);
 }
 
-/// Writes the panels, centred, from top to bottom.
+/// Saves the panels as a PNG file, stacked from top to bottom and centred.
 pub fn save(path: &Path, panels: &[&dyn Panel]) -> Result<()> {
     let width = panels.iter().map(|panel| panel.size()[0]).fold(0.0, f32::max) + 2.0 * MARGIN;
     let height = panels.iter().map(|panel| panel.size()[1] + MARGIN).sum::<f32>() + MARGIN;
@@ -65,7 +65,7 @@ impl Panel for Heading<'_> {
     }
 }
 
-/// The least and the greatest of the finite values, or 0 and 1 where there are none.
+/// The minimum and maximum of the finite values, or `[0, 1]` if there are none.
 fn extremes(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| [value; 2]);
     finite.reduce(|[low, high], [value, _]| [low.min(value), high.max(value)]).unwrap_or([0.0, 1.0])

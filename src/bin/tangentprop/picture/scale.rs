@@ -1,4 +1,4 @@
-//! An axis: where a value lies along it, and its ticks.
+//! A chart axis: maps values to positions, and chooses the ticks.
 
 use super::extremes;
 
@@ -6,7 +6,7 @@ const MOST_TICKS: f64 = 7.0;
 
 #[derive(Clone, Copy)]
 pub struct Scale {
-    /// The ends, as powers of ten where the scale is logarithmic.
+    /// The ends of the axis, as base-10 logarithms if the scale is logarithmic.
     ends: [f64; 2],
     logarithmic: bool,
 }
@@ -16,8 +16,8 @@ impl Scale {
         Self { ends, logarithmic: false }
     }
 
-    /// Holds the values with some room to spare. It is logarithmic only if it may be, and if they are positive and
-    /// span a factor of ten.
+    /// An axis that covers the values with a small margin. It is logarithmic if that is allowed and the values are
+    /// positive and span more than a factor of ten.
     pub fn around(values: impl Iterator<Item = f64>, may_be_logarithmic: bool) -> Self {
         let [low, high] = extremes(values);
         let logarithmic = may_be_logarithmic && low > 0.0 && high > 10.0 * low;
@@ -26,13 +26,13 @@ impl Scale {
         Self { ends: [low - room, high + room], logarithmic }
     }
 
-    /// 0 at the low end and 1 at the high one.
+    /// A value's position along the axis, from 0 at the low end to 1 at the high end.
     pub fn share(self, value: f64) -> f64 {
         let [low, high] = self.ends;
         (if self.logarithmic { value.log10() } else { value } - low) / (high - low)
     }
 
-    /// Round values with their labels; with `whole`, only whole numbers.
+    /// The ticks, at round values, with their labels. With `whole`, only whole numbers are used.
     pub fn ticks(self, whole: bool) -> Vec<(f64, String)> {
         let [low, high] = self.ends;
         let least = ((high - low) / MOST_TICKS).max(if whole || self.logarithmic { 1.0 } else { 0.0 });
@@ -50,7 +50,7 @@ impl Scale {
 }
 
 fn label(value: f64) -> String {
-    // Nine figures drop the noise of 3 × 0.1.
+    // Rounding to nine significant figures removes floating-point noise, such as that in 3 × 0.1.
     let value: f64 = format!("{value:.8e}").parse().expect("a number");
     let plain = value == 0.0 || (1e-4..1e6).contains(&value.abs());
     if plain { format!("{value}") } else { format!("{value:e}") }.replace('-', "−")

@@ -1,4 +1,4 @@
-//! Examples beside their tangents.
+//! Draws examples beside their tangents.
 
 use super::{Color, Grid, Tile, extremes};
 use ndarray::{ArrayView1, ArrayView2, ArrayView3, s};
@@ -6,10 +6,10 @@ use std::ops::Range;
 use tangentprop::{Shape, Transform};
 
 const ROWS: usize = 6;
-/// Any further channels are left out.
+/// The maximum number of channels that are drawn.
 pub const MOST_CHANNELS: usize = 12;
 
-/// The channels in each of an example's rows: a colour image takes one row, and anything else one for each channel.
+/// The channels drawn in each of an example's rows. A colour image takes one row, and anything else one per channel.
 fn rows_of(shape: Shape) -> Vec<Range<usize>> {
     let together = if shape.height > 1 && shape.channels == 3 { 3 } else { 1 };
     (0..shape.channels.min(MOST_CHANNELS)).step_by(together).map(|first| first..first + together).collect()
@@ -29,7 +29,8 @@ pub fn tangent_names(transforms: &[Transform], shape: Shape) -> Vec<String> {
     transforms.iter().flat_map(names).collect()
 }
 
-/// Draws N×D examples, each followed by its part of the N×L×D tangents, which have these L names.
+/// Builds a grid of the N×D examples, each followed by its own tangents from the N×L×D array. `names` labels the L
+/// tangents.
 pub fn tangent_grid(shape: Shape, examples: ArrayView2<f64>, tangents: ArrayView3<f32>, names: &[String]) -> Grid {
     let (range, mut rows) = (extremes(examples.iter().copied()), Vec::new());
     for (at, (example, tangents)) in examples.outer_iter().zip(tangents.outer_iter()).enumerate() {

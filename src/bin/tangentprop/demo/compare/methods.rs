@@ -1,4 +1,4 @@
-//! The table's rows. Whatever is not set here is the library's default.
+//! The methods to compare, one per row of the table. Any setting not given here has the library's default.
 
 use super::trial::{EPSILON, Trial};
 use crate::autoencode::fit_showing_progress;
@@ -12,7 +12,7 @@ pub fn with_labels_alone(trial: &mut Trial) -> Result<()> {
     let invariant = || plain().invariant_to(Transform::IMAGE);
     let methods = [
         ("plain", plain()),
-        // The control for the next two, which smooth by default.
+        // The control for the next two rows, which smooth their inputs by default.
         ("smoothing alone", invariant().lambda(0.0)),
         ("tangent penalty, exact", invariant().sample_tangents(0)),
         ("tangent penalty, sampled", invariant().sample_tangents(1)),
@@ -39,7 +39,7 @@ pub fn with_unlabelled(trial: &mut Trial) -> Result<()> {
     let (encoder, _) = fit_showing_progress(&settings, trial.unlabelled.clone(), &lab.device, lab.console)?;
     let (seconds, trainer) = (began.elapsed().as_secs_f64(), trainer.encoder(&encoder));
     let learned = trial.network_after(seconds, "manifold tangent classifier *", trainer.clone())?;
-    // Learned tangents have length 1, and so does this noise. A network changes far less along a random direction, so a
+    // This noise has length 1, like the learned tangents. A network changes far less along a random direction, so a
     // fair control needs a larger λ.
     let random = [Transform::Noise((PIXELS as f32).sqrt().recip())];
     let control = trainer.encoder_tangents(0).invariant_to(random).lambda(30.0 * learned.lambda);

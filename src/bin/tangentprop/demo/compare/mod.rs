@@ -1,4 +1,4 @@
-//! `demo compare`: every method on the embedded digits, in one table.
+//! `demo compare`: runs every method on the embedded digits and shows the errors in one table.
 
 mod methods;
 mod trial;

@@ -1,4 +1,4 @@
-//! The digits that every method learns from and is scored on, and the scoring.
+//! The training and test digits that all the methods share, and the code that scores each method.
 
 use crate::demo::lab::{Lab, error};
 use crate::demo::mnist::SHAPE;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use std::time::Instant;
 use tangentprop::{Attack, Dataset, Recipe, Search, Trainer, Transform, Transformations};
 
-/// The test digits' transformations, as multiples of the usual sizes.
+/// The sizes of the transformations applied to the test digits, as multiples of the default sizes.
 pub const SMALL: f32 = 1.0;
 pub const LARGE: f32 = 2.0;
 pub const EPSILON: f32 = 0.1;
@@ -21,7 +21,7 @@ pub struct Row {
     clean_error: f64,
     small_error: f64,
     large_error: f64,
-    /// A search has no gradient for the attack to follow.
+    /// `None` for nearest-neighbour search, which has no gradient to attack.
     attack_error: Option<f64>,
     pub seconds: f64,
 }
@@ -35,9 +35,9 @@ impl Row {
 pub struct Trial<'a> {
     pub lab: &'a Lab<'a>,
     pub labelled: Dataset,
-    /// The labelled digits and some others, without their labels.
+    /// The labelled digits and some others, all with their labels removed.
     pub unlabelled: Dataset,
-    /// The scored digits, which no method learns from.
+    /// The untransformed test digits, which no method trains on.
     pub clean: Dataset,
     small: Dataset,
     large: Dataset,
@@ -49,7 +49,7 @@ impl<'a> Trial<'a> {
         let [labelled, others, clean] = lab.digits([100, 200, 200])?;
         let pixels = concatenate(Axis(0), &[labelled.inputs().view(), others.inputs().view()])?;
         let unlabelled = Dataset::unlabelled(pixels.view())?.with_shape(SHAPE)?;
-        // Another seed than training's, so that augmentation never draws these very amounts.
+        // Use a different seed from training's, so that augmentation never draws the same transformations.
         let maker = Transformations::of(&clean, &lab.device).seed(!lab.seed);
         let moved = |size: f32| -> Result<Dataset> {
             let pixels = maker.augment(&Transform::IMAGE.map(|transform| transform.times(size)))?;
@@ -59,12 +59,12 @@ impl<'a> Trial<'a> {
         Ok(Self { lab, labelled, unlabelled, clean, small, large, rows: Vec::new() })
     }
 
-    /// Trains a network and adds its row.
+    /// Trains and scores a network, and adds its row to the table.
     pub fn network(&mut self, method: &'static str, trainer: Trainer) -> Result<Recipe> {
         self.network_after(0.0, method, trainer)
     }
 
-    /// The same for one that rests on earlier work, which took this many seconds.
+    /// Like [`Self::network`], but adds `earlier` seconds of preparation, such as training an encoder, to the time.
     pub fn network_after(&mut self, earlier: f64, method: &'static str, trainer: Trainer) -> Result<Recipe> {
         let began = Instant::now();
         let (model, recipe) = self.lab.fit(method, trainer, &self.labelled)?;
@@ -81,7 +81,7 @@ impl<'a> Trial<'a> {
         Ok(recipe)
     }
 
-    /// Classifies by the nearest labelled digit, and adds the row.
+    /// Classifies each test digit by its nearest labelled digit, and adds a row to the table.
     pub fn search(&mut self, method: &'static str, search: Search) -> Result<()> {
         let (began, mut progress) = (Instant::now(), self.lab.console.progress((0, 3)));
         let index = search.index(&self.labelled)?;
