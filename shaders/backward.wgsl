@@ -3,8 +3,9 @@
 //     δȧ = σ′(a) δż′
 //     δa = σ′(a) δz′ + Σ σ″(a) ȧ δż′
 //
-// Slabs that go without slab 0 leave their terms of that sum in `saved`, and slab 0 later adds those from
-// DEFERRED_START up to DEFERRED_END. A BACKWARD_FIRST slab has no ȧ yet; see `SavedActivation` in src/op.
+// Tangents that go backward without slab 0 leave their terms of that sum in `saved`. Slab 0 later adds the terms of the
+// slabs from DEFERRED_START up to DEFERRED_END. A BACKWARD_FIRST slab has no ȧ yet;
+// see `SavedActivation` in src/op.
 //
 // uses: shared/activation
 // constants: JOINED, HAS_PRIMAL, ACTIVATED, ACTIVATION, BACKWARD_FIRST, DEFERRED_START, DEFERRED_END
@@ -12,17 +13,17 @@
 
 fn finish(example: u32, first_slab: u32, quad: u32, products: array<vec4f, JOINED>) {
     var delta = products;
-    var shares: array<vec4f, JOINED>;
+    var terms: array<vec4f, JOINED>;
     if ACTIVATED {
         let sigma = activate(ACTIVATION, read_saved(example, 0u, quad));
         for (var at = 0u; at < JOINED; at++) { // unroll
             delta[at] = sigma.first * products[at];
-            shares[at] = sigma.second * products[at];
+            terms[at] = sigma.second * products[at];
             if !BACKWARD_FIRST {
-                shares[at] *= read_saved(example, first_slab + at, quad);
+                terms[at] *= read_saved(example, first_slab + at, quad);
             }
             if HAS_PRIMAL && at > 0u {
-                delta[0] += shares[at];
+                delta[0] += terms[at];
             }
         }
         for (var slab = DEFERRED_START; slab < DEFERRED_END; slab++) { // unroll if short
@@ -32,7 +33,7 @@ fn finish(example: u32, first_slab: u32, quad: u32, products: array<vec4f, JOINE
     for (var at = 0u; at < JOINED; at++) { // unroll
         write_result(example, first_slab + at, quad, delta[at]);
         if !HAS_PRIMAL {
-            write_saved(example, first_slab + at, quad, shares[at]);
+            write_saved(example, first_slab + at, quad, terms[at]);
         }
     }
 }

@@ -3,7 +3,7 @@
 //     a = Wz + b        z′ = σ(a)
 //     ȧ = Wż            ż′ = σ′(a) ȧ
 //
-// `saved` keeps a and ȧ for the backward pass. A BACKWARD_FIRST slab went backward first; see `SavedActivation` in src/op.
+// `saved` keeps a and ȧ for the backward pass. For BACKWARD_FIRST, see `SavedActivation` in src/op.
 //
 // uses: shared/block, shared/activation
 // constants: JOINED, HAS_PRIMAL, BIAS, ACTIVATED, ACTIVATION, BACKWARD_FIRST

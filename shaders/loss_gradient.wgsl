@@ -1,4 +1,4 @@
-// The adjoints at the output, and the terms of the objective, one example to a row:
+// The gradient of the objective by the outputs, and the terms of the objective. Each row is one example.
 //
 //     δy = ∂E/∂y        δẏ = λ(ẏ − s)
 //
@@ -7,27 +7,29 @@
 // class shares. With p = softmax(y), H = diag(p) − ppᵀ, so that (Hv)_k = p_k (v_k − p·v).
 //
 // uses: shared/uniforms, shared/block, shared/quads, shared/random, shared/activation, parts/rows, parts/softmax
-// constants: WIDTH, LANES, SOFTMAX, BERNOULLI, HAS_FIT, HAS_ENTROPY, HAS_SHARES, WANTED_SHARES, MEAN_SHARES, CURVED_SLAB
+// constants: WIDTH, LANES, SOFTMAX, BERNOULLI, HAS_FIT, HAS_ENTROPY, HAS_SHARES, EXPECTED_SHARES, MEAN_SHARES, CURVED_SLAB
 // constants: FIRST_SLAB, SLABS, ON_LOGITS, ON_PROBABILITIES, ON_DIVERGENCE, SAMPLED, FIRST_KNOWN, KNOWN, SIGNS
 // settings: FIT, WEIGHT, SHARE, ENTROPY, SHARES_WEIGHT
 // buffers: outputs, adjoints, targets, slopes, drift
 
-// The columns are ∂E/∂y and these outputs' parts of E.
-fn loss(softmax: Softmax, example: u32, quad: u32) -> mat2x4f {
-    let y = read_outputs(example, 0u, quad);
-    if SOFTMAX {
-        let is_truth = features_of(quad) == vec4u(u32(read_targets(example, 0u, 0u).x));
-        let surprise = select(vec4f(0.0), softmax.top - y + log(softmax.total), is_truth);
-        return mat2x4f(probabilities(softmax, quad) - vec4f(is_truth), surprise);
+// Writes one slab's δẏ, and returns this thread's part of twice its penalty.
+fn penalize(lane: Lane, softmax: Softmax, slab: u32) -> vec4f {
+    let lambda = WEIGHT * SHARE * uniforms.scale;
+    let mean = mean_slope(lane, softmax, slab);
+    var squares = vec4f(0.0);
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        let r = slope_residual(softmax, lane.example, slab, quad, mean);
+        // δẏ = λ(ẏ − s)
+        write_adjoints(lane.example, slab, quad, lambda * r);
+        squares += r * select(r, read_outputs(lane.example, slab, quad), ON_DIVERGENCE);
     }
-    let t = read_targets(example, 0u, quad);
-    if BERNOULLI {
-        return mat2x4f(logistic(y).value - t, trimmed(softplus(y) - t * y, quad, WIDTH));
+    if ON_PROBABILITIES {
+        through_softmax(lane, softmax, slab, mean, lambda);
     }
-    return mat2x4f(y - t, 0.5 * (y - t) * (y - t));
+    return squares;
 }
 
-// ẏ − s, or on the probabilities Hẏ − s. `mean` is p·ẏ.
+// r = ẏ − s. On the probabilities or the divergence, Hẏ takes the place of ẏ. `mean` is p·ẏ.
 fn slope_residual(softmax: Softmax, example: u32, slab: u32, quad: u32, mean: f32) -> vec4f {
     var r = read_outputs(example, slab, quad);
     if !ON_LOGITS {
@@ -44,6 +46,21 @@ fn slope_residual(softmax: Softmax, example: u32, slab: u32, quad: u32, mean: f3
     return r;
 }
 
+// Returns two columns: ∂E/∂y, and these four outputs' terms of E.
+fn loss(softmax: Softmax, example: u32, quad: u32) -> mat2x4f {
+    let y = read_outputs(example, 0u, quad);
+    if SOFTMAX {
+        let is_truth = features_of(quad) == vec4u(u32(read_targets(example, 0u, 0u).x));
+        let surprise = select(vec4f(0.0), softmax.top - y + log(softmax.total), is_truth);
+        return mat2x4f(probabilities(softmax, quad) - vec4f(is_truth), surprise);
+    }
+    let t = read_targets(example, 0u, quad);
+    if BERNOULLI {
+        return mat2x4f(logistic(y).value - t, trimmed(softplus(y) - t * y, quad, WIDTH));
+    }
+    return mat2x4f(y - t, 0.5 * (y - t) * (y - t));
+}
+
 // p·v, for the v in one slab of the outputs.
 fn expected(lane: Lane, softmax: Softmax, slab: u32) -> f32 {
     var sum = vec4f(0.0);
@@ -53,43 +70,35 @@ fn expected(lane: Lane, softmax: Softmax, slab: u32) -> f32 {
     return row_sum(sum);
 }
 
-// Writes one slab's δẏ, and returns this thread's part of twice its penalty.
-fn penalize(lane: Lane, softmax: Softmax, slab: u32) -> vec4f {
-    let example = lane.example;
-    let lambda = WEIGHT * SHARE * uniforms.scale;
-    var mean = 0.0;
-    if !ON_LOGITS {
-        mean = expected(lane, softmax, slab);
+// p·ẏ, which a penalty on the logits does not need.
+fn mean_slope(lane: Lane, softmax: Softmax, slab: u32) -> f32 {
+    if ON_LOGITS {
+        return 0.0;
     }
-    var squares = vec4f(0.0);
+    return expected(lane, softmax, slab);
+}
+
+// The adjoints of ½λ‖r‖² where r = Hẏ − s: δẏ = λHr, and a term of δy, since H depends on y.
+fn through_softmax(lane: Lane, softmax: Softmax, slab: u32, mean: f32, lambda: f32) {
+    let example = lane.example;
     // The terms of p·r and of p·(r ⊙ (ẏ − p·ẏ)).
     var moments = mat2x4f();
     for (var quad = lane.first; quad < lane.end; quad += LANES) {
-        let slope = read_outputs(example, slab, quad);
-        let r = slope_residual(softmax, example, slab, quad, mean);
-        write_adjoints(example, slab, quad, lambda * r);
-        squares += r * select(r, slope, ON_DIVERGENCE);
-        if ON_PROBABILITIES {
-            let weighted = probabilities(softmax, quad) * r;
-            moments += mat2x4f(weighted, weighted * (slope - mean));
-        }
+        let weighted = probabilities(softmax, quad) * slope_residual(softmax, example, slab, quad, mean);
+        moments += mat2x4f(weighted, weighted * (read_outputs(example, slab, quad) - mean));
     }
-    // There r reaches ẏ through H, and also reaches y, since H depends on p.
-    if ON_PROBABILITIES {
-        let means = vec2f(row_sum(moments[0]), row_sum(moments[1]));
-        for (var quad = lane.first; quad < lane.end; quad += LANES) {
-            let centred = slope_residual(softmax, example, slab, quad, mean) - means.x;
-            let p = probabilities(softmax, quad);
-            write_adjoints(example, slab, quad, lambda * p * centred);
-            let through_p = lambda * p * (centred * (read_outputs(example, slab, quad) - mean) - means.y);
-            write_adjoints(example, 0u, quad, read_adjoints(example, 0u, quad) + through_p);
-        }
+    let means = vec2f(row_sum(moments[0]), row_sum(moments[1]));
+    for (var quad = lane.first; quad < lane.end; quad += LANES) {
+        let centred = slope_residual(softmax, example, slab, quad, mean) - means.x;
+        let p = probabilities(softmax, quad);
+        write_adjoints(example, slab, quad, lambda * p * centred);
+        let through_p = lambda * p * (centred * (read_outputs(example, slab, quad) - mean) - means.y);
+        write_adjoints(example, 0u, quad, read_adjoints(example, 0u, quad) + through_p);
     }
-    return squares;
 }
 
 fn log_share_ratio(quad: u32) -> vec4f {
-    return trimmed(log(tensors[MEAN_SHARES + quad] / tensors[WANTED_SHARES + quad] + 1e-6), quad, WIDTH);
+    return trimmed(log(tensors[MEAN_SHARES + quad] / tensors[EXPECTED_SHARES + quad] + 1e-6), quad, WIDTH);
 }
 
 fn process(lane: Lane) {

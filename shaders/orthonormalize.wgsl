@@ -18,8 +18,8 @@ fn process(lane: Lane) {
         let own = FIRST_SLAB + done;
         let before = slab_dot(lane, own, own);
         // Orthogonalise twice: the second time removes the rounding error of the first.
-        for (var sweep = 0u; sweep < 2u * done; sweep++) {
-            let earlier = FIRST_SLAB + sweep % done;
+        for (var round_number = 0u; round_number < 2u * done; round_number++) {
+            let earlier = FIRST_SLAB + round_number % done;
             let overlap = slab_dot(lane, own, earlier);
             for (var quad = lane.first; quad < lane.end; quad += LANES) {
                 write_jets(example, own, quad, read_jets(example, own, quad) - overlap * read_jets(example, earlier, quad));

@@ -48,11 +48,14 @@ mod preprocess;
 #[cfg(feature = "files")]
 mod read;
 mod runner;
+mod select;
+mod settings;
 mod store;
 mod train;
+mod trainer;
 mod transform;
 
-pub use autoencoder::{Autoencoder, LayerEpoch};
+pub use autoencoder::{Autoencoder, EncoderTraining, LayerEpoch};
 pub use backend::{Adapter, Terms};
 pub use data::{Dataset, IntoDataset, Schema, Shape, Task};
 pub use device::Device;
@@ -63,8 +66,11 @@ pub use objective::Attack;
 pub use op::{Activation, Penalize};
 #[cfg(feature = "files")]
 pub use read::{Labels, Loaded, Part, ReadOptions, read};
+pub use select::Selection;
+pub use settings::{Optimizer, Recipe, Schedule, Settings};
 pub use store::write_whole;
-pub use train::{Batch, Epoch, Jets, Optimizer, Recipe, Schedule, Stepper, Trainer, Training, Validation};
+pub use train::{Batch, Epoch, Jets, Stepper, Training, Validation};
+pub use trainer::Trainer;
 pub use transform::{Transform, Transformations};
 // Their types are part of this interface.
 #[doc(no_inline)]

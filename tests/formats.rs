@@ -23,12 +23,18 @@ fn assert_close(found: ArrayView2<f64>, expected: Array2<f64>) {
     assert!(close && found.dim() == expected.dim(), "{found} is not {expected}");
 }
 
-/// The run that the checkpoint is from. It leaves nothing to a default, which a release may change.
-fn run() -> Result<Training> {
+/// The data and starting point of the run that the checkpoint is from. Every setting is left to its default, and the
+/// epochs, batch, learning rate, weight decay, λ and seed that it recorded all differ from those.
+fn run_with_defaults<'a>() -> Result<(Trainer<'a>, Dataset)> {
     let data = Dataset::values(grid(8, 3).view(), grid(8, 2).view())?
         .with_dydx(ndarray::Array3::<f32>::ones((8, 2, 3)).view())?;
-    Trainer::new(&Device::cpu())
-        .start_from_file(stored("values.safetensors"))?
+    Ok((Trainer::new(&Device::cpu()).start_from_file(stored("values.safetensors"))?, data))
+}
+
+/// The same with every setting given.
+fn run() -> Result<Training> {
+    let (trainer, data) = run_with_defaults()?;
+    trainer
         .hidden([4])
         .activation(Activation::Tanh)
         .normalize(true)
@@ -78,6 +84,24 @@ fn an_encoder_encodes_as_it_did() -> Result<()> {
 fn a_checkpoint_resumes_to_the_same_end() -> Result<()> {
     let mut training = run()?;
     training.resume(stored("run.checkpoint"))?;
+    assert_ends_as_it_did(training)
+}
+
+#[test]
+fn a_checkpoint_resumes_with_its_own_recipe_where_the_defaults_differ() -> Result<()> {
+    let (trainer, data) = run_with_defaults()?;
+    let mut training = trainer.clone().start(&data)?;
+    assert_ne!(training.recipe(), run()?.recipe());
+    training.resume(stored("run.checkpoint"))?;
+    assert_eq!(training.recipe(), run()?.recipe());
+    assert_ends_as_it_did(training)?;
+
+    let mut selection = trainer.select(data)?;
+    selection.resume(stored("run.checkpoint"))?;
+    assert_ends_as_it_did(selection.finish()?)
+}
+
+fn assert_ends_as_it_did(mut training: Training) -> Result<()> {
     assert_eq!(training.progress(), (4, 8));
     while !training.is_finished() {
         training.advance()?;

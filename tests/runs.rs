@@ -62,7 +62,7 @@ fn what_would_fail_late_is_refused_before_the_first_step() {
     // Had a step been taken, its checkpoint would still be there.
     let run = format!("{QUICK} --checkpoint-every 0");
     desk.fails(&format!("{run} --lambda 0,1"), "no tangents");
-    desk.fails(&format!("{run} --invariant noise --lambda 0,-1"), "from 0 to 1e30");
+    desk.fails(&format!("{run} --invariant noise --lambda 0,-1"), "to 1e30, not -1.0 (--lambda)");
     desk.fails(&format!("{run} --plot nowhere/p.png"), "no folder");
 
     for (name, [height, width]) in [("wide", [6, 8]), ("tall", [8, 6])] {
@@ -278,6 +278,25 @@ mod unix {
         let (desk, run) = (Desk::new(), "train pets.csv --hidden 1500,1500 --epochs 2 -o m");
         let (plain, saving) = (peak(&desk, run), peak(&desk, &format!("{run} --checkpoint-every 0 --validation 0.2")));
         assert!(saving < 1.3 * plain, "{saving} against {plain}");
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn running_out_of_memory_is_an_error_wherever_it_happens() {
+        let desk = Desk::new();
+        // The weights take 64 MB, so each limit fails at another of their copies.
+        let statuses = [90, 150, 210, 270, 330, 4000].map(|megabytes| {
+            let mut command =
+                desk.command("train pets.csv --hidden 4000,4000 --epochs 1 --device cpu --threads 1 -o m");
+            let limit = libc::rlimit { rlim_cur: megabytes << 20, rlim_max: megabytes << 20 };
+            // SAFETY: `setrlimit` may be called between fork and exec.
+            unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_AS, &limit))) };
+            let output = command.output().unwrap();
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success() || message.contains("not enough memory"), "{megabytes} MB: {message}");
+            output.status.code()
+        });
+        assert_eq!((statuses[0], statuses[5]), (Some(1), Some(0)));
     }
 
     #[test]

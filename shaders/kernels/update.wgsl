@@ -4,7 +4,7 @@
 // transpose or NO_TRANSPOSE. RATES holds its learning-rate multiplier in x or, for a running mean, a fixed rate in y.
 //
 // uses: shared/entry, shared/uniforms, shared/gradient, parts/partial_sums
-// constants: PARTS, APART, SLOT_QUADS, TENSORS, PLACES, NO_TRANSPOSE, FRESH_FIRST, FRESH_SECOND, EPSILON
+// constants: PARTS, APART, SLOT_QUADS, TENSORS, PLACES, NO_TRANSPOSE, ONE_MINUS_BETA1, ONE_MINUS_BETA2, EPSILON
 // settings: RATES
 
 @group(1) @binding(1) var<storage, read_write> tensors: array<vec4f>;
@@ -19,8 +19,8 @@ fn direction(at: u32, slope: vec4f) -> vec4f {
         first_moments[at] = uniforms.momentum * first_moments[at] + slope;
         return first_moments[at];
     }
-    let first = first_moments[at] + FRESH_FIRST * (slope - first_moments[at]);
-    let second = second_moments[at] + FRESH_SECOND * (slope * slope - second_moments[at]);
+    let first = first_moments[at] + ONE_MINUS_BETA1 * (slope - first_moments[at]);
+    let second = second_moments[at] + ONE_MINUS_BETA2 * (slope * slope - second_moments[at]);
     first_moments[at] = first;
     second_moments[at] = second;
     return first * uniforms.corrections.x / (sqrt(second * uniforms.corrections.y) + EPSILON);

@@ -4,6 +4,7 @@ use super::classes::{ClassCollector, first_of_each};
 use super::matrix::{Content, axes_text, gather};
 use super::{Matrix, Schema, Shape};
 use crate::error::ensure;
+use crate::memory::collected;
 use crate::{Error, Result};
 use ndarray::{Array2, ArrayView, Dimension};
 use std::borrow::Cow;
@@ -111,6 +112,18 @@ impl Dataset {
             target_positions: Vec::new(),
             any_scale: false,
         }
+    }
+
+    /// The dataset itself, or else a copy of it. Unlike `Cow::into_owned`, this fails cleanly where memory runs out.
+    pub(crate) fn owned(data: Cow<Self>) -> Result<Self> {
+        match data {
+            Cow::Owned(data) => Ok(data),
+            Cow::Borrowed(data) => data.try_clone(),
+        }
+    }
+
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        self.select(&collected(0..self.len())?)
     }
 
     pub(crate) fn has_only_dydx(&self) -> bool {
@@ -262,7 +275,7 @@ impl Dataset {
         self.tangents.as_ref().map_or(0, |tangents| tangents.count)
     }
 
-    /// Whether wanted derivatives were given, along the tangents or along the input axes.
+    /// Whether target derivatives were given, along the tangents or along the input axes.
     pub fn has_slopes(&self) -> bool {
         self.slopes.is_some() || self.dydx.is_some()
     }

@@ -65,7 +65,7 @@ impl Dataset {
         let shared = axes[0] == 1 && examples > 1;
         let Some(count) = self.vectors_in(axes).filter(|_| shared || axes[0] == examples) else {
             let needed = format!("{examples}×L×{inputs}, {examples}×{inputs} or 1×L×{inputs}");
-            return Err(self.misfit("tangents", axes, &needed));
+            return Err(self.shape_error("tangents", axes, &needed));
         };
         let Some(old) = self.tangents.take() else {
             return Ok(Self { tangents: Some(Tangents { values: values.values, count, shared }), ..self });
@@ -85,7 +85,11 @@ impl Dataset {
         check_step(step)?;
         let (examples, inputs, width) = (self.len(), self.input_count(), moved.width());
         if axes[0] != examples || self.vectors_in(axes).is_none() {
-            return Err(self.misfit("transformed", axes, &format!("{examples}×L×{inputs} or {examples}×{inputs}")));
+            return Err(self.shape_error(
+                "transformed",
+                axes,
+                &format!("{examples}×L×{inputs} or {examples}×{inputs}"),
+            ));
         }
         // The sums of squares of the differences s − x (`signal`) and of their f32 rounding errors (`noise`).
         let (mut signal, mut noise) = (0.0, 0.0);
@@ -120,7 +124,7 @@ impl Dataset {
         );
         let long = |axes: &[usize]| axes[1..].iter().copied().filter(|&length| length != 1).collect::<Vec<_>>();
         if axes[0] != needed[0] || long(axes) != long(&needed) {
-            return Err(self.misfit(
+            return Err(self.shape_error(
                 "slopes",
                 axes,
                 &format!("{} (examples × tangents × targets)", axes_text(&needed)),
@@ -133,7 +137,11 @@ impl Dataset {
         let needed = [self.len(), self.value_count("dydx")?, self.input_count()];
         let one_input = needed[2] == 1 && axes == &needed[..2];
         if !one_input && (axes[0] != needed[0] || self.vectors_in(axes) != Some(needed[1])) {
-            return Err(self.misfit("dydx", axes, &format!("{} (examples × targets × inputs)", axes_text(&needed))));
+            return Err(self.shape_error(
+                "dydx",
+                axes,
+                &format!("{} (examples × targets × inputs)", axes_text(&needed)),
+            ));
         }
         Ok(Self { dydx: Some(values.values), ..self })
     }
@@ -156,7 +164,7 @@ impl Dataset {
         Ok(self.output_count())
     }
 
-    fn misfit(&self, what: &str, axes: &[usize], needed: &str) -> Error {
+    fn shape_error(&self, what: &str, axes: &[usize], needed: &str) -> Error {
         let (given, x) = (axes_text(axes), axes_text(&[self.len(), self.input_count()]));
         Error::Data(format!("{what} has the shape {given}, but with x of {x} it must be {needed}"))
     }

@@ -1,7 +1,7 @@
 //! Numbers kept in f32 without losing columns such as 1e9 ± 1.
 
 use crate::error::ensure;
-use crate::memory::{allocate, reserve};
+use crate::memory::{allocate, copied, reserve};
 use crate::{Error, Result};
 use ndarray::{Array2, ArrayView, Dimension};
 use std::ops::Range;
@@ -60,6 +60,10 @@ impl Matrix {
         Ok(Self { values: gather(&self.values, self.width(), rows)?, origin: self.origin.clone() })
     }
 
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { values: copied(&self.values)?, origin: self.origin.clone() })
+    }
+
     /// A copy of some consecutive rows.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         Self {
@@ -90,7 +94,7 @@ pub(crate) enum Content {
     Positions,
     /// Tangents: plain f32.
     Directions,
-    /// Wanted derivatives: plain f32, with NaN for unknown.
+    /// Target derivatives: plain f32, with NaN for unknown.
     Slopes,
 }
 
@@ -172,18 +176,18 @@ impl MatrixBuilder {
         reserve(&mut self.leading, row.len())?;
         self.leading.extend(row.iter().map(|&value| value.into()));
         self.leading_numbers.push(number);
-        if self.leading_numbers.len() == self.content.leading_rows(self.width) { self.settle() } else { Ok(()) }
+        if self.leading_numbers.len() == self.content.leading_rows(self.width) { self.choose_origins() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result<Matrix> {
         if self.matrix.origin.is_empty() {
-            self.settle()?;
+            self.choose_origins()?;
         }
         self.matrix.values.shrink_to_fit();
         Ok(self.matrix)
     }
 
-    fn settle(&mut self) -> Result<()> {
+    fn choose_origins(&mut self) -> Result<()> {
         let (leading, width) = (std::mem::take(&mut self.leading), self.width);
         let column = |column| leading.iter().copied().skip(column).step_by(width);
         for index in 0..width.min(leading.len()) {

@@ -36,7 +36,7 @@ impl Dataset {
             None if !extremes.look_like_pixels() => inputs.width(),
             _ => 1,
         };
-        let table = NamedMatrix { values: &inputs.values, origin: &inputs.origin, groups };
+        let table = ColumnGroups { values: &inputs.values, origin: &inputs.origin, groups };
         table.check(&extremes, &self.input_names, "inputs", what)?;
         self.check_stray_targets(what)
     }
@@ -46,7 +46,7 @@ impl Dataset {
         let (Targets::Values(targets), false) = (&self.targets, self.any_scale) else { return Ok(()) };
         let check = |values: &[f32], origin: &[f64], names: &[String], part| {
             let extremes = Extremes::of_rows(values, origin);
-            NamedMatrix { values, origin, groups: origin.len() }.check(&extremes, names, part, what)
+            ColumnGroups { values, origin, groups: origin.len() }.check(&extremes, names, part, what)
         };
         check(&targets.values, &targets.origin, &self.target_names, "targets")?;
         for (part, values) in [("slopes", &self.slopes), ("dydx", &self.dydx)] {
@@ -57,13 +57,13 @@ impl Dataset {
 }
 
 /// A matrix whose columns are checked in groups. Column `c` belongs to group `c % groups`.
-struct NamedMatrix<'a> {
+struct ColumnGroups<'a> {
     values: &'a [f32],
     origin: &'a [f64],
     groups: usize,
 }
 
-impl NamedMatrix<'_> {
+impl ColumnGroups<'_> {
     fn check(&self, extremes: &Extremes, names: &[String], part: &str, what: &str) -> Result<()> {
         let find = |group| self.find(group, extremes.across(group, self.groups));
         let Some(stray) = (0..self.groups).find_map(find) else { return Ok(()) };

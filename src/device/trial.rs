@@ -12,7 +12,7 @@ use crate::op::*;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-/// A network that is fused whole, and one that needs tiles, each with a batch that suits it on a GPU.
+/// The layer widths and GPU batch size of the two trial networks. One is fully fused, and the other needs tiles.
 const NARROW: (&[usize], usize) = (&[5, 24, 3], 256);
 const WIDE: (&[usize], usize) = (&[250, 300, 200, 10], 4096);
 const TESTED_EXAMPLES: usize = 37;
@@ -57,13 +57,13 @@ impl Machine for Computer {
     }
 }
 
-/// `began` is when it was asked to open.
+/// Checks a GPU against the reference, and measures its costs. `began` is the time just before it was opened.
 fn try_gpu(gpu: &Arc<Gpu>, began: Instant, wide_batch: usize) -> Result<Verdict> {
     let device = Device::new(Backend::Gpu(Arc::clone(gpu)));
     let mut wide = Step::new(&device, (WIDE.0, wide_batch))?;
     let start = began.elapsed().as_secs_f64();
     let mut narrow = Step::new(&device, NARROW)?;
-    // Short rows of workgroups, as a very large launch would need.
+    // Force a 2D grid of workgroups, which a very large launch would need.
     let mut in_rows = Step::new(&device.with_gpu(Gpu::with_short_rows), NARROW)?;
     for (step, widths) in [(&mut wide, WIDE.0), (&mut in_rows, NARROW.0)] {
         let wanted = Step::new(&Device::reference(), (widths, TESTED_EXAMPLES))?.results()?;
@@ -104,7 +104,8 @@ impl Step {
             .with(Field::Tangents, table(widths[0], 2))
             .with(Field::Targets, table(widths[widths.len() - 1], 3));
         let (mut tensors, mut pass) = (Vec::new(), Pass::default());
-        let stored = Network::random(widths, Activation::Silu, 0)?.add_to(&mut tensors, |_| Learning::Optimised(1.0));
+        let stored =
+            Network::random(widths, Activation::Silu, 0)?.add_to(&mut tensors, |_| Learning::Optimised(1.0))?;
         let (network, tangent, jets) = (stored.add_buffers(&mut pass), Slabs::one(1), Slabs::between(0, 2));
         network.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
         network.gather(&mut pass, Field::Tangents, tangent);
@@ -126,7 +127,7 @@ impl Step {
         self.engine.update(Update { rate: 0.01, decay: 0.0, rule: Rule::Sgd { momentum: 0.9 } })
     }
 
-    /// The gradient on the first examples, after one step on them.
+    /// Takes one step on the first examples, and then returns the gradient on them and the accumulated objective.
     fn results(&mut self) -> Result<Vec<Vec<f64>>> {
         self.take(TESTED_EXAMPLES)?;
         self.engine.run(self.pass, Minibatch::new(&self.examples, &self.rows[..TESTED_EXAMPLES], Key(0)))?;

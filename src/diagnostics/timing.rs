@@ -1,12 +1,15 @@
 //! Timing a step of any shape, and a device's fastest product.
 
 use super::{Stage, random};
-use crate::backend::{Engine, Minibatch, Reuse};
+use crate::backend::{Minibatch, Reuse};
 use crate::error::ensure;
 use crate::network::Network;
 use crate::op::random::Key;
 use crate::op::{Examples, Pass, Slabs, Table};
+use crate::runner::Runner;
+use crate::train::Learner;
 use crate::{Activation, Dataset, Device, Result, Trainer};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Steps take turns among this many batches, where they fit, so that the data is not one cached block.
@@ -86,17 +89,18 @@ impl Workload {
         // As for a long run, so that `auto` chooses as it would for one.
         let mut stepper = trainer.epochs(10_000).stepper(data)?;
         let mut tensors = Vec::new();
-        stepper.definition.network.add_frozen_to(&mut tensors);
+        Network::random(&self.widths, self.activation, 0)?.add_frozen_to(&mut tensors)?;
+        let data = Arc::clone(stepper.data());
         let flops = |pass: &Pass| pass.flops(&tensors) * self.batch as f64;
         let mut batches = rows.chunks_exact(self.batch).cycle();
 
-        let passes = [stepper.objective.network.prediction(), stepper.objective.jets(&stepper.examples, false)];
+        let passes = [stepper.objective().network.prediction(), stepper.objective().jets(&data.labelled, false)];
         let [forward, tangent] = passes.map(|pass| -> Result<Timing> {
-            let (flops, engine) = (flops(&pass), &mut *stepper.engine);
-            let id = engine.load(pass, &stepper.examples, self.batch, Reuse::Often)?;
+            let (flops, engine) = (flops(&pass), stepper.descent().runner());
+            let id = engine.load(pass, &data.labelled, self.batch, Reuse::Often)?;
             engine.tune()?;
-            let mut run = |engine: &mut dyn Engine| {
-                engine.run(id, Minibatch::new(&stepper.examples, batches.next().expect("endless"), Key(0)))
+            let mut run = |engine: &mut Runner| {
+                engine.run(id, Minibatch::new(&data.labelled, batches.next().expect("endless"), Key(0)))
             };
             let seconds = median_seconds(patience, |times| {
                 (0..times).try_for_each(|_| run(engine))?;
@@ -106,12 +110,12 @@ impl Workload {
         });
         let seconds = median_seconds(patience, |times| {
             for rows in batches.by_ref().take(times) {
-                stepper.add_gradient_of(rows)?;
-                stepper.update(1e-3)?;
+                stepper.add_gradient(rows)?;
+                stepper.descent().update(1e-3)?;
             }
             stepper.take_terms().map(drop)
         })?;
-        let step = Timing { seconds, flops: flops(&stepper.objective.labelled(&stepper.examples)) };
+        let step = Timing { seconds, flops: flops(&stepper.objective().labelled(&data.labelled)) };
 
         let profiles = (0..5).map(|_| stepper.profile()).collect::<Result<Vec<_>>>()?;
         let mut stages = profiles[0].clone();
@@ -127,14 +131,14 @@ pub fn peak_speed(device: &Device, patience: Duration) -> Result<f64> {
     let is_card = device.as_gpu().is_some_and(|gpu| !gpu.is_software);
     let (width, rows) = if is_card { (2048, 8192) } else { (256, 192 * device.threads()) };
     let mut tensors = Vec::new();
-    let stack = Network::random(&[width, width], Activation::Silu, 0)?.add_frozen_to(&mut tensors);
+    let stack = Network::random(&[width, width], Activation::Silu, 0)?.add_frozen_to(&mut tensors)?;
     let mut pass = Pass::default();
     let network = stack.add_buffers(&mut pass);
     network.gather(&mut pass, crate::op::Field::Inputs, Slabs::PRIMAL);
     (0..16).for_each(|_| network.forward(&mut pass, Slabs::PRIMAL));
     let examples = Examples::of(Table::new(random(rows * width, 1).to_vec(), width));
     let (flops, all) = (pass.flops(&tensors) * rows as f64, (0..rows as u32).collect::<Vec<_>>());
-    let mut engine = device.engine(&tensors)?;
+    let mut engine = Runner::new(device, &tensors)?;
     let id = engine.load(pass, &examples, rows, Reuse::Often)?;
     engine.tune()?;
     let seconds = median_seconds(patience, |times| {

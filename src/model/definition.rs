@@ -2,10 +2,12 @@
 
 use crate::error::ensure;
 use crate::network::{Network, NetworkBuffers};
+use crate::op::random::Key;
 use crate::op::{Activation, Examples, Field, Loss, Slabs};
-use crate::preprocess::{Preprocessing, Sweep};
+use crate::preprocess::Preprocessing;
+use crate::runner::Inference;
 use crate::store::{Container, pack};
-use crate::{Dataset, Device, Result, Schema, Task};
+use crate::{Dataset, Device, Recipe, Result, Schema, Task};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +15,8 @@ pub(crate) struct ModelDefinition {
     pub network: Network,
     pub preprocessing: Preprocessing,
     pub schema: Schema,
+    /// How a model was trained. Encoders and the models of version 0.1.0 have none.
+    pub recipe: Option<Recipe>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -20,6 +24,8 @@ struct About {
     activation: Activation,
     preprocessing: Preprocessing,
     schema: Schema,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    recipe: Option<Recipe>,
 }
 
 fn kind(is_encoder: bool) -> &'static str {
@@ -29,18 +35,22 @@ fn kind(is_encoder: bool) -> &'static str {
 impl ModelDefinition {
     /// The schema takes its scale from the preprocessing, so that a model refuses the same data once it is stored.
     pub fn new(network: Network, preprocessing: Preprocessing, schema: Schema) -> Self {
-        Self { network, schema: Schema { scale: preprocessing.scale(), ..schema }, preprocessing }
+        Self { network, schema: Schema { scale: preprocessing.scale(), ..schema }, preprocessing, recipe: None }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Self { network, preprocessing, schema } = self;
-        let about =
-            About { activation: network.activation, preprocessing: preprocessing.clone(), schema: schema.clone() };
+        let Self { network, preprocessing, schema, recipe } = self;
+        let about = About {
+            activation: network.activation,
+            preprocessing: preprocessing.clone(),
+            schema: schema.clone(),
+            recipe: recipe.clone(),
+        };
         pack(kind(network.activated_last), &about, &network.state_dict())
     }
 
     pub fn unpack(file: &Container, is_encoder: bool) -> Result<Self> {
-        let About { activation, preprocessing, schema } = file.about(kind(is_encoder))?;
+        let About { activation, preprocessing, schema, recipe } = file.about(kind(is_encoder))?;
         let network = Network { activated_last: is_encoder, ..Network::from_state_dict(file, activation)? };
         let (inputs, outputs) = (network.inputs(), network.outputs());
         let targets_agree = match schema.task {
@@ -53,7 +63,13 @@ impl ModelDefinition {
             && schema.shape == preprocessing.shape;
         let agrees = inputs_agree && targets_agree && preprocessing.suits(inputs, outputs);
         ensure!(agrees, Data, "its description does not fit its weights, which have the widths {:?}", network.widths());
-        Ok(Self::new(network, preprocessing, schema))
+        Ok(Self { recipe, ..Self::new(network, preprocessing, schema) })
+    }
+
+    /// A copy, or an error where there is no memory for one.
+    pub fn try_clone(&self) -> Result<Self> {
+        let (preprocessing, schema) = (self.preprocessing.clone(), self.schema.clone());
+        Ok(Self { network: self.network.try_clone()?, preprocessing, schema, recipe: self.recipe.clone() })
     }
 
     pub fn loss(&self) -> Loss {
@@ -61,21 +77,21 @@ impl ModelDefinition {
     }
 
     /// The same function, with the smoothing folded into the first layer.
-    pub fn folded(&self) -> Self {
-        let mut folded = self.clone();
+    pub fn folded(&self) -> Result<Self> {
+        let mut folded = self.try_clone()?;
         if let Some(blur) = self.preprocessing.blur() {
             blur.fold_into(&mut folded.network.layers[0].weights);
             folded.preprocessing.smoothing = 0.0;
         }
-        folded
+        Ok(folded)
     }
 
-    /// A sweep that has the network wired, and the examples in slab 0 of its input.
-    pub fn sweep(&self) -> (Sweep, NetworkBuffers) {
-        let mut sweep = Sweep::new();
-        let network = self.network.add_frozen_to(&mut sweep.tensors).add_buffers(&mut sweep.pass);
-        network.gather(&mut sweep.pass, Field::Inputs, Slabs::PRIMAL);
-        (sweep, network)
+    /// The start of a pass through the network: it has the network's buffers, with the examples in slab 0 of the input.
+    pub fn inference(&self) -> Result<(Inference, NetworkBuffers)> {
+        let mut inference = Inference::new(Key(0));
+        let network = self.network.add_frozen_to(&mut inference.tensors)?.add_buffers(&mut inference.pass);
+        network.gather(&mut inference.pass, Field::Inputs, Slabs::PRIMAL);
+        Ok((inference, network))
     }
 
     /// The inputs alone, ready for the network.

@@ -50,10 +50,10 @@ impl Encoder {
     pub fn encode<'a>(&self, data: impl IntoDataset<'a>) -> Result<Array2<f32>> {
         let (data, width) = (data.into_dataset_like(self.schema())?, self.definition.network.outputs());
         self.schema().check_inputs(&data, "the data")?;
-        let (mut sweep, network) = self.definition.sweep();
-        network.read_out(&mut sweep.pass, Slabs::PRIMAL);
+        let (mut inference, network) = self.definition.inference()?;
+        network.read_out(&mut inference.pass, Slabs::PRIMAL);
         let mut codes = allocate(data.len() * width)?;
-        sweep.run(
+        inference.run(
             &self.device,
             &data,
             |part| self.definition.inputs_of(part, &self.device),
@@ -84,14 +84,14 @@ impl Encoder {
         self.schema().check_inputs(&data, "the data")?;
         // A few spare vectors make the wanted ones converge much sooner.
         let slabs = Slabs::PRIMAL.next((count + count / 2 + 3).min(self.check_tangent_count(count)?));
-        let (mut sweep, network) = self.definition.sweep();
-        leading_tangents(&mut sweep.pass, &network, slabs, ROUNDS);
-        network.forward(&mut sweep.pass, slabs);
-        sweep.pass.outputs.extend([slabs.of(network.input()), slabs.of(network.outputs())]);
+        let (mut inference, network) = self.definition.inference()?;
+        leading_tangents(&mut inference.pass, &network, slabs, ROUNDS);
+        network.forward(&mut inference.pass, slabs);
+        inference.pass.outputs.extend([slabs.of(network.input()), slabs.of(network.outputs())]);
 
         let mut tangents = allocate(data.len().saturating_mul(count * inputs))?;
         let mut team = Team::new(self.device.threads());
-        sweep.run(
+        inference.run(
             &self.device,
             &data,
             |part| self.definition.inputs_of(part, &self.device),
@@ -119,27 +119,27 @@ impl Encoder {
 /// One-sided Jacobi: turns the rows of V and of GV together until those of GV are orthogonal, longest first.
 #[inline(always)]
 fn turn_to_singular_vectors(basis: &mut [f32], image: &mut [f32], count: usize) {
-    const MOST_SWEEPS: usize = 12;
+    const MOST_ROUNDS: usize = 12;
     #[inline(always)]
     fn pair(rows: &mut [f32], count: usize, one: usize, other: usize) -> [&mut [f32]; 2] {
         let width = rows.len() / count;
         rows.get_disjoint_mut([one, other].map(|row| row * width..(row + 1) * width)).expect("different rows")
     }
-    for _ in 0..MOST_SWEEPS {
-        let mut settled = true;
+    for _ in 0..MOST_ROUNDS {
+        let mut has_converged = true;
         for (one, other) in (0..count).flat_map(|one| (one + 1..count).map(move |other| (one, other))) {
             let [a, b] = pair(image, count, one, other);
             let (first, second, overlap) = (dot(a, a), dot(b, b), dot(a, b));
             if overlap.abs() <= 1e-4 * (first + second) && first >= second {
                 continue;
             }
-            settled = false;
+            has_converged = false;
             let (sine, cosine) = (0.5 * (2.0 * overlap).atan2(first - second)).sin_cos();
             for [a, b] in [[a, b], pair(basis, count, one, other)] {
                 a.iter_mut().zip(b).for_each(|(a, b)| (*a, *b) = (cosine * *a + sine * *b, cosine * *b - sine * *a));
             }
         }
-        if settled {
+        if has_converged {
             break;
         }
     }

@@ -94,11 +94,11 @@ impl Model {
     /// The same, with each example attacked first.
     pub fn evaluate_under(&self, attack: Attack, data: &Dataset) -> Result<Scores> {
         attack.check()?;
-        let definition = self.definition.folded();
+        let definition = self.definition.folded()?;
         definition.schema.check(data, "the data")?;
-        let (mut sweep, network) = definition.sweep();
-        attack.apply(&mut sweep.pass, &network, definition.loss(), definition.preprocessing.bounds(), false);
-        network.read_out(&mut sweep.pass, Slabs::PRIMAL);
+        let (mut inference, network) = definition.inference()?;
+        attack.apply(&mut inference.pass, &network, definition.loss(), definition.preprocessing.bounds(), false);
+        network.read_out(&mut inference.pass, Slabs::PRIMAL);
         let outputs = definition.schema.outputs_for(data);
         let prepare = |mut part: Dataset| {
             if let Targets::Classes { labels, .. } = &mut part.targets {
@@ -108,35 +108,35 @@ impl Model {
             definition.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), self.device.threads())
         };
         let mut tally = Tally::new(data);
-        sweep.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found[0])?))?;
+        inference.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found[0])?))?;
         Ok(tally.scores(self.schema()))
     }
 
     /// Ω, the mean of ½‖Jτ‖² in normalised units: for each transformation, and then for each of the data's own tangents.
     pub fn sensitivity(&self, data: &Dataset, transforms: &[Transform]) -> Result<Vec<f64>> {
-        let mut definition = self.definition.folded();
+        let mut definition = self.definition.folded()?;
         definition.schema.check_inputs(data, "the data")?;
         definition.preprocessing.shape = definition.preprocessing.shape.or(data.shape);
-        let (mut sweep, network) = definition.sweep();
-        let generators =
-            InputSpace::new(&definition.preprocessing, data.input_count(), &mut sweep.tensors).tangents(transforms)?;
+        let (mut inference, network) = definition.inference()?;
+        let generators = InputSpace::new(&definition.preprocessing, data.input_count(), &mut inference.tensors)
+            .tangents(transforms)?;
         let built_in = Slabs::PRIMAL.next(generators.list.len());
         let given = built_in.next(data.tangent_count());
         if built_in.count > 0 {
-            let into = sweep.pass.span(network.input(), built_in);
-            sweep.pass.push(ImageTangents { into, generators, mix: Mix::Each });
+            let into = inference.pass.span(network.input(), built_in);
+            inference.pass.push(ImageTangents { into, generators, mix: Mix::Each });
         }
         if given.count > 0 {
-            network.gather(&mut sweep.pass, Field::Tangents, given);
+            network.gather(&mut inference.pass, Field::Tangents, given);
         }
-        network.read_out(&mut sweep.pass, Slabs::between(0, given.end()));
+        network.read_out(&mut inference.pass, Slabs::between(0, given.end()));
 
         let mut sums = vec![0.0; given.end()];
         let prepare = |part: Dataset| {
             let part = Dataset { targets: Targets::None, slopes: None, dydx: None, ..part };
             definition.preprocessing.examples(part, &SlopeSizes::default(), self.device.threads())
         };
-        sweep.run(&self.device, data, prepare, |_, outputs| {
+        inference.run(&self.device, data, prepare, |_, outputs| {
             for (slab, row) in (0..given.end()).cycle().zip(outputs[0].chunks_exact(definition.schema.outputs)) {
                 sums[slab] += row.iter().map(|&slope| 0.5 * f64::from(slope).powi(2)).sum::<f64>();
             }

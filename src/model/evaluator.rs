@@ -50,10 +50,10 @@ impl<T> std::fmt::Debug for Evaluator<T> {
 impl Model {
     /// An evaluator that computes in `f32` or `f64`.
     pub fn evaluator<T: Precision>(&self) -> Result<Evaluator<T>> {
-        let definition = self.definition.folded();
+        let definition = self.definition.folded()?;
         let (inputs, outputs) = (definition.schema.inputs, definition.schema.outputs);
         let (mut tensors, mut plain) = (Vec::new(), Pass::default());
-        let network = definition.network.add_frozen_to(&mut tensors).add_buffers(&mut plain);
+        let network = definition.network.add_frozen_to(&mut tensors)?.add_buffers(&mut plain);
         let mut derived = plain.clone();
         network.forward(&mut plain, Slabs::PRIMAL);
         let mut axes = Slabs::NONE;

@@ -17,7 +17,7 @@ pub use predict::Predictions;
 pub(crate) use predict::best_output;
 
 use crate::store::{Container, open, write_whole};
-use crate::{Activation, Device, Result, Schema};
+use crate::{Activation, Device, Recipe, Result, Schema};
 use ndarray::{ArrayView1, ArrayView2};
 use predictor::Predictors;
 use std::path::Path;
@@ -66,6 +66,11 @@ impl Model {
     /// The columns, geometry and classes of its training set.
     pub fn schema(&self) -> &Schema {
         &self.definition.schema
+    }
+
+    /// The settings that it was trained with. A file from version 0.1.0 does not have them.
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.definition.recipe.as_ref()
     }
 
     /// The hidden layers' activation.

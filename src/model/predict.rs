@@ -114,23 +114,20 @@ impl Model {
         data: impl IntoDataset<'a>,
         mut take: impl FnMut(usize, ArrayView2<f64>) -> Result<()>,
     ) -> Result<()> {
-        let (data, definition) = (data.into_dataset_like(self.schema())?, self.definition.folded());
+        let (data, definition) = (data.into_dataset_like(self.schema())?, self.definition.folded()?);
         definition.schema.check_inputs(&data, "the data")?;
         let (inputs, outputs) = (definition.schema.inputs, definition.schema.outputs);
-        let (mut sweep, network) = definition.sweep();
-        let mut axes = Table::default();
-        let slabs = network.jacobian(&mut sweep.pass, |pass, slabs| {
-            axes = Table::axes(&vec![1.0; inputs]);
-            network.gather(pass, Field::Tangents, slabs);
-        });
-        sweep.pass.outputs.push(slabs);
+        let (mut inference, network) = definition.inference()?;
+        let axes = if inputs < outputs { Table::axes(&vec![1.0; inputs])? } else { Table::default() };
+        let slabs = network.jacobian(&mut inference.pass, |pass, slabs| network.gather(pass, Field::Tangents, slabs));
+        inference.pass.outputs.push(slabs);
 
         let factors =
             Array2::from_shape_vec((outputs, inputs), definition.preprocessing.jacobian_factors(outputs, inputs))
                 .expect("K×D");
         let mut jacobian = factors.clone();
         let prepare = |part: Dataset| definition.inputs_of(part, &self.device).with(Field::Tangents, axes.clone());
-        sweep.run(&self.device, &data, prepare, |first, found| {
+        inference.run(&self.device, &data, prepare, |first, found| {
             for (row, found) in (first..).zip(found[0].chunks_exact(outputs * inputs)) {
                 check_finite(row, found)?;
                 let found = ArrayView2::from_shape((slabs.slabs.count, inputs.max(outputs)), found).expect("its slabs");

@@ -3,7 +3,7 @@
 use super::ModelDefinition;
 use crate::op::{Examples, Slabs};
 use crate::preprocess::Preprocessing;
-use crate::runner::Runner;
+use crate::runner::Inference;
 use crate::{Dataset, Device, Result};
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,8 +14,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(super) struct Predictors(Mutex<Vec<Predictor>>);
 
 struct Predictor {
-    runner: Runner,
-    /// Without the smoothing, which the runner's first layer does.
+    inference: Inference,
+    /// Without the smoothing, which the network's first layer does.
     preprocessing: Preprocessing,
 }
 
@@ -29,14 +29,14 @@ impl Predictors {
         mut take: impl FnMut(usize, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let idle = self.idle().pop();
-        let Predictor { mut runner, preprocessing } = idle.unwrap_or_else(|| Predictor::new(definition));
-        let outcome = runner.run(
+        let Predictor { mut inference, preprocessing } = idle.map_or_else(|| Predictor::new(definition), Ok)?;
+        let outcome = inference.run_rows(
             device,
             (data.len(), data.input_count()),
             |rows| Ok(Examples::of(preprocessing.points(data.inputs.slice(rows), 1))),
             |first, outputs| take(first, &outputs[0]),
         );
-        self.idle().push(Predictor { runner, preprocessing });
+        self.idle().push(Predictor { inference, preprocessing });
         outcome
     }
 
@@ -46,11 +46,11 @@ impl Predictors {
 }
 
 impl Predictor {
-    fn new(definition: &ModelDefinition) -> Self {
-        let definition = definition.folded();
-        let (mut sweep, network) = definition.sweep();
-        network.read_out(&mut sweep.pass, Slabs::PRIMAL);
-        Self { runner: Runner::new(sweep.tensors, sweep.pass, sweep.key), preprocessing: definition.preprocessing }
+    fn new(definition: &ModelDefinition) -> Result<Self> {
+        let definition = definition.folded()?;
+        let (mut inference, network) = definition.inference()?;
+        network.read_out(&mut inference.pass, Slabs::PRIMAL);
+        Ok(Self { inference, preprocessing: definition.preprocessing })
     }
 }
 

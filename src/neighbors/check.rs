@@ -1,7 +1,7 @@
 //! Checks a device's lower bounds against exact distances in f64.
 
 use super::bound::{Bounder, Panels};
-use super::exact::Ruler;
+use super::exact::ExactDistances;
 use super::frame::Frame;
 use super::on_gpu::{OnGpu, kept_for};
 use super::plane_set::PlaneSet;
@@ -42,7 +42,7 @@ pub(crate) fn kernel_gap(device: &Device, queries: Dataset, examples: Dataset) -
     // With no margin, a bound at full size is the distance itself.
     let mut frame = Frame::new(&examples, None)?;
     frame.margin = f32::MIN_POSITIVE;
-    let (mut ruler, mut worst) = (Ruler::new(&queries, &examples)?, 0.0);
+    let (mut ruler, mut worst) = (ExactDistances::new(&queries, &examples)?, 0.0);
     let lists = lowest_bounds(device, &frame, &queries, &examples)?;
     if lists.len() != queries.len() || lists.iter().any(|listed| listed.len() < kept_for(1)) {
         return Ok(f64::INFINITY);

@@ -116,7 +116,7 @@ impl LeastSquares {
 }
 
 /// Measures exact distances from queries to examples. Each thread has its own.
-pub(super) struct Ruler<'a> {
+pub(super) struct ExactDistances<'a> {
     queries: &'a PlaneSet,
     query_bases: Bases<'a>,
     example_bases: Bases<'a>,
@@ -125,7 +125,7 @@ pub(super) struct Ruler<'a> {
     problem: LeastSquares,
 }
 
-impl<'a> Ruler<'a> {
+impl<'a> ExactDistances<'a> {
     pub fn new(queries: &'a PlaneSet, examples: &'a PlaneSet) -> Result<Self> {
         let problem = LeastSquares::new(queries.slabs() + examples.slabs() - 2, queries.width())?;
         Ok(Self { queries, query_bases: queries.bases()?, example_bases: examples.bases()?, query: None, problem })

@@ -7,7 +7,7 @@ use crate::backend::gpu::context::Kind::{Read, Write};
 use crate::backend::gpu::launch::{InFlight, Launch, SUBMISSION_FLOPS};
 use crate::backend::gpu::shader::Source;
 use crate::backend::gpu::tile::{ProductShape, Tiles, Tiling};
-use crate::backend::gpu::tuning::Patience;
+use crate::backend::gpu::tuning::TuningDelay;
 use crate::backend::gpu::{Gpu, Tile};
 use crate::error::ensure;
 use std::ops::Range;
@@ -164,7 +164,7 @@ pub(super) struct Screen<'a> {
     queries: Vec<Queries>,
     in_flight: InFlight,
     /// Decides when to tune the product. It is `None` once the best tile is known, or if a tile is forced.
-    patience: Option<Patience>,
+    patience: Option<TuningDelay>,
 }
 
 impl<'a> Screen<'a> {
@@ -182,7 +182,7 @@ impl<'a> Screen<'a> {
             let (products, last) = gpu.bind(&[(&gpu.storage(shape.results[0].iter().product())?, Write)]);
             let layouts = [gpu.layout([Read, Read, Write].into_iter()), gpu.layout([Read, Read].into_iter()), last];
             let pipelines = compile(gpu, &layouts, [sizes.pair_products(tiling), sizes.shortlist()])?;
-            let patience = tile.or(best).is_none().then(|| Patience::new(began));
+            let patience = tile.or(best).is_none().then(|| TuningDelay::new(began));
             let upload = |jets: &ProjectedPlanes| {
                 let page = Page::new(gpu, jets, 0..jets.len(), 0)?;
                 let lists = gpu.storage(page.len * Shortlist::len(sizes.kept))?;
@@ -212,7 +212,7 @@ impl<'a> Screen<'a> {
                     products,
                     Launch { pipeline: &self.pipelines[1], workgroups: queries.len, flops, ..products },
                 ]);
-                self.patience.iter_mut().for_each(Patience::count_run);
+                self.patience.iter_mut().for_each(TuningDelay::count_run);
             }
             self.in_flight.submit(gpu, &launches)
         })

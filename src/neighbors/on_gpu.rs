@@ -1,7 +1,7 @@
 //! The search on a GPU: it lists each query's lowest bounds, and the host measures the few pairs that could win.
 
 use super::QUERY_BLOCK;
-use super::exact::Ruler;
+use super::exact::ExactDistances;
 use super::frame::{Frame, ProjectedPlanes};
 use super::gpu::{Page, Screen, Sizes, page_len};
 use super::plane_set::PlaneSet;
@@ -80,13 +80,13 @@ impl<'a> OnGpu<'a> {
     ) -> Result<Vec<Ranking>> {
         let shortlists = self.shortlists((queries, rows), resident, kept_for(k), team)?;
         let blocks = team.map(rows.chunks(QUERY_BLOCK).zip(shortlists.chunks(QUERY_BLOCK)), |(rows, lists)| {
-            let mut ruler = Ruler::new(queries, self.examples)?;
-            let settle = |(&row, list): (&u32, &Shortlist)| {
+            let mut ruler = ExactDistances::new(queries, self.examples)?;
+            let answer = |(&row, list): (&u32, &Shortlist)| {
                 let mut ranking = Ranking::new(row, k);
                 ranking.consider(&list.ascending, &mut ruler);
                 list.last_sure.is_none_or(|last| !ranking.admits(last)).then_some(ranking)
             };
-            Ok(rows.iter().zip(lists).filter_map(settle).collect::<Vec<_>>())
+            Ok(rows.iter().zip(lists).filter_map(answer).collect::<Vec<_>>())
         })?;
         Ok(blocks.into_iter().flatten().collect())
     }

@@ -1,7 +1,7 @@
 //! The plain search on the CPU. It bounds every pair at full size, where the bound equals the distance up to rounding.
 
 use super::bound::{Bounder, Panels};
-use super::exact::Ruler;
+use super::exact::ExactDistances;
 use super::frame::Frame;
 use super::plane_set::PlaneSet;
 use super::progress::Report;
@@ -33,7 +33,7 @@ pub(super) fn search(
         let pages = team.map(span.chunks(page_len), |rows| Ok((rows, Panels::of(&frame.jets(examples, rows)?)?)))?;
         team.map(blocks.iter_mut(), |(jets, rankings)| {
             let (mut ruler, mut bounder, stride) =
-                (Ruler::new(queries, examples)?, Bounder::default(), pages[0].1.capacity());
+                (ExactDistances::new(queries, examples)?, Bounder::default(), pages[0].1.capacity());
             let (mut bounds, mut candidates) = (vec![0.0; jets.len() * stride], Vec::new());
             for (rows, panels) in &pages {
                 bounder.run((jets, 0..jets.len()), panels, (&mut bounds, stride))?;

@@ -143,12 +143,12 @@ impl Orthonormalizer {
 
     /// Loads the first `width` values of each row into a slab, orthonormalises the tangents, and returns the jet.
     pub fn run<'a>(&mut self, rows: impl Iterator<Item = &'a [f32]>) -> &mut [f32] {
-        for (plane, row) in rows.enumerate() {
-            self.runner.row(0, 0, plane).copy_from_slice(&row[..self.width]);
+        for (slab, row) in rows.enumerate() {
+            self.runner.row(0, 0, slab).copy_from_slice(&row[..self.width]);
         }
         self.runner.run(0);
-        for (plane, row) in self.jet.chunks_exact_mut(self.width).enumerate() {
-            row.copy_from_slice(self.runner.row(0, 0, plane));
+        for (slab, row) in self.jet.chunks_exact_mut(self.width).enumerate() {
+            row.copy_from_slice(self.runner.row(0, 0, slab));
         }
         &mut self.jet
     }

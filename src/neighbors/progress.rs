@@ -22,22 +22,22 @@ impl<'a> Progress<'a> {
     /// Runs `search` on the unfinished queries, `batch` at a time. `search` returns the rankings of those that it could
     /// finish, in query order, and may report progress within its batch.
     pub fn run(&mut self, batch: usize, mut search: impl FnMut(&[u32], Report) -> Result<Vec<Ranking>>) -> Result<()> {
-        let (mut settled, mut is_stopped) = (Vec::new(), false);
+        let (mut answered, mut is_stopped) = (Vec::new(), false);
         for rows in self.left.chunks(batch) {
-            let before = self.done.len() + settled.len();
+            let before = self.done.len() + answered.len();
             let mut report = |more: usize| {
                 is_stopped = is_stopped || (self.report)(before + more).is_break();
                 if is_stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
             let found = search(rows, &mut report)?;
             let flow = report(found.len());
-            settled.extend(found);
+            answered.extend(found);
             if flow.is_break() {
                 break;
             }
         }
-        self.left.retain(|row| !is_stopped && settled.binary_search_by_key(row, |ranking| ranking.query).is_err());
-        self.done.extend(settled);
+        self.left.retain(|row| !is_stopped && answered.binary_search_by_key(row, |ranking| ranking.query).is_err());
+        self.done.extend(answered);
         Ok(())
     }
 

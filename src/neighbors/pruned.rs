@@ -1,7 +1,7 @@
 //! The pruned search on the CPU. Coarse sketches bound every pair, and fine sketches bound the few pairs that remain.
 
 use super::bound::{Bounder, Panels};
-use super::exact::Ruler;
+use super::exact::ExactDistances;
 use super::frame::{Frame, ProjectedPlanes};
 use super::plane_set::PlaneSet;
 use super::query_blocks;
@@ -64,7 +64,7 @@ impl Sketches {
                 sketches: self,
                 queries: self.frame.jets(queries, rows)?,
                 allowance,
-                ruler: Ruler::new(queries, examples)?,
+                ruler: ExactDistances::new(queries, examples)?,
                 bounder: Bounder::default(),
                 gathered: Panels::like(&self.fine[0], 1)?,
             };
@@ -81,7 +81,7 @@ struct Block<'a> {
     queries: ProjectedPlanes,
     /// A query that would have to measure more pairs than this is left to the plain search.
     allowance: usize,
-    ruler: Ruler<'a>,
+    ruler: ExactDistances<'a>,
     bounder: Bounder,
     gathered: Panels,
 }
@@ -100,7 +100,7 @@ impl Block<'_> {
             let (first, len) = (span * pages * page_len, fine.iter().map(ProjectedPlanes::len).sum());
             for (query, (slot, bounds)) in rankings.iter_mut().zip(bounds.chunks_exact(stride)).enumerate() {
                 if let Some(ranking) = slot
-                    && !self.settle(query, ranking, &bounds[..len], first)?
+                    && !self.answer(query, ranking, &bounds[..len], first)?
                 {
                     *slot = None;
                 }
@@ -111,7 +111,7 @@ impl Block<'_> {
 
     /// Adds the examples from `first` on to the ranking, pruning by their coarse `bounds`. Returns `false` if too many
     /// candidates remain, in which case the query is left to the plain search.
-    fn settle(&mut self, query: usize, ranking: &mut Ranking, bounds: &[f32], first: usize) -> Result<bool> {
+    fn answer(&mut self, query: usize, ranking: &mut Ranking, bounds: &[f32], first: usize) -> Result<bool> {
         let seeds = SEEDS.max(2 * ranking.k);
         let cutoff = vectorized(
             #[inline(always)]

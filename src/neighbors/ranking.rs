@@ -1,6 +1,6 @@
 //! One query's nearest examples so far.
 
-use super::exact::Ruler;
+use super::exact::ExactDistances;
 use std::collections::BinaryHeap;
 
 /// An example, with its squared distance or a lower bound on that. Ties go to the lower index.
@@ -46,7 +46,7 @@ impl Ranking {
     }
 
     /// Measures candidates in ascending order of their bounds, until none of the rest can be among the k nearest.
-    pub fn consider(&mut self, ascending: &[Candidate], ruler: &mut Ruler) {
+    pub fn consider(&mut self, ascending: &[Candidate], ruler: &mut ExactDistances) {
         for &candidate in ascending {
             if !self.admits(candidate) {
                 return;

@@ -3,6 +3,7 @@
 use super::{Dense, Network};
 use crate::Result;
 use crate::error::ensure;
+use crate::memory::collected;
 use crate::op::Activation;
 use crate::op::random::{Key, Stream};
 
@@ -47,11 +48,15 @@ impl Network {
                 Activation::Sigmoid => (2.0, 0.0),
             };
             let bound = gain * (3.0 / inputs as f32).sqrt();
-            Dense {
-                weights: (0..inputs * outputs).map(|at| bound * key.uniform(at)).collect(),
+            Ok(Dense {
+                weights: collected((0..inputs * outputs).map(|at| bound * key.uniform(at)))?,
                 bias: (0..outputs).map(|at| bias * key.fork(0).uniform(at)).collect(),
-            }
+            })
         };
-        Ok(Self { layers: widths.windows(2).enumerate().map(layer).collect(), activation, activated_last: false })
+        Ok(Self {
+            layers: widths.windows(2).enumerate().map(layer).collect::<Result<_>>()?,
+            activation,
+            activated_last: false,
+        })
     }
 }

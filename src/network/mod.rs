@@ -6,6 +6,8 @@ mod state_dict;
 
 pub(crate) use passes::{NetworkBuffers, NetworkTensors};
 
+use crate::Result;
+use crate::memory::{copied, zeroed};
 use crate::op::{Activation, Layer, Learning, Tensor};
 
 /// y = Wz + b.
@@ -17,8 +19,8 @@ pub(crate) struct Dense {
 }
 
 impl Dense {
-    pub fn zeroed(inputs: usize, outputs: usize) -> Self {
-        Self { weights: vec![0.0; outputs * inputs], bias: vec![0.0; outputs] }
+    pub fn zeroed(inputs: usize, outputs: usize) -> Result<Self> {
+        Ok(Self { weights: zeroed(outputs * inputs)?, bias: vec![0.0; outputs] })
     }
 
     pub fn outputs(&self) -> usize {
@@ -37,10 +39,11 @@ impl Dense {
         }
     }
 
-    pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: Learning) -> Layer {
-        let weights = Tensor { outputs: self.outputs(), inputs: self.inputs(), values: self.weights.clone(), learning };
+    pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: Learning) -> Result<Layer> {
+        let weights =
+            Tensor { outputs: self.outputs(), inputs: self.inputs(), values: copied(&self.weights)?, learning };
         let weights = weights.add_to(tensors);
-        Layer { weights, bias: Tensor::vector(self.bias.clone(), learning).add_to(tensors), tied: false }
+        Ok(Layer { weights, bias: Tensor::vector(self.bias.clone(), learning).add_to(tensors), tied: false })
     }
 }
 
@@ -74,23 +77,33 @@ impl Network {
         self.layers.iter().all(|layer| layer.weights.iter().chain(&layer.bias).all(|value| value.is_finite()))
     }
 
-    /// Takes the leading values, laid out as [`Network::add_to`] lays out tensors.
-    pub fn set_parameters(&mut self, values: &[f64]) {
-        let parameters = self.layers.iter_mut().flat_map(|layer| layer.weights.iter_mut().chain(&mut layer.bias));
-        parameters.zip(values).for_each(|(parameter, &value)| *parameter = value as f32);
+    /// A copy, or an error where there is no memory for one.
+    pub fn try_clone(&self) -> Result<Self> {
+        let copy = |layer: &Dense| Ok(Dense { weights: copied(&layer.weights)?, bias: layer.bias.clone() });
+        Ok(Self { layers: self.layers.iter().map(copy).collect::<Result<_>>()?, ..*self })
     }
 
-    /// Adds each layer's weights and then its bias. `learning` is given the layer's number.
-    pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: impl Fn(usize) -> Learning) -> NetworkTensors {
-        NetworkTensors {
-            layers: self.layers.iter().enumerate().map(|(at, layer)| layer.add_to(tensors, learning(at))).collect(),
+    /// Each layer's weights and then its bias, which is the order in which [`Network::add_to`] adds them.
+    pub fn parameters(&self) -> impl Iterator<Item = f32> {
+        self.layers.iter().flat_map(|layer| layer.weights.iter().chain(&layer.bias)).copied()
+    }
+
+    pub fn parameters_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        self.layers.iter_mut().flat_map(|layer| layer.weights.iter_mut().chain(&mut layer.bias))
+    }
+
+    /// Copies the parameters to the end of a list of tensors. `learning` says how the layer of each number is updated.
+    pub fn add_to(&self, tensors: &mut Vec<Tensor>, learning: impl Fn(usize) -> Learning) -> Result<NetworkTensors> {
+        let layers = self.layers.iter().enumerate().map(|(at, layer)| layer.add_to(tensors, learning(at)));
+        Ok(NetworkTensors {
+            layers: layers.collect::<Result<_>>()?,
             widths: self.widths(),
             activation: self.activation,
             activated_last: self.activated_last,
-        }
+        })
     }
 
-    pub fn add_frozen_to(&self, tensors: &mut Vec<Tensor>) -> NetworkTensors {
+    pub fn add_frozen_to(&self, tensors: &mut Vec<Tensor>) -> Result<NetworkTensors> {
         self.add_to(tensors, |_| Learning::Frozen)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::op::*;
 
-/// A network whose weights have their places among a back end's tensors.
+/// Where a network's weights are among a back end's tensors.
 #[derive(Clone, Debug)]
 pub(crate) struct NetworkTensors {
     pub layers: Vec<Layer>,
@@ -76,7 +76,7 @@ impl LayerBuffers {
     }
 
     /// Adds this layer's gradient, from the adjoints of these slabs.
-    pub fn learn(&self, pass: &mut Pass, slabs: Slabs) {
+    pub fn weight_grad(&self, pass: &mut Pass, slabs: Slabs) {
         let adjoints = pass.span(self.adjoints, slabs);
         pass.push(WeightGrad { layer: self.layer, input: Some(self.from), adjoints });
     }
@@ -124,20 +124,21 @@ impl NetworkBuffers {
         pass.outputs.push(slabs.of(self.outputs()));
     }
 
-    /// Puts output vectors v in these slabs, after a forward pass of slab 0.
+    /// Puts cotangents v in these slabs, after a forward pass of slab 0.
     pub fn cotangents(&self, pass: &mut Pass, slabs: Slabs, vectors: Cotangent) {
         let into = pass.span(self.adjoints(), slabs);
         pass.push(Cotangents { outputs: self.outputs(), into, vectors, activation: self.last().activation });
     }
 
-    /// Turns each probed v into Jᵀv, in the same slab of the input.
+    /// Turns each cotangent v into the vector–Jacobian product Jᵀv, in the same slab of the input.
     pub fn vjp(&self, pass: &mut Pass, slabs: Slabs) {
         (1..self.layers.len()).rev().for_each(|at| self.step_back(pass, at, slabs, Slabs::NONE));
         let (first, into) = (self.layers[0], pass.span(self.input(), slabs));
         pass.push(Backward { layer: first.layer, from: first.adjoints, into, activation: None, deferred: Slabs::NONE });
     }
 
-    /// Takes slabs that were pulled back forward again. Their gradient needs no ẏ, so that is left out unless asked for.
+    /// Takes slabs that went backward first through the forward pass. Their weight gradient needs no ẏ, so the last
+    /// layer is left out unless `to_outputs` is set.
     pub fn push_forward(&self, pass: &mut Pass, slabs: Slabs, to_outputs: bool) {
         let layers = &self.layers[..self.layers.len() - usize::from(!to_outputs)];
         layers.iter().for_each(|buffers| buffers.forward(pass, slabs, true));
@@ -150,12 +151,13 @@ impl NetworkBuffers {
         pass.push(Backward { layer: buffers.layer, from: buffers.adjoints, into, activation, deferred });
     }
 
-    /// Adds every layer's gradient, from the has_adjoints adjoints of `jets` and the `pulled` slabs that follow them.
-    pub fn backward(&self, pass: &mut Pass, jets: Slabs, pulled: Slabs) {
+    /// Adds every layer's gradient, from the output adjoints of `jets` and from the `vjps`, which follow them and
+    /// already have their adjoints.
+    pub fn backward(&self, pass: &mut Pass, jets: Slabs, vjps: Slabs) {
         for (at, buffers) in self.layers.iter().enumerate().rev() {
-            buffers.learn(pass, Slabs::between(0, jets.count + pulled.count));
+            buffers.weight_grad(pass, Slabs::between(0, jets.count + vjps.count));
             if at > 0 {
-                self.step_back(pass, at, jets, pulled);
+                self.step_back(pass, at, jets, vjps);
             }
         }
     }

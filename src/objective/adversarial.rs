@@ -4,14 +4,14 @@ use crate::Result;
 use crate::error::ensure;
 use crate::network::NetworkBuffers;
 use crate::op::{Cotangent, Loss, Pass, SignStep, Slabs};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const MOST_STEPS: usize = 1000;
 /// PGD's steps add up to this many ε, so that it can cross its box from any start.
 const REACH: f32 = 2.5;
 
 /// A search for the worst change to an example, of at most ε in each normalised input. Images stay in their range.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Attack {

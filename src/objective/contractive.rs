@@ -17,10 +17,10 @@ pub(crate) fn contractive_pass(autoencoder: &NetworkTensors, loss: Loss, weight:
     let mut gradient = super::Step::new(&mut pass, &network, loss).gradient;
     gradient.fit = Some(Fit { targets: Field::Inputs, weight: 1.0 });
     pass.push(gradient);
-    decoder.learn(&mut pass, Slabs::PRIMAL);
+    decoder.weight_grad(&mut pass, Slabs::PRIMAL);
     network.step_back(&mut pass, 1, Slabs::PRIMAL, Slabs::NONE);
     let activation = encoder.activation.expect("a hidden layer is activated");
     pass.push(Contract { weights: encoder.layer.weights, activation, adjoints: encoder.adjoints, weight });
-    encoder.learn(&mut pass, Slabs::PRIMAL);
+    encoder.weight_grad(&mut pass, Slabs::PRIMAL);
     pass
 }

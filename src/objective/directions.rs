@@ -1,31 +1,51 @@
-//! Putting tangents into slabs.
+//! Writing an example's tangents into slabs of the input.
 
-use crate::op::{BufferId, Field, Gather, Generators, ImageTangents, Mix, Pass, Slabs};
+use super::EncoderTangents;
+use crate::op::{BufferId, Field, Gather, Generators, ImageTangents, Mix, Pass, Slabs, Slopes};
 
-/// The given tangents, and then the built-in ones.
+/// The tangents from all three sources, which fill slabs in this order.
 pub(super) struct Directions {
+    pub learned: Option<EncoderTangents>,
+    /// How many tangents the data gives for each example.
     pub given: usize,
+    /// Whether those come with target slopes.
+    pub has_slopes: bool,
     pub built_in: Generators,
 }
 
 impl Directions {
     pub fn count(&self) -> usize {
-        self.given + self.built_in.list.len()
+        self.learned_count() + self.given + self.built_in.list.len()
     }
 
-    /// One slab for each.
-    pub fn fill(&self, pass: &mut Pass, input: BufferId, slabs: Slabs) {
-        let given = Slabs { count: self.given, ..slabs };
-        self.write(pass, input, [(given, Mix::Each), (given.next(self.built_in.list.len()), Mix::Each)]);
+    fn learned_count(&self) -> usize {
+        self.learned.as_ref().map_or(0, EncoderTangents::count)
     }
 
-    /// A random mixture in each slab, on top of what it holds if `add`.
-    pub fn mix(&self, pass: &mut Pass, input: BufferId, slabs: Slabs, add: bool) {
+    /// Gives each tangent a slab of its own, and says which of them have slopes.
+    pub fn fill(&self, pass: &mut Pass, input: BufferId, slabs: Slabs) -> Option<Slopes> {
+        let learned = Slabs { count: self.learned_count(), ..slabs };
+        let given = learned.next(self.given);
+        self.write(pass, input, learned, [(given, Mix::Each), (given.next(self.built_in.list.len()), Mix::Each)])
+    }
+
+    /// Puts a different random mixture of all the tangents in each slab.
+    pub fn mix(&self, pass: &mut Pass, input: BufferId, slabs: Slabs) -> Option<Slopes> {
+        let add = self.learned.is_some();
         let mixes = [Mix::Signs { first: 0, add }, Mix::Signs { first: self.given, add: add || self.given > 0 }];
-        self.write(pass, input, mixes.map(|mix| (slabs, mix)));
+        self.write(pass, input, slabs, mixes.map(|mix| (slabs, mix)))
     }
 
-    fn write(&self, pass: &mut Pass, input: BufferId, [given, built_in]: [(Slabs, Mix); 2]) {
+    fn write(
+        &self,
+        pass: &mut Pass,
+        input: BufferId,
+        learned: Slabs,
+        [given, built_in]: [(Slabs, Mix); 2],
+    ) -> Option<Slopes> {
+        if let Some(encoder) = &self.learned {
+            encoder.fill(pass, input, learned);
+        }
         if self.given > 0 {
             let into = pass.span(input, given.0);
             pass.push(Gather { field: Field::Tangents, into, mix: given.1 });
@@ -34,5 +54,6 @@ impl Directions {
             let into = pass.span(input, built_in.0);
             pass.push(ImageTangents { into, generators: self.built_in.clone(), mix: built_in.1 });
         }
+        self.has_slopes.then_some(Slopes { first_slab: given.0.start })
     }
 }

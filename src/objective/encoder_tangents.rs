@@ -3,9 +3,10 @@
 use crate::network::{NetworkBuffers, NetworkTensors};
 use crate::op::{BufferId, Cotangent, Orthonormalize, Pass, Slabs};
 
-/// Training needs only about the right subspace, and finds it anew at each step.
+/// One round of subspace iteration is enough in training, which needs only a rough subspace and finds it at every step.
 const TRAINING_ROUNDS: usize = 1;
 
+#[derive(Clone)]
 pub(crate) struct EncoderTangents {
     pub encoder: NetworkTensors,
     /// How many of G's leading right singular vectors to use, in place of the one random tangent Gᵀr/‖Gᵀr‖.

@@ -1,6 +1,6 @@
 //! The Jacobian penalty: ½‖J‖²_F = ½ Σ_k ‖Jᵀu_k‖², which is also the mean of ½‖Jᵀv‖² over random v = ±1.
 
-use super::step::{Against, Step, VjpPenalty};
+use super::step::{ProjectOnto, Step, VjpPenalty};
 use crate::op::{Cotangent, Onto};
 
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ impl JacobianPenalty {
             step.vjp_penalties.push(VjpPenalty {
                 vectors,
                 count,
-                against: Against::Fixed(Onto::Axes),
+                onto: ProjectOnto::Fixed(Onto::Axes),
                 weight: self.weight,
             });
         }

@@ -1,4 +1,4 @@
-//! The methods. Each says which tangents it adds and what its rule at the output is; `step` turns that into a pass.
+//! The methods, one to a file. Each adds its tangents and its loss gradient to a `Step`, which turns them into a pass.
 
 mod adversarial;
 mod contractive;
@@ -8,35 +8,38 @@ mod encoder_tangents;
 mod jacobian;
 mod step;
 mod tangent;
+mod tangent_penalty;
 mod unlabelled;
 
 pub use adversarial::Attack;
 pub(crate) use contractive::contractive_pass;
 pub(crate) use encoder_tangents::{EncoderTangents, leading_tangents};
 pub(crate) use jacobian::JacobianPenalty;
-pub(crate) use tangent::{PenaltyWeight, TangentPenalty};
+pub(crate) use tangent::PenaltyWeight;
+pub(crate) use tangent_penalty::TangentPenalty;
 pub(crate) use unlabelled::Unlabelled;
 
 use crate::network::{NetworkBuffers, NetworkTensors};
 use crate::op::{Amounts, Examples, Field, Gather, Loss, Mix, Pass, Slabs};
 use crate::transform::FiniteTransforms;
+use directions::Directions;
 use step::Step;
-use tangent::Sources;
+use tangent_penalty::Sources;
 
-/// Everything that training lowers.
+/// Ẽ: the loss and all the penalties that training minimises.
 pub(crate) struct Objective {
     pub network: NetworkTensors,
     pub loss: Loss,
     pub tangents: TangentPenalty,
-    /// Of the tangent penalty at labelled examples.
-    pub strength: PenaltyWeight,
+    /// The weight of the tangent penalty at labelled examples.
+    pub lambda: PenaltyWeight,
     pub augmentation: FiniteTransforms,
-    /// Whether examples may have been changed before they reach a pass.
+    /// Whether the user's closure augments the labelled examples before they reach a pass.
     pub augmented_outside: bool,
     pub double_backprop: f32,
     pub jacobian: JacobianPenalty,
     pub attack: Option<Attack>,
-    /// Where attacked inputs must stay.
+    /// The range that attacked inputs must stay in.
     pub range: [f32; 2],
     pub unlabelled: Option<Unlabelled>,
 }
@@ -53,7 +56,7 @@ impl Objective {
     pub fn labelled(&self, examples: &Examples) -> Pass {
         let fit = if self.attack.is_some() { 0.5 } else { 1.0 };
         self.pass(|pass, network| {
-            let mut step = self.begin(pass, network, examples, self.strength, self.augmented_outside);
+            let mut step = self.begin(pass, network, examples, self.lambda, self.augmented_outside);
             step.fit(fit);
             self.jacobian.add(&mut step);
             double_backprop::add(&mut step, self.double_backprop);
@@ -67,18 +70,16 @@ impl Objective {
         })
     }
 
-    /// The penalty that belongs to labelled examples as they were given, where they are augmented outside the pass.
+    /// If a closure augments the labelled examples, the pass that penalises their own tangents before that change.
     pub fn clean(&self, examples: &Examples) -> Option<Pass> {
-        let pass = self.pass(|pass, network| self.penalize_clean(pass, network, examples, self.strength));
+        let pass = self.pass(|pass, network| self.penalize_clean(pass, network, examples, self.lambda));
         (self.augmented_outside && !pass.ops.is_empty()).then_some(pass)
     }
 
     pub fn unlabelled(&self, examples: &Examples) -> Option<Pass> {
         let unlabelled = self.unlabelled?;
         Some(
-            self.pass(|pass, network| {
-                unlabelled.finish(self.begin(pass, network, examples, unlabelled.strength, false))
-            }),
+            self.pass(|pass, network| unlabelled.finish(self.begin(pass, network, examples, unlabelled.lambda, false))),
         )
     }
 
@@ -88,26 +89,26 @@ impl Objective {
         pass: &'a mut Pass,
         network: &'a NetworkBuffers,
         examples: &Examples,
-        strength: PenaltyWeight,
+        lambda: PenaltyWeight,
         changed: bool,
     ) -> Step<'a> {
         let augments = !self.augmentation.is_empty();
         if augments && !changed {
-            self.penalize_clean(pass, network, examples, strength);
+            self.penalize_clean(pass, network, examples, lambda);
         }
         self.augmentation.gather(pass, network.input(), Amounts::AUGMENTATION);
         let mut step = Step::new(pass, network, self.loss);
         let sources = if augments || changed { Sources::BuiltIn } else { Sources::All };
-        self.tangents.add(&mut step, examples, sources, strength);
+        self.tangents.add(&mut step, examples, sources, lambda);
         step
     }
 
     /// Given and learned tangents do not hold at an augmented example, so they get a step of their own.
-    fn penalize_clean(&self, pass: &mut Pass, network: &NetworkBuffers, examples: &Examples, strength: PenaltyWeight) {
-        if strength.weight > 0.0 && self.tangents.belongs_to(examples) {
+    fn penalize_clean(&self, pass: &mut Pass, network: &NetworkBuffers, examples: &Examples, lambda: PenaltyWeight) {
+        if lambda.weight > 0.0 && self.tangents.has_own_tangents(examples) {
             network.gather(pass, Field::Inputs, Slabs::PRIMAL);
             let mut step = Step::new(pass, network, self.loss);
-            self.tangents.add(&mut step, examples, Sources::Own, strength);
+            self.tangents.add(&mut step, examples, Sources::Own, lambda);
             step.finish();
         }
     }
@@ -116,7 +117,7 @@ impl Objective {
     /// the adjoints δy in [`Field::Targets`] and δẏ in [`Field::Slopes`].
     pub fn jets(&self, examples: &Examples, has_adjoints: bool) -> Pass {
         self.pass(|pass, network| {
-            let directions = self.tangents.directions(examples, Sources::All);
+            let directions = Directions { learned: None, ..self.tangents.directions(examples, Sources::All) };
             let tangents = Slabs::PRIMAL.next(directions.count());
             let jets = Slabs::between(0, tangents.end());
             network.gather(pass, Field::Inputs, Slabs::PRIMAL);

@@ -4,21 +4,21 @@ use super::directions::Directions;
 use crate::network::NetworkBuffers;
 use crate::op::*;
 
-/// A penalty ½ Σ_l (Jᵀv·τ_l − s_l)², summed over some output vectors v.
+/// A penalty on vector–Jacobian products: ½ Σ_l (Jᵀv·τ_l − s_l)², summed over `count` cotangents v.
 pub(super) struct VjpPenalty {
     pub vectors: Cotangent,
     pub count: usize,
-    pub against: Against,
+    pub onto: ProjectOnto,
     pub weight: f32,
 }
 
 /// The τ_l of a [`VjpPenalty`].
-pub(super) enum Against {
+pub(super) enum ProjectOnto {
     Fixed(Onto),
     Directions(Directions),
 }
 
-/// Starts with the examples in slab 0 of the input.
+/// Collects the terms of one forward and backward pass. The examples must already be in slab 0 of the input.
 pub(super) struct Step<'a> {
     pub pass: &'a mut Pass,
     pub network: &'a NetworkBuffers,
@@ -36,7 +36,7 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// K.
+    /// The number of outputs, K.
     pub fn output_count(&self) -> usize {
         self.pass.buffers[self.gradient.outputs].width
     }
@@ -46,7 +46,10 @@ impl<'a> Step<'a> {
         self.gradient.fit = Some(Fit { targets: Field::Targets, weight });
     }
 
-    /// The slabs are: the examples, the penalty's tangents, each penalty's, and in the input alone a penalty's directions.
+    /// Appends the operations for all the terms.
+    ///
+    /// The slabs hold the examples, then the tangents of the forward-mode penalty, then each vector–Jacobian product.
+    /// The input buffer also has the directions that those products are projected onto.
     pub fn finish(self) -> &'a mut Pass {
         let Self { pass, network, mut gradient, vjp_penalties } = self;
         let jets = Slabs::between(0, gradient.penalty.map_or(1, |penalty| penalty.slabs.end()));
@@ -63,15 +66,15 @@ impl<'a> Step<'a> {
                 .for_each(|(at, penalty)| network.cotangents(pass, slabs_of(at), penalty.vectors));
             network.vjp(pass, vjps);
             for (at, penalty) in vjp_penalties.iter().enumerate() {
-                let onto = match &penalty.against {
-                    Against::Fixed(along) => *along,
-                    Against::Directions(directions) => {
+                let onto = match &penalty.onto {
+                    ProjectOnto::Fixed(onto) => *onto,
+                    ProjectOnto::Directions(directions) => {
                         directions.fill(pass, network.input(), vjps.next(directions.count()));
                         Onto::Slabs(vjps.next(directions.count()))
                     }
                 };
                 pass.push(Project { vjps: slabs_of(at).of(network.input()), onto, weight: penalty.weight });
-                // This v is e, which itself depends on y.
+                // This cotangent is ∂E/∂y, which depends on y, so δy gets a term from the curvature of the loss.
                 if matches!(penalty.vectors, Cotangent::Error(_)) {
                     gradient.curvature = Some(slabs_of(at).start);
                 }

@@ -6,25 +6,26 @@ use crate::op::{ClassBalance, Layer, Slabs, TensorId, WeightGrad};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Unlabelled {
-    /// Of the tangent penalty.
-    pub strength: PenaltyWeight,
+    /// The weight of the tangent penalty.
+    pub lambda: PenaltyWeight,
     pub entropy: f32,
     pub class_shares: f32,
-    pub wanted: TensorId,
+    /// The share that each class is expected to have.
+    pub expected: TensorId,
     /// The running mean of p.
     pub mean: TensorId,
 }
 
 impl Unlabelled {
     pub(super) fn finish(self, mut step: Step) {
-        let Self { entropy, class_shares: weight, wanted, mean, .. } = self;
+        let Self { entropy, class_shares: weight, expected, mean, .. } = self;
         step.gradient.entropy = entropy;
         if weight == 0.0 {
             step.finish();
             return;
         }
         let drift = step.pass.buffer(step.output_count());
-        step.gradient.shares = Some(ClassBalance { weight, wanted, mean, drift });
+        step.gradient.shares = Some(ClassBalance { weight, expected, mean, drift });
         let layer = Layer { weights: mean, bias: mean, tied: false };
         step.finish().push(WeightGrad { layer, input: None, adjoints: Slabs::PRIMAL.of(drift) });
     }

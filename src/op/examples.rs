@@ -1,5 +1,8 @@
 //! Examples as a back end reads them: normalised, in f32.
 
+use crate::Result;
+use crate::memory::{allocate, zeroed};
+
 /// Marks a slope that nobody knows. Shaders may assume that NaN never occurs, so the mark is finite.
 pub(crate) const UNKNOWN: f32 = f32::MAX;
 
@@ -34,17 +37,17 @@ impl Table {
         Self { values, width, shared: false }
     }
 
-    pub fn select(&self, rows: &[u32]) -> Self {
-        let mut values = Vec::with_capacity(rows.len() * self.width);
+    pub fn select(&self, rows: &[u32]) -> Result<Self> {
+        let mut values = allocate(rows.len() * self.width)?;
         rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
-        Self::new(values, self.width)
+        Ok(Self::new(values, self.width))
     }
 
     /// The input axes at these lengths, as tangents for every example.
-    pub fn axes(lengths: &[f32]) -> Self {
-        let mut values = vec![0.0; lengths.len().pow(2)];
+    pub fn axes(lengths: &[f32]) -> Result<Self> {
+        let mut values = zeroed(lengths.len().saturating_pow(2))?;
         values.iter_mut().step_by(lengths.len() + 1).zip(lengths).for_each(|(value, &length)| *value = length);
-        Self { width: values.len(), values, shared: true }
+        Ok(Self { width: values.len(), values, shared: true })
     }
 
     #[inline(always)]
@@ -86,11 +89,12 @@ impl Examples {
     }
 
     /// A copy of these rows, in this order.
-    pub fn select(&self, rows: &[u32]) -> Self {
-        Self(std::array::from_fn(|field| match &self.0[field] {
-            table if table.shared => table.clone(),
-            table => table.select(rows),
-        }))
+    pub fn select(&self, rows: &[u32]) -> Result<Self> {
+        let mut selected = Self::default();
+        for (into, table) in selected.0.iter_mut().zip(&self.0) {
+            *into = if table.shared { table.clone() } else { table.select(rows)? };
+        }
+        Ok(selected)
     }
 }
 

@@ -1,9 +1,9 @@
-//! The rules at the output that start a backward pass.
+//! The gradient of the objective by the outputs, which starts a backward pass.
 
 use super::{BufferId, Field, Slabs, TensorId};
 
 /// What the tangent penalty measures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -67,23 +67,24 @@ pub(crate) struct Penalty {
 }
 
 impl Penalty {
-    /// How much of Ω one slab stands for.
+    /// The weight of one slab in Ω.
     pub fn share(&self) -> f32 {
         if self.sampled { 1.0 / self.slabs.count as f32 } else { 1.0 }
     }
 }
 
-/// [`Field::Slopes`] is wanted of the slabs from this one on or, sampled, of every slab with that slab's signs.
+/// [`Field::Slopes`] has the target slopes of the slabs from this one on. In a sampled penalty, every slab's target is
+/// a mixture of them, with the same signs as its tangent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slopes {
     pub first_slab: usize,
 }
 
-/// KL(mean p ‖ wanted), through a running mean so that examples stay independent of each other.
+/// KL(mean p ‖ expected), through a running mean so that examples stay independent of each other.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClassBalance {
     pub weight: f32,
-    pub wanted: TensorId,
+    pub expected: TensorId,
     pub mean: TensorId,
     /// Receives mean − p, the running mean's gradient.
     pub drift: BufferId,

@@ -1,7 +1,7 @@
-//! The operations that every method is written over. Plain data: a back end gives each its meaning.
+//! The operations that every method is written over. They are plain data, which a back end runs.
 //!
-//! A *jet* is an example with its tangents. A buffer holds a block of jets as `[slab][example][feature]`,
-//! and slab 0 is the example itself. A dot marks a tangent, and δ an adjoint.
+//! A *jet* is an example with its tangents. A buffer holds a block of jets as `[slab][example][feature]`:
+//! slab 0 has the examples themselves, and each further slab has one tangent of each. A dot marks a tangent, and δ an adjoint.
 
 mod activation;
 mod examples;
@@ -121,11 +121,14 @@ pub(crate) struct ImageTangents {
     pub mix: Mix,
 }
 
-/// An activation, and the buffer in which the forward and backward passes leave each other notes.
+/// A layer's activation function, and the buffer in which one pass saves what the other will need.
 ///
-/// Slab 0 of `saved` belongs to the back end. A tangent slab holds ȧ after a forward pass. A *pulled* slab
-/// goes backward first, which leaves σ″ δż′; its forward pass then multiplies in ȧ. That *settles* the slab:
-/// the saved is its whole share of δa, and its δȧ needs no second product.
+/// Slab 0 of `saved` belongs to the back end, which keeps a or its derivatives there. A tangent's slab holds ȧ once it
+/// has gone forward.
+///
+/// A vector–Jacobian product goes backward first, and saves σ″ δż′. Its forward pass then multiplies that by ȧ, which
+/// gives the slab's whole term of δa. The term is *deferred*: the examples' own backward pass adds it later, and the
+/// slab needs no second backward product.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SavedActivation {
     pub function: Activation,
@@ -133,7 +136,7 @@ pub(crate) struct SavedActivation {
     pub backward_first: bool,
 }
 
-/// a = Wz + b and ȧ = Wż; then, through a activation, z′ = σ(a) and ż′ = σ′(a) ȧ.
+/// a = Wz + b and ȧ = Wż; then, if the layer is activated, z′ = σ(a) and ż′ = σ′(a) ȧ.
 #[derive(Clone, Debug)]
 pub(crate) struct Forward {
     pub layer: Layer,
@@ -142,16 +145,16 @@ pub(crate) struct Forward {
     pub activation: Option<SavedActivation>,
 }
 
-/// δz′ = Wᵀδ; then, through the activation below, δȧ = σ′ δż′ and δa = σ′ δz′ + σ″ Σ ȧ δż′.
+/// δz′ = Wᵀδ; then, if the layer below is activated, δȧ = σ′ δż′ and δa = σ′ δz′ + σ″ Σ ȧ δż′.
 ///
-/// Slabs that go without slab 0, and are not pulled, are settled by this pass.
+/// Tangents that go backward without slab 0 leave their terms of that sum in the saved buffer, to be added later.
 #[derive(Clone, Debug)]
 pub(crate) struct Backward {
     pub layer: Layer,
     pub from: BufferId,
     pub into: Span,
     pub activation: Option<SavedActivation>,
-    /// Slabs whose memos are added to δa.
+    /// The slabs whose saved terms are added to δa.
     pub deferred: Slabs,
 }
 
@@ -163,7 +166,7 @@ pub(crate) struct WeightGrad {
     pub adjoints: Span,
 }
 
-/// Writes the output vectors v that a backward pass turns into Jᵀv.
+/// Writes the cotangents v that a backward pass turns into Jᵀv.
 #[derive(Clone, Debug)]
 pub(crate) struct Cotangents {
     pub outputs: BufferId,
@@ -187,7 +190,7 @@ pub(crate) enum Cotangent {
     Ascent(Loss),
 }
 
-/// Turns each slab g = Jᵀv into the tangent λ Σ_l (g·τ_l − s_l) τ_l, and counts ½ Σ_l (g·τ_l − s_l)².
+/// Projects each slab g = Jᵀv onto some directions τ_l. It replaces g by the tangent λ Σ_l (g·τ_l − s_l) τ_l, and counts ½ Σ_l (g·τ_l − s_l)².
 #[derive(Clone, Debug)]
 pub(crate) struct Project {
     pub vjps: Span,
@@ -197,16 +200,16 @@ pub(crate) struct Project {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Onto {
-    /// The input axes, with wanted slopes of zero.
+    /// The input axes, with target slopes of zero.
     Axes,
-    /// The input axes, each times its entry in this tensor, with the wanted slopes in [`Field::Dydx`].
+    /// The input axes, each times its entry in this tensor, with the target slopes in [`Field::Dydx`].
     ScaledAxes(TensorId),
     /// Slabs of the same buffer. [`Field::Slopes`], if present, covers the leading ones.
     Slabs(Slabs),
 }
 
 impl Project {
-    /// The most slabs to aim along: their residuals share a workgroup's memory.
+    /// The most slabs to project onto: their residuals share a workgroup's memory.
     pub const MOST_SLABS: usize = 2048;
 
     /// The table that has the s_l, if the examples have it.

@@ -10,7 +10,7 @@ pub(crate) struct Buffer {
     pub width: usize,
 }
 
-/// A run of slabs.
+/// Consecutive slabs. A slab is the part of a buffer that has one row for each example.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Slabs {
     pub start: usize,

@@ -33,14 +33,14 @@ impl Blur {
         let Shape { height, width, channels } = self.shape;
         let mut halfway = vec![0.0; self.shape.inputs()];
         for image in images.chunks_exact_mut(halfway.len()) {
-            self.sweep(image, &mut halfway, [width, channels], transposed);
-            self.sweep(&halfway, image, [height, width * channels], transposed);
+            self.blur_axis(image, &mut halfway, [width, channels], transposed);
+            self.blur_axis(&halfway, image, [height, width * channels], transposed);
         }
     }
 
     /// Blurs along one axis, which has `len` positions of `size` consecutive numbers each.
     #[inline(always)]
-    fn sweep(&self, from: &[f32], into: &mut [f32], [len, size]: [usize; 2], transposed: bool) {
+    fn blur_axis(&self, from: &[f32], into: &mut [f32], [len, size]: [usize; 2], transposed: bool) {
         into.fill(0.0);
         let radius = self.taps.len() / 2;
         for (tap, &weight) in self.taps.iter().enumerate() {

@@ -4,11 +4,9 @@ mod blur;
 mod flat;
 mod scaling;
 mod slopes;
-mod sweep;
 
 pub(crate) use scaling::{Extremes, Scaling};
 pub(crate) use slopes::SlopeSizes;
-pub(crate) use sweep::Sweep;
 
 use crate::data::{Matrix, Scale, Targets, sample_rows};
 use crate::error::ensure;
@@ -20,7 +18,8 @@ use blur::Blur;
 use scaling::enclosing;
 use serde::{Deserialize, Serialize};
 
-const MOST_SMOOTHING: f64 = 100.0;
+/// The widths that the blur can have, in pixels.
+pub(crate) const SMOOTHINGS: std::ops::RangeInclusive<f64> = 0.0..=100.0;
 /// Threads take rows in runs of about this many numbers.
 const RUN: usize = 1 << 17;
 
@@ -40,11 +39,8 @@ pub(crate) struct Preprocessing {
 
 impl Preprocessing {
     pub fn fit(data: &Dataset, normalized: bool, smoothing: f64) -> Result<Self> {
-        ensure!(
-            (0.0..=MOST_SMOOTHING).contains(&smoothing),
-            Setting("smooth"),
-            "smoothing must be from 0 to {MOST_SMOOTHING} pixels"
-        );
+        let most = SMOOTHINGS.end();
+        ensure!(SMOOTHINGS.contains(&smoothing), Setting("smooth"), "smoothing must be from 0 to {most} pixels");
         ensure!(
             smoothing == 0.0 || data.shape.is_some(),
             Setting("shape"),
@@ -105,7 +101,7 @@ impl Preprocessing {
         self.inputs.suits(inputs)
             && self.targets.suits(outputs)
             && self.shape.is_none_or(|shape| shape.inputs() == inputs)
-            && (0.0..=MOST_SMOOTHING).contains(&self.smoothing)
+            && SMOOTHINGS.contains(&self.smoothing)
     }
 
     /// Where normalised inputs must stay.

@@ -1,16 +1,18 @@
 //! Checksums that tell one run's inputs from another's. Stored checkpoints hold them, so they must not change.
 
-use super::Trainer;
-use super::start::Start;
-use super::trainer::HeldOut;
 use crate::Dataset;
 use crate::data::{Matrix, Targets};
+use crate::network::Network;
 
 #[derive(Default)]
-struct Checksum(u64);
+pub(crate) struct Checksum(u64);
 
 impl Checksum {
-    fn add<T: bytemuck::Pod>(&mut self, values: &[T]) {
+    pub fn value(&self) -> u64 {
+        self.0
+    }
+
+    pub fn add<T: bytemuck::Pod>(&mut self, values: &[T]) {
         let mix = |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let (words, rest) = bytemuck::cast_slice::<T, u8>(values).as_chunks::<8>();
         let (runs, last_words) = words.as_chunks::<4>();
@@ -26,7 +28,7 @@ impl Checksum {
         self.add(&matrix.origin);
     }
 
-    fn add_data(&mut self, data: &Dataset) {
+    pub fn add_data(&mut self, data: &Dataset) {
         self.add_matrix(&data.inputs);
         self.add(
             &data.shape.map_or([0; 3], |shape| [shape.height, shape.width, shape.channels].map(|size| size as u64)),
@@ -42,30 +44,11 @@ impl Checksum {
             self.add(values.map_or(&[][..], Vec::as_slice));
         }
     }
-}
 
-impl Trainer<'_> {
-    /// Of the examples as they were given, and of any model and encoder to start from.
-    pub(super) fn fingerprints(&self, data: &Dataset) -> [u64; 2] {
-        let mut examples = Checksum::default();
-        [data].into_iter().chain(self.unlabelled.as_deref()).for_each(|data| examples.add_data(data));
-        match &self.held_out {
-            HeldOut::Nothing => {}
-            HeldOut::Fraction(fraction) => examples.add(&[*fraction]),
-            HeldOut::Data(data) => examples.add_data(data),
+    pub fn add_network(&mut self, network: &Network) {
+        for layer in &network.layers {
+            self.add(&layer.weights);
+            self.add(&layer.bias);
         }
-        let start = self.start.iter().map(|start| match start {
-            Start::Model(definition) => &definition.network,
-            Start::Weights(network) => network,
-        });
-        let mut weights = Checksum::default();
-        for layer in start
-            .chain(self.encoder.iter().map(|encoder| &encoder.definition.network))
-            .flat_map(|network| &network.layers)
-        {
-            weights.add(&layer.weights);
-            weights.add(&layer.bias);
-        }
-        [examples.0, weights.0]
     }
 }

@@ -1,26 +1,38 @@
-//! Training: the settings, the steps, and the loop over them.
+//! Training one network. Each stage reads the one before it and never changes it:
+//!
+//! ```text
+//! Settings, TrainingData, Start ──▶ Recipe ──▶ PreparedData ──▶ Plan ──▶ Stepper ──▶ Training
+//! ```
+//!
+//! The autoencoder shares the lower parts: `Descent` takes the optimiser's steps, `EpochLoop` orders them, and
+//! `checkpoint` saves both.
 
-mod assemble;
-mod checkpoint;
-mod custom;
-mod defaults;
-pub(crate) mod feed;
+pub(crate) mod checkpoint;
+mod data;
+mod descent;
+mod epochs;
 mod fingerprint;
-mod passing;
-mod recipe;
-mod setup;
-mod shares;
+mod jets;
+mod pass_cache;
+mod plan;
+mod prepared;
+mod record;
+mod sampler;
 mod start;
 mod stepper;
-mod trainer;
 mod training;
 mod validation;
 
-pub use custom::Jets;
-pub use feed::{Optimizer, Schedule};
-pub use recipe::Recipe;
-pub(crate) use recipe::{check_epochs, check_weight};
+pub(crate) use data::{Augmenter, HeldOut, TrainingData};
+pub(crate) use descent::Descent;
+pub use epochs::{Epoch, Validation};
+pub(crate) use epochs::{EpochLoop, Learner};
+pub(crate) use fingerprint::Checksum;
+pub use jets::Jets;
+pub(crate) use plan::{Plan, recipe_for};
+pub(crate) use prepared::PreparedData;
+pub(crate) use record::RunRecord;
+pub(crate) use sampler::BatchSampler;
+pub(crate) use start::Start;
 pub use stepper::{Batch, Stepper};
-pub use trainer::Trainer;
-pub use training::{Epoch, Training};
-pub use validation::Validation;
+pub use training::Training;

@@ -1,151 +1,167 @@
-//! The network, preprocessing and classes that a run starts with.
+//! What a run starts from: random weights, an earlier model, PyTorch's weights or an encoder.
 
-use super::{Recipe, Trainer};
+use super::Checksum;
 use crate::error::ensure;
 use crate::model::ModelDefinition;
 use crate::network::{Dense, Network};
 use crate::preprocess::Preprocessing;
 use crate::store::{Container, open};
-use crate::{Activation, Dataset, Encoder, Error, Result, Schema, Task};
+use crate::{Activation, Dataset, Encoder, Error, Model, Recipe, Result, Schema, Settings, Task};
 use std::fmt::Debug;
 use std::path::Path;
+use std::sync::Arc;
 
-#[derive(Clone)]
-pub(super) enum Start {
+/// Clones share the weights.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Start {
+    initial: Option<Arc<Initial>>,
+    encoder: Option<Arc<Encoder>>,
+}
+
+#[derive(Debug)]
+enum Initial {
     Model(Box<ModelDefinition>),
     /// From PyTorch, whose files do not say what the activation is.
     Weights(Network),
 }
 
 impl Start {
-    pub fn load(path: &Path) -> Result<Self> {
-        open(path, |bytes| match Container::new(bytes)? {
-            file if file.is_ours() => Ok(Self::Model(Box::new(ModelDefinition::unpack(&file, false)?))),
-            file => Network::from_state_dict(&file, Activation::default()).map(Self::Weights),
+    pub fn with_model(self, model: &Model) -> Self {
+        Self { initial: Some(Arc::new(Initial::Model(Box::new(model.definition.clone())))), ..self }
+    }
+
+    pub fn with_file(self, path: &Path) -> Result<Self> {
+        let initial = open(path, |bytes| match Container::new(bytes)? {
+            file if file.is_ours() => Ok(Initial::Model(Box::new(ModelDefinition::unpack(&file, false)?))),
+            file => Network::from_state_dict(&file, Activation::default()).map(Initial::Weights),
+        })?;
+        Ok(Self { initial: Some(Arc::new(initial)), ..self })
+    }
+
+    pub fn with_encoder(self, encoder: &Encoder) -> Self {
+        Self { encoder: Some(Arc::new(encoder.clone())), ..self }
+    }
+
+    pub fn encoder(&self) -> Option<&Encoder> {
+        self.encoder.as_deref()
+    }
+
+    /// A checksum of the weights.
+    pub fn fingerprint(&self) -> u64 {
+        let mut checksum = Checksum::default();
+        let encoder = self.encoder().map(|encoder| &encoder.definition.network);
+        self.initial_network().into_iter().chain(encoder).for_each(|network| checksum.add_network(network));
+        checksum.value()
+    }
+
+    fn initial_network(&self) -> Option<&Network> {
+        self.initial.as_deref().map(|initial| match initial {
+            Initial::Model(model) => &model.network,
+            Initial::Weights(network) => network,
         })
     }
-}
 
-/// Settles a choice that the starting point has already made.
-fn inherit<T: PartialEq + Debug>(choice: &mut Option<T>, value: T, what: &str) -> Result<()> {
-    if let Some(chosen) = choice.as_ref().filter(|&chosen| *chosen != value) {
-        return Err(Error::setting(
-            None,
-            format!("{what} is {value:?} in the model or encoder to start from, so it cannot be {chosen:?}"),
-        ));
-    }
-    *choice = Some(value);
-    Ok(())
-}
-
-impl Trainer<'_> {
-    /// The model or encoder whose preprocessing is kept.
+    /// The model or encoder whose preprocessing the new model keeps.
     fn predecessor(&self) -> Option<&ModelDefinition> {
-        match &self.start {
-            Some(Start::Model(definition)) => Some(definition),
-            _ => self.encoder.as_ref().map(|encoder| &encoder.definition),
+        match self.initial.as_deref() {
+            Some(Initial::Model(model)) => Some(model),
+            _ => self.encoder().map(|encoder| &encoder.definition),
         }
     }
 
-    /// The encoder, unless none of its tangents are wanted.
-    pub(super) fn tangent_encoder(&self) -> Option<&Encoder> {
-        self.encoder.as_ref().filter(|_| self.choices.encoder_tangents != Some(0))
+    /// The encoder's network, if the new network is to be that with an output layer on top.
+    pub(super) fn encoder_to_build_on(&self, settings: &Settings) -> Option<&Network> {
+        self.encoder().map(|encoder| &encoder.definition.network).filter(|network| {
+            self.initial.is_none()
+                && settings.hidden.as_ref().is_none_or(|hidden| *hidden == network.widths()[1..])
+                && settings.activation.is_none_or(|activation| activation == network.activation)
+        })
     }
 
-    /// Whether the network is the encoder with an output layer on top.
-    pub(super) fn builds_on_encoder(&self) -> bool {
-        let Some(ModelDefinition { network, .. }) = self.encoder.as_ref().map(|encoder| &encoder.definition) else {
-            return false;
-        };
-        self.start.is_none()
-            && self.choices.hidden.as_ref().is_none_or(|hidden| *hidden == network.widths()[1..])
-            && self.choices.activation.is_none_or(|activation| activation == network.activation)
-    }
-
-    /// Fills in the choices that the starting point fixes, and refuses any that contradict it.
-    pub(super) fn inherit_choices(&mut self, data: &mut Dataset) -> Result<()> {
-        let mut choices = self.choices.clone();
-        if let Some(definition) = self.predecessor() {
-            definition.schema.check_inputs(data, "the training set")?;
-            data.shape = data.shape.or(definition.schema.shape);
-            inherit(&mut choices.normalize, definition.preprocessing.normalized, "normalisation")?;
-            inherit(&mut choices.smooth, definition.preprocessing.smoothing, "smoothing")?;
+    /// The user's settings, with those added that the starting point fixes. A setting that contradicts it is refused.
+    pub(super) fn complete(&self, given: &Settings) -> Result<Settings> {
+        let mut settings = given.clone();
+        if let Some(ModelDefinition { preprocessing, .. }) = self.predecessor() {
+            inherit(&mut settings.normalize, preprocessing.normalized, "normalize")?;
+            inherit(&mut settings.smooth, preprocessing.smoothing, "smooth")?;
         }
-        let hidden = |network: &Network| network.widths()[1..network.layers.len()].to_vec();
-        match (&self.start, &self.encoder) {
-            (Some(Start::Model(definition)), encoder) => {
-                let scaled_alike =
-                    |other: &ModelDefinition| other.preprocessing.inputs == definition.preprocessing.inputs;
-                let suits = encoder.as_ref().is_none_or(|encoder| {
-                    scaled_alike(&encoder.definition) && encoder.schema().inputs == definition.schema.inputs
+        if let Some(network) = self.initial_network() {
+            inherit(&mut settings.hidden, network.widths()[1..network.layers.len()].to_vec(), "hidden")?;
+        }
+        match self.initial.as_deref() {
+            Some(Initial::Model(model)) => {
+                let suits = self.encoder().is_none_or(|Encoder { definition: encoder, .. }| {
+                    encoder.preprocessing.inputs == model.preprocessing.inputs
+                        && encoder.schema.inputs == model.schema.inputs
                 });
                 ensure!(
                     suits,
-                    Setting(None),
+                    Setting("encoder"),
                     "the encoder and the model to start from normalise their inputs differently"
                 );
-                inherit(&mut choices.activation, definition.network.activation, "the activation")?;
-                inherit(&mut choices.hidden, hidden(&definition.network), "the list of hidden widths")?;
+                inherit(&mut settings.activation, model.network.activation, "activation")?;
             }
-            (Some(Start::Weights(network)), _) => {
-                inherit(&mut choices.normalize, false, "normalisation")?;
-                inherit(&mut choices.smooth, 0.0, "smoothing")?;
-                inherit(&mut choices.hidden, hidden(network), "the list of hidden widths")?;
+            Some(Initial::Weights(_)) => {
+                inherit(&mut settings.normalize, false, "normalize")?;
+                inherit(&mut settings.smooth, 0.0, "smooth")?;
             }
-            (None, Some(encoder)) if self.builds_on_encoder() => {
-                choices.activation = Some(encoder.definition.network.activation);
-                choices.hidden = Some(encoder.definition.network.widths()[1..].to_vec());
-            }
-            (None, _) => {}
+            None => {}
         }
-        self.choices = choices;
-        Ok(())
+        if let Some(network) = self.encoder_to_build_on(given) {
+            (settings.activation, settings.hidden) = (Some(network.activation), Some(network.widths()[1..].to_vec()));
+        }
+        Ok(settings)
     }
 
-    /// The model before its first step. The data's classes are renumbered as its outputs.
-    pub(super) fn first_model(&self, recipe: &Recipe, data: &mut Dataset) -> Result<ModelDefinition> {
-        let schema = match &self.start {
-            Some(Start::Model(definition)) => Schema { shape: data.shape, ..definition.schema.clone() },
-            Some(Start::Weights(network)) => schema_for(network, data)?,
+    /// The columns, geometry and classes of the model that this data will train.
+    pub(super) fn schema_for(&self, data: &Dataset) -> Result<Schema> {
+        let earlier = self.predecessor().map(|predecessor| &predecessor.schema);
+        earlier.map_or(Ok(()), |schema| schema.check_inputs(data, "the training set"))?;
+        let schema = match self.initial.as_deref() {
+            Some(Initial::Model(model)) => model.schema.clone(),
+            Some(Initial::Weights(network)) => schema_for_weights(network, data)?,
             None => data.schema(),
         };
-        schema.check(data, "the training set")?;
-        schema.renumber(data, |class| Err(Error::Data(format!("the model to start from has no class `{class}`"))))?;
-        ensure!(
-            schema.classes.len() != 1,
-            Data,
-            "every example has the class `{}`; at least two are needed",
-            schema.classes[0]
-        );
+        Ok(Schema { shape: data.shape.or(earlier.and_then(|schema| schema.shape)), ..schema })
+    }
 
-        data.check_axes(recipe.invariant.iter().chain(&recipe.augment), recipe.normalize, recipe.smoothing)?;
-        let mut preprocessing = Preprocessing::fit(data, recipe.normalize, recipe.smoothing)?;
-        if let Some(kept) = self.predecessor().map(|definition| definition.preprocessing.clone()) {
-            let targets = if self.start.is_some() { kept.targets } else { preprocessing.targets };
-            preprocessing = Preprocessing { targets, shape: data.shape, ..kept };
+    /// The new model's preprocessing. An earlier model's is kept whole, and an encoder's is kept for the inputs.
+    pub(super) fn preprocessing(&self, data: &Dataset, recipe: &Recipe) -> Result<Preprocessing> {
+        let fit = || Preprocessing::fit(data, recipe.normalize, recipe.smoothing);
+        let Some(kept) = self.predecessor().map(|predecessor| predecessor.preprocessing.clone()) else { return fit() };
+        let targets = if self.initial.is_some() { kept.targets } else { fit()?.targets };
+        Ok(Preprocessing { targets, shape: data.shape, ..kept })
+    }
+
+    /// The network before its first step. Random weights are zero from the inputs that never vary.
+    pub(super) fn network(&self, recipe: &Recipe, schema: &Schema, constant_inputs: &[usize]) -> Result<Network> {
+        if let Some(network) = self.initial_network() {
+            return Ok(Network { activation: recipe.activation, ..network.try_clone()? });
         }
-
-        let network = match (&self.start, &self.encoder) {
-            (Some(Start::Model(definition)), _) => definition.network.clone(),
-            (Some(Start::Weights(network)), _) => Network { activation: recipe.activation, ..network.clone() },
-            (None, Some(encoder)) if recipe.on_encoder => {
-                let mut network = Network { activated_last: false, ..encoder.definition.network.clone() };
-                network.layers.push(Dense::zeroed(network.outputs(), schema.outputs));
-                network
-            }
-            (None, _) => {
-                let widths = [&[schema.inputs], &recipe.hidden[..], &[schema.outputs]].concat();
-                let mut network = Network::random(&widths, recipe.activation, recipe.seed)?;
-                network.layers[0].mute(&data.inputs.constant_columns());
-                network
-            }
-        };
-        Ok(ModelDefinition::new(network, preprocessing, schema))
+        if let Some(encoder) = self.encoder().filter(|_| recipe.on_encoder) {
+            let mut network = Network { activated_last: false, ..encoder.definition.network.try_clone()? };
+            network.layers.push(Dense::zeroed(network.outputs(), schema.outputs)?);
+            return Ok(network);
+        }
+        let widths = [&[schema.inputs], &recipe.hidden[..], &[schema.outputs]].concat();
+        let mut network = Network::random(&widths, recipe.activation, recipe.seed)?;
+        network.layers[0].mute(constant_inputs);
+        Ok(network)
     }
 }
 
+/// Gives a setting the value that the starting point has, unless the user gave it another.
+fn inherit<T: PartialEq + Debug>(setting: &mut Option<T>, value: T, name: &'static str) -> Result<()> {
+    if let Some(given) = setting.as_ref().filter(|&given| *given != value) {
+        let problem = format!("the model or encoder to start from has {name} = {value:?}, so it cannot be {given:?}");
+        return Err(Error::setting(name, problem));
+    }
+    *setting = Some(value);
+    Ok(())
+}
+
 /// The data's schema, for a network that comes with none.
-fn schema_for(network: &Network, data: &Dataset) -> Result<Schema> {
+fn schema_for_weights(network: &Network, data: &Dataset) -> Result<Schema> {
     let (mut schema, widths) = (data.schema(), network.widths());
     let is_output = |class: &String| class.parse().is_ok_and(|number: usize| number < network.outputs());
     if schema.task == Some(Task::Classify) && schema.classes.iter().all(is_output) {

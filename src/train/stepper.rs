@@ -1,19 +1,22 @@
-//! A network on a device with its objective and data, and single steps on it.
+//! A plan on its device, and single steps on it.
 
-use super::Recipe;
-use super::feed::Feed;
-use super::passing::{Likeness, Purpose};
-use super::trainer::Augmenter;
-use crate::backend::{self, Engine, PassId, Stage, Store};
-use crate::data::Matrix;
+use super::jets::JetBatch;
+use super::pass_cache::{PassCache, PassKind};
+use super::{BatchSampler, Descent, Jets, Learner, Plan, PreparedData, Validation, validation};
+use crate::backend::{Minibatch, PassId, Reuse, Stage, Store};
+use crate::data::Targets;
+use crate::device::Job;
 use crate::error::ensure;
 use crate::model::ModelDefinition;
 use crate::network::Network;
 use crate::objective::Objective;
 use crate::op::random::{Key, Stream};
-use crate::op::{Examples, Field};
-use crate::preprocess::SlopeSizes;
-use crate::{Dataset, Device, Error, Model, Result, Terms};
+use crate::op::{Examples, Field, Pass};
+use crate::runner::Runner;
+use crate::settings::{WEIGHTS, check_range};
+use crate::{Dataset, Device, Error, Model, Recipe, Result, Terms};
+use std::fmt;
+use std::sync::Arc;
 
 /// The examples of one step.
 #[derive(Clone, Copy, Debug)]
@@ -24,13 +27,7 @@ pub enum Batch<'a> {
     Data(&'a Dataset),
 }
 
-pub(super) struct UnlabelledSet {
-    pub examples: Examples,
-    pub feed: Feed,
-    pub pass: PassId,
-}
-
-/// The pieces of a training loop, from [`Trainer::stepper`](super::Trainer::stepper).
+/// The pieces of a training loop, from [`Trainer::stepper`](crate::Trainer::stepper).
 ///
 /// Parameters and gradients are flat: each layer's weights, outputs × inputs, and then its bias. They are those of the
 /// network itself, which sees normalised units.
@@ -48,27 +45,69 @@ pub(super) struct UnlabelledSet {
 /// # Ok::<(), tangentprop::Error>(())
 /// ```
 pub struct Stepper {
-    pub(crate) engine: Box<dyn Engine>,
-    pub(super) device: Device,
-    pub(super) recipe: Recipe,
-    pub(crate) definition: ModelDefinition,
-    pub(crate) objective: Objective,
-    pub(super) sizes: SlopeSizes,
-    pub(crate) examples: Examples,
-    /// The pass over `examples` as they are, if there is one.
-    pub(super) resident: Option<PassId>,
-    pub(super) passing: Vec<(Likeness, Option<PassId>)>,
-    /// With the inputs in the user's units.
-    pub(super) augmenter: Option<(Augmenter, Matrix)>,
-    pub(super) unlabelled: Option<UnlabelledSet>,
-    /// Whether the only tangents of `examples` are the input axes.
-    pub(super) along_axes: bool,
-    pub(super) steps: usize,
-    /// Terms that were taken from the engine to make way for a gradient's.
-    pub(super) held_terms: Terms,
+    descent: Descent,
+    recipe: Recipe,
+    data: Arc<PreparedData>,
+    objective: Objective,
+    /// The model with the parameters that were last kept. The current ones are on the device.
+    kept: ModelDefinition,
+    /// The pass over the labelled examples as they are stored. If a closure augments them, it has only the penalty
+    /// that belongs to the unchanged examples, and there may be none.
+    labelled: Option<PassId>,
+    unlabelled: Option<(PassId, BatchSampler)>,
+    validation: Option<PassId>,
+    other_passes: PassCache,
+    has_targets: bool,
 }
 
 impl Stepper {
+    pub(crate) fn new(plan: Plan, device: &Device) -> Result<Self> {
+        let Plan { recipe, data, model, objective, tensors, steps_per_epoch, .. } = plan;
+        let full_pass = objective.labelled(&data.labelled);
+        let unlabelled_pass = data.unlabelled.as_ref().and_then(|examples| objective.unlabelled(examples));
+        let steps = recipe.epochs.saturating_mul(steps_per_epoch);
+        let flops_per_step = full_pass.flops(&tensors) * recipe.batch as f64
+            + unlabelled_pass.as_ref().map_or(0.0, |pass| pass.flops(&tensors)) * recipe.unlabelled_batch as f64;
+        let numbers = data.labelled.numbers() + data.unlabelled.as_ref().map_or(0.0, Examples::numbers);
+        let job = Job { flops: flops_per_step * steps as f64, steps, numbers };
+
+        let labelled_pass = if data.augmenter.is_some() { objective.clean(&data.labelled) } else { Some(full_pass) };
+        let (runner, [labelled, unlabelled, validation]) = Runner::for_job(device, job, &tensors, |runner| {
+            let mut load = |pass: Option<Pass>, examples: Option<&Examples>, batch: usize| {
+                let load = |(pass, examples): (_, &Examples)| {
+                    runner.load(pass, examples, batch.min(examples.len()), Reuse::Often)
+                };
+                pass.zip(examples).map(load).transpose()
+            };
+            Ok([
+                load(labelled_pass.clone(), Some(&data.labelled), recipe.batch)?,
+                load(unlabelled_pass.clone(), data.unlabelled.as_ref(), recipe.unlabelled_batch)?,
+                load(Some(objective.network.prediction()), data.validation.as_ref(), usize::MAX)?,
+            ])
+        })?;
+        let unlabelled = unlabelled.zip(data.unlabelled.as_ref()).map(|(pass, examples)| {
+            let key = Key::new(recipe.seed, Stream::Shuffle).fork(1);
+            (pass, BatchSampler::new((0..examples.len() as u32).collect(), recipe.unlabelled_batch, key))
+        });
+        Ok(Self {
+            descent: Descent::new(runner, recipe.optimizer, recipe.weight_decay),
+            other_passes: PassCache::new(recipe.batch),
+            kept: model,
+            has_targets: true,
+            recipe,
+            data,
+            objective,
+            labelled,
+            unlabelled,
+            validation,
+        })
+    }
+
+    /// Marks the targets as placeholders, so that only a loss of the user's own can be used.
+    pub(crate) fn without_targets(self) -> Self {
+        Self { has_targets: false, ..self }
+    }
+
     /// The settings in use.
     pub fn recipe(&self) -> &Recipe {
         &self.recipe
@@ -76,143 +115,232 @@ impl Stepper {
 
     /// Where the steps run.
     pub fn device(&self) -> &Device {
-        &self.device
+        self.descent.device()
     }
 
     /// One step of the optimiser down the gradient of Ẽ. On a GPU it is queued, and does not wait.
     /// Unlabelled examples, if any, join it in their own random order.
     pub fn step(&mut self, batch: Batch, learning_rate: f64) -> Result<()> {
-        super::recipe::check_weight("the learning rate", learning_rate)?;
-        self.add_gradient(batch)?;
-        self.update(learning_rate)
+        check_range("learning_rate", learning_rate, WEIGHTS)?;
+        self.add_batch(batch)?;
+        self.descent.update(learning_rate)
     }
 
-    /// The terms of Ẽ and its gradient, with the random numbers that the next step will use. Nothing changes.
+    /// The terms of Ẽ, and the gradient that [`Stepper::step`] would follow for this batch, with the same random
+    /// numbers. Nothing changes.
+    ///
+    /// It is the exact gradient of `objective`, except that training holds some things constant: an attack's
+    /// perturbation, the curvature H in [`Penalize::Divergence`](crate::Penalize::Divergence), and the running mean of
+    /// the class shares. Weight decay is part of the update, and is in neither.
     pub fn gradient(&mut self, batch: Batch) -> Result<(Terms, Vec<f64>)> {
-        self.held_terms = self.take_terms()?;
-        self.add_gradient(batch)?;
-        Ok((self.engine.take_terms()?, self.take_gradient()?))
+        self.descent.peek_terms()?;
+        self.add_batch(batch)?;
+        Ok((self.descent.runner().take_terms()?, self.take_gradient()?))
+    }
+
+    /// y, and ẏ = Jτ along each tangent. Nothing is augmented or sampled, and new data needs no targets.
+    pub fn forward(&mut self, batch: Batch) -> Result<Jets> {
+        let (jets, ids) = self.jet_batch(batch)?;
+        let (examples, key, runner) = (jets.examples(), self.key(), self.descent.runner());
+        let pass = self.other_passes.get(PassKind::Jets { has_adjoints: false }, examples, &self.objective, runner)?;
+        let batch = Minibatch { examples, rows: &all_rows(ids.len()), ids: &ids, key };
+        Ok(jets.to_jets(&runner.collect(pass.expect("there is always this pass"), batch)?[0]))
+    }
+
+    /// The gradient of any loss on [`Stepper::forward`]'s results, given the loss's derivative by each of them.
+    pub fn gradient_from(&mut self, batch: Batch, adjoints: &Jets) -> Result<Vec<f64>> {
+        self.add_adjoints(batch, adjoints)?;
+        self.take_gradient()
+    }
+
+    /// One step of the optimiser down that gradient.
+    pub fn step_from(&mut self, batch: Batch, adjoints: &Jets, learning_rate: f64) -> Result<()> {
+        check_range("learning_rate", learning_rate, WEIGHTS)?;
+        self.add_adjoints(batch, adjoints)?;
+        self.descent.update(learning_rate)
     }
 
     /// Waits for the steps so far, and returns the sum of their terms since the last call.
     pub fn take_terms(&mut self) -> Result<Terms> {
-        Ok(self.engine.take_terms()?.plus(1.0, std::mem::take(&mut self.held_terms)))
+        self.descent.take_terms()
     }
 
     /// A copy of the parameters.
     pub fn parameters(&mut self) -> Result<Vec<f64>> {
-        let mut values = self.engine.read(Store::Values)?;
-        values.truncate(self.definition.network.parameter_count());
+        let mut values = self.descent.runner().read(Store::Values)?;
+        values.truncate(self.kept.network.parameter_count());
         Ok(values)
     }
 
     /// Replaces the parameters. The optimiser's moments stay.
     pub fn set_parameters(&mut self, parameters: &[f64]) -> Result<()> {
-        let count = self.definition.network.parameter_count();
+        let count = self.kept.network.parameter_count();
         ensure!(parameters.len() == count, Data, "the network has {count} parameters, not {}", parameters.len());
         ensure!(parameters.iter().all(|&value| (value as f32).is_finite()), Data, "every parameter must be finite");
-        let mut values = self.engine.read(Store::Values)?;
+        let mut values = self.descent.runner().read(Store::Values)?;
         values[..count].copy_from_slice(parameters);
-        self.engine.write(Store::Values, &values)
+        self.descent.runner().write(Store::Values, &values)
     }
 
     /// The model as it is now.
     pub fn model(&mut self) -> Result<Model> {
-        let mut definition = self.definition.clone();
-        copy_parameters(&mut *self.engine, &mut definition.network)?;
-        finished(definition, self.device.clone(), 1)
+        let mut definition = self.kept.try_clone()?;
+        self.descent.read_parameters(&mut definition.network)?;
+        finite_model(definition, self.device(), 1)
     }
 
     /// Takes a step on the first examples, and describes each of its stages for one block of them.
     pub fn profile(&mut self) -> Result<Vec<Stage>> {
-        let pass = self.resident.filter(|_| self.augmenter.is_none());
+        let pass = self.labelled.filter(|_| self.data.augmenter.is_none());
         let pass = pass.ok_or_else(|| Error::setting(None, "a step with a closure in it cannot be profiled"))?;
-        let rows: Vec<u32> = (0..self.recipe.batch as u32).collect();
-        let update = self.recipe.optimizer.update(self.steps, self.recipe.learning_rate, self.recipe.weight_decay);
-        let batch = backend::Minibatch::new(&self.examples, &rows, self.key());
-        self.steps += 1;
-        self.engine.profile(pass, batch, update)
+        let (rows, key) = (all_rows(self.recipe.batch), self.key());
+        self.descent.profile(pass, Minibatch::new(&self.data.labelled, &rows, key), self.recipe.learning_rate)
     }
 
-    /// Copies the parameters into `definition`, which has had room for them from the start.
-    pub(super) fn keep_parameters(&mut self) -> Result<()> {
-        copy_parameters(&mut *self.engine, &mut self.definition.network)
+    pub(crate) fn data(&self) -> &Arc<PreparedData> {
+        &self.data
     }
 
-    /// The model with the parameters that were last kept.
+    pub(crate) fn objective(&self) -> &Objective {
+        &self.objective
+    }
+
+    pub(super) fn steps(&self) -> usize {
+        self.descent.steps()
+    }
+
+    /// The optimiser, and the network that kept parameters are copied into. That has had its memory from the start.
+    pub(super) fn descent_and_kept(&mut self) -> (&mut Descent, &mut Network) {
+        (&mut self.descent, &mut self.kept.network)
+    }
+
+    /// The model with the parameters that were last kept. `epoch` is named in the error if they are not finite.
     pub(super) fn into_kept_model(self, epoch: usize) -> Result<Model> {
-        finished(self.definition, self.device, epoch)
+        finite_model(self.kept, self.descent.device(), epoch)
     }
 
-    pub(super) fn take_gradient(&mut self) -> Result<Vec<f64>> {
-        let mut gradient = self.engine.take_gradient()?;
-        gradient.truncate(self.definition.network.parameter_count());
+    /// The source of this step's random numbers.
+    fn key(&self) -> Key {
+        Key::new(self.recipe.seed, Stream::Steps).fork(self.steps())
+    }
+
+    fn take_gradient(&mut self) -> Result<Vec<f64>> {
+        let mut gradient = self.descent.runner().take_gradient()?;
+        gradient.truncate(self.kept.network.parameter_count());
         Ok(gradient)
     }
 
-    pub(super) fn key(&self) -> Key {
-        Key::new(self.recipe.seed, Stream::Steps).fork(self.steps)
-    }
-
-    pub(crate) fn update(&mut self, rate: f64) -> Result<()> {
-        self.engine.update(self.recipe.optimizer.update(self.steps, rate, self.recipe.weight_decay))?;
-        self.steps += 1;
-        Ok(())
-    }
-
-    pub(super) fn checked_rows(&self, rows: &[usize]) -> Result<Vec<u32>> {
-        let count = self.examples.len();
+    fn checked_rows(&self, rows: &[usize]) -> Result<Vec<u32>> {
+        let count = self.data.labelled.len();
         ensure!(!rows.is_empty(), Data, "a batch needs at least one example");
         ensure!(rows.iter().all(|&row| row < count), Data, "a batch names a row beyond the stepper's {count} examples");
         Ok(rows.iter().map(|&row| row as u32).collect())
     }
 
-    fn add_gradient(&mut self, batch: Batch) -> Result<()> {
-        let data = match batch {
-            Batch::Rows(rows) => return self.add_gradient_of(&self.checked_rows(rows)?),
-            Batch::Data(data) => data,
+    /// Adds the gradient of Ẽ on a batch.
+    fn add_batch(&mut self, batch: Batch) -> Result<()> {
+        ensure!(self.has_targets, Data, "the stepper has no targets, so it needs a loss of your own: use `step_from`");
+        let new = match batch {
+            Batch::Rows(rows) => return self.add_gradient(&self.checked_rows(rows)?),
+            Batch::Data(new) => new,
         };
-        let mut examples = self.prepare_new(data)?;
-        let ids: Vec<u32> = (0..data.len() as u32).collect();
-        if let Some((change, _)) = self.augmenter.clone() {
-            self.run_passing(Purpose::Clean, &examples, &ids)?;
-            examples[Field::Inputs] = self.augmented(&change, &data.inputs, &ids)?;
+        let (data, ids) = (Arc::clone(&self.data), all_rows(new.len()));
+        let mut examples = data.new_batch(new, self.device().threads())?;
+        if let Some((augment, _)) = &data.augmenter {
+            self.run_on_new(PassKind::Clean, &examples, &ids)?;
+            examples[Field::Inputs] = data.augmented(augment, &new.inputs, &ids, self.key())?;
         }
-        self.run_passing(Purpose::Labelled, &examples, &ids)?;
-        self.add_unlabelled()
-    }
-
-    pub(crate) fn add_gradient_of(&mut self, rows: &[u32]) -> Result<()> {
-        if let Some(pass) = self.resident {
-            self.engine.run(pass, backend::Minibatch::new(&self.examples, rows, self.key()))?;
-        }
-        if let Some((change, inputs)) = &self.augmenter {
-            let examples = self.examples.select(rows).with(Field::Inputs, self.augmented(change, inputs, rows)?);
-            self.run_passing(Purpose::Labelled, &examples, rows)?;
-        }
+        self.run_on_new(PassKind::Labelled, &examples, &ids)?;
         self.add_unlabelled()
     }
 
     fn add_unlabelled(&mut self) -> Result<()> {
-        let key = self.key().stream(Stream::Split);
-        let Some(set) = &mut self.unlabelled else { return Ok(()) };
-        self.engine.run(set.pass, backend::Minibatch::new(&set.examples, set.feed.rows(self.steps), key))
+        let (key, step) = (self.key().stream(Stream::Split), self.steps());
+        let Some(((pass, sampler), examples)) = self.unlabelled.as_mut().zip(self.data.unlabelled.as_ref()) else {
+            return Ok(());
+        };
+        self.descent.runner().run(*pass, Minibatch::new(examples, sampler.batch(step), key))
+    }
+
+    fn add_adjoints(&mut self, batch: Batch, adjoints: &Jets) -> Result<()> {
+        let (jets, ids) = self.jet_batch(batch)?;
+        self.run_on_new(PassKind::Jets { has_adjoints: true }, &jets.with_adjoints(adjoints)?, &ids)
+    }
+
+    /// A batch's inputs and tangents, and each example's number, which picks its random numbers.
+    fn jet_batch(&self, batch: Batch) -> Result<(JetBatch, Vec<u32>)> {
+        let data = &*self.data;
+        let (examples, ids, along_axes) = match batch {
+            Batch::Rows(rows) => {
+                let ids = self.checked_rows(rows)?;
+                (data.labelled.select(&ids)?, ids, data.has_only_dydx)
+            }
+            Batch::Data(new) => {
+                data.schema.check_inputs(new, "the batch")?;
+                let bare = Dataset { targets: Targets::None, slopes: None, dydx: None, ..new.try_clone()? };
+                let examples = data.preprocessing.examples(bare, &data.slope_sizes, self.device().threads());
+                // Without targets there can be no `dydx` to ask for the axes, so the stepper's own data decides.
+                let along_axes =
+                    new.tangents.is_none() && (new.dydx.is_some() || new.output_count() == 0 && data.has_only_dydx);
+                (examples, all_rows(new.len()), along_axes)
+            }
+        };
+        Ok((JetBatch::new(examples, along_axes, self.objective.tangents.built_in.list.len(), data)?, ids))
+    }
+
+    /// Runs a pass on examples that are not on the device.
+    fn run_on_new(&mut self, kind: PassKind, examples: &Examples, ids: &[u32]) -> Result<()> {
+        let (key, runner) = (self.key(), self.descent.runner());
+        let Some(pass) = self.other_passes.get(kind, examples, &self.objective, runner)? else { return Ok(()) };
+        runner.run(pass, Minibatch { examples, rows: &all_rows(ids.len()), ids, key })
     }
 }
 
-/// The network's parameters, in the order of an engine's store.
-pub(super) fn parameters_of(network: &mut Network) -> impl Iterator<Item = &mut f32> {
-    network.layers.iter_mut().flat_map(|layer| layer.weights.iter_mut().chain(&mut layer.bias))
+impl Learner for Stepper {
+    fn descent(&mut self) -> &mut Descent {
+        &mut self.descent
+    }
+
+    fn add_gradient(&mut self, rows: &[u32]) -> Result<()> {
+        let key = self.key();
+        if let Some(pass) = self.labelled {
+            self.descent.runner().run(pass, Minibatch::new(&self.data.labelled, rows, key))?;
+        }
+        if let Some((augment, inputs)) = &self.data.augmenter {
+            let augmented = self.data.augmented(augment, inputs, rows, key)?;
+            self.run_on_new(
+                PassKind::Labelled,
+                &self.data.labelled.select(rows)?.with(Field::Inputs, augmented),
+                rows,
+            )?;
+        }
+        self.add_unlabelled()
+    }
+
+    fn validate(&mut self) -> Result<Option<Validation>> {
+        let Some((pass, examples)) = self.validation.zip(self.data.validation.as_ref()) else { return Ok(None) };
+        let outputs =
+            self.descent.runner().collect(pass, Minibatch::new(examples, &all_rows(examples.len()), Key(0)))?;
+        Ok(Some(validation::score(&outputs[0], &examples[Field::Targets].values, &self.data)))
+    }
 }
 
-fn copy_parameters(engine: &mut dyn Engine, network: &mut Network) -> Result<()> {
-    let mut parameters = parameters_of(network);
-    engine.read_pieces(Store::Values, &mut |piece| {
-        piece.iter().zip(&mut parameters).for_each(|(&value, parameter)| *parameter = value as f32);
-        Ok(())
-    })
+impl fmt::Debug for Stepper {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Stepper");
+        fields.field("recipe", &self.recipe).field("device", self.device()).field("steps", &self.steps());
+        fields.finish_non_exhaustive()
+    }
 }
 
-fn finished(definition: ModelDefinition, device: Device, epoch: usize) -> Result<Model> {
-    if definition.network.is_finite() { Ok(Model::new(definition, device)) } else { Err(Error::Diverged { epoch }) }
+fn all_rows(count: usize) -> Vec<u32> {
+    (0..count as u32).collect()
+}
+
+fn finite_model(definition: ModelDefinition, device: &Device, epoch: usize) -> Result<Model> {
+    if definition.network.is_finite() {
+        Ok(Model::new(definition, device.clone()))
+    } else {
+        Err(Error::Diverged { epoch })
+    }
 }

@@ -1,58 +1,29 @@
-//! The loop over steps and epochs.
+//! A run in progress: a stepper in the loop, which keeps its best epoch and can be saved and resumed.
 
-use super::feed::Feed;
-use super::trainer::HeldOut;
-use super::validation::{Validator, split};
-use super::{Recipe, Stepper, Trainer, Validation};
+use super::checkpoint::{self, Checkpoint};
+use super::{BatchSampler, Epoch, EpochLoop, Plan, RunRecord, Start, Stepper};
+use crate::error::ensure;
 use crate::op::random::{Key, Stream};
-use crate::{Dataset, Device, Error, Model, Result, Terms};
-use std::time::{Duration, Instant};
+use crate::{Dataset, Device, Error, Model, Recipe, Result};
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
 
-/// [`Training::advance`] returns about this often.
-const SLICE: Duration = Duration::from_millis(50);
-
-/// What happened in one epoch.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Epoch {
-    /// Counted from 1.
-    pub number: usize,
-    /// The mean over its steps.
-    pub terms: Terms,
-    /// The score at its end, where there are held-out examples.
-    pub validation: Option<Validation>,
-}
-
-/// A run in progress, from [`Trainer::start`].
+/// A run in progress, from [`Trainer::start`](crate::Trainer::start).
 pub struct Training {
-    pub(super) stepper: Stepper,
-    feed: Feed,
-    pub(super) steps_per_epoch: usize,
-    pub(super) validator: Option<Validator>,
-    pub(super) history: Vec<Epoch>,
-    /// The best epoch's place in the history. Its parameters are those that the stepper has kept.
-    pub(super) best: Option<usize>,
-    pub(super) fingerprints: [u64; 2],
+    stepper: Stepper,
+    epochs: EpochLoop,
+    /// Its best epoch is the one whose parameters the stepper has kept.
+    record: RunRecord,
+    start: Start,
 }
 
 impl Training {
-    pub(super) fn new(mut trainer: Trainer, data: Dataset) -> Result<Self> {
-        let fingerprints = trainer.fingerprints(&data);
-        let held_out = std::mem::replace(&mut trainer.held_out, HeldOut::Nothing);
-        let [members, held] = match held_out {
-            HeldOut::Fraction(fraction) => split(&data, fraction, trainer.choices.seed.unwrap_or(0))?,
-            _ => [(0..data.len() as u32).collect(), Vec::new()],
-        };
-        let mut stepper = Stepper::new(trainer, data, members.len())?;
-        let validator = match held_out {
-            HeldOut::Nothing => None,
-            HeldOut::Fraction(_) => Some(Validator::on_rows(&mut stepper, &held)?),
-            HeldOut::Data(data) => Some(Validator::on_data(&mut stepper, data.into_owned())?),
-        };
-        let unlabelled = stepper.unlabelled.as_ref().map_or(0, |set| set.examples.len());
-        let steps_per_epoch = stepper.recipe.steps_per_epoch(members.len(), unlabelled);
-        let feed = Feed::new(members, stepper.recipe.batch, Key::new(stepper.recipe.seed, Stream::Shuffle));
-        Ok(Self { stepper, feed, steps_per_epoch, validator, history: Vec::new(), best: None, fingerprints })
+    pub(crate) fn new(mut plan: Plan, record: RunRecord, start: &Start, device: &Device) -> Result<Self> {
+        let Recipe { epochs, batch, learning_rate, schedule, seed, .. } = plan.recipe;
+        let sampler = BatchSampler::new(std::mem::take(&mut plan.rows), batch, Key::new(seed, Stream::Shuffle));
+        let epochs = EpochLoop::new(sampler, [epochs, plan.steps_per_epoch], learning_rate, schedule);
+        Ok(Self { stepper: Stepper::new(plan, device)?, epochs, record, start: start.clone() })
     }
 
     /// The settings in use.
@@ -67,64 +38,108 @@ impl Training {
 
     /// Refuses now the examples that [`Model::evaluate`] would refuse once the run is over.
     pub fn check_test_set(&self, data: &Dataset) -> Result<()> {
-        self.stepper.definition.schema.check(data, "the test set")
+        self.stepper.data().schema.check(data, "the test set")
     }
 
     /// The steps taken, and the steps in the whole run.
     pub fn progress(&self) -> (usize, usize) {
-        (self.stepper.steps, self.recipe().epochs * self.steps_per_epoch)
+        (self.stepper.steps(), self.epochs.total_steps())
     }
 
     /// Whether the last step has been taken.
     pub fn is_finished(&self) -> bool {
-        self.history.len() >= self.recipe().epochs
+        self.epochs.is_finished()
     }
 
     /// The epochs so far.
     pub fn history(&self) -> &[Epoch] {
-        &self.history
+        self.epochs.history()
     }
 
     /// The epoch whose weights [`Training::finish`] would give: the best by validation, or else the last.
     pub fn kept_epoch(&self) -> Option<Epoch> {
-        self.best.map(|at| &self.history[at]).or(self.history.last()).copied()
+        self.best_epoch().or(self.history().last()).copied()
+    }
+
+    fn best_epoch(&self) -> Option<&Epoch> {
+        self.history().get(self.record.best_epoch?.checked_sub(1)?)
     }
 
     /// Takes steps for about a twentieth of a second, or to the end of an epoch, which it then returns.
     pub fn advance(&mut self) -> Result<Option<Epoch>> {
-        let began = Instant::now();
-        while !self.is_finished() && began.elapsed() < SLICE {
-            let ((step, steps), recipe) = (self.progress(), self.recipe());
-            let rate = recipe.learning_rate * recipe.schedule.factor(step, steps);
-            self.stepper.add_gradient_of(self.feed.rows(step))?;
-            self.stepper.update(rate)?;
-            if self.stepper.steps.is_multiple_of(self.steps_per_epoch) {
-                return self.end_epoch().map(Some);
-            }
+        let Some(epoch) = self.epochs.advance(&mut self.stepper)? else { return Ok(None) };
+        if epoch.validation.is_some() && self.best_epoch().is_none_or(|best| epoch.validation < best.validation) {
+            self.keep_parameters()?;
+            self.record.best_epoch = Some(epoch.number);
         }
-        Ok(None)
+        Ok(Some(epoch))
     }
 
-    fn end_epoch(&mut self) -> Result<Epoch> {
-        let number = self.history.len() + 1;
-        let terms = Terms::default().plus((self.steps_per_epoch as f64).recip(), self.stepper.take_terms()?);
-        let validation = self.validator.as_ref().map(|validator| validator.score(&mut self.stepper)).transpose()?;
-        if !(terms.objective + terms.penalty + validation.map_or(0.0, |score| score.loss)).is_finite() {
-            return Err(Error::Diverged { epoch: number });
-        }
-        if validation.is_some() && self.best.is_none_or(|best| validation < self.history[best].validation) {
-            self.stepper.keep_parameters()?;
-            self.best = Some(self.history.len());
-        }
-        self.history.push(Epoch { number, terms, validation });
-        Ok(self.history[number - 1])
+    fn keep_parameters(&mut self) -> Result<()> {
+        let (descent, kept) = self.stepper.descent_and_kept();
+        descent.read_parameters(kept)
     }
 
     /// The model of the best epoch by validation, or else of the last step.
     pub fn finish(mut self) -> Result<Model> {
-        if self.best.is_none() {
-            self.stepper.keep_parameters()?;
+        if self.best_epoch().is_none() {
+            self.keep_parameters()?;
         }
-        self.stepper.into_kept_model(self.history.len().max(1))
+        self.stepper.into_kept_model(self.epochs.history().len().max(1))
+    }
+
+    /// Writes all that [`Training::resume`] needs, whole or not at all. After an [`Error::Io`] the run can go on.
+    pub fn save_checkpoint(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        let (descent, kept) = self.stepper.descent_and_kept();
+        let best = self.record.best_epoch.map(|_| &*kept);
+        checkpoint::save(path.as_ref(), self.record.clone(), descent, &self.epochs, best)
+    }
+
+    /// Goes on from a checkpoint, with the recipe that it recorded. One from a run on other data, or with other values
+    /// for the settings that were given, is refused. On the same device and thread count, the result has the same bits
+    /// as an unbroken run's.
+    ///
+    /// [`Selection::resume`](crate::Selection::resume) does the same without repeating the trial runs that came first.
+    pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        Checkpoint::open(path).and_then(|saved| self.restore(saved)).map_err(Error::in_file(path))
+    }
+
+    fn restore(&mut self, mut saved: Checkpoint<RunRecord>) -> Result<()> {
+        let record = saved.description().clone();
+        self.record.check_resumable(&record)?;
+        if record.recipe != *self.recipe() {
+            let mut replanned = self.with_recipe(record.recipe)?;
+            return replanned.restore(saved).map(|()| *self = replanned);
+        }
+        let (descent, kept) = self.stepper.descent_and_kept();
+        saved.check(descent, &self.epochs, record.best_epoch.map(|_| &*kept))?;
+        saved.restore(descent, &mut self.epochs)?;
+        record.best_epoch.map_or(Ok(()), |_| saved.read_kept(kept))?;
+        self.record.best_epoch = record.best_epoch;
+        Ok(())
+    }
+
+    /// A new run on the same examples.
+    fn with_recipe(&self, recipe: Recipe) -> Result<Self> {
+        let (data, now) = (self.stepper.data(), self.recipe());
+        ensure!(
+            (recipe.normalize, recipe.smoothing) == (now.normalize, now.smoothing),
+            Data,
+            "its examples were normalised or smoothed in another way; resume it through `Trainer::select`"
+        );
+        let mut record = self.record.clone();
+        record.recipe = recipe.clone();
+        let plan = Plan::new(recipe, Arc::clone(data), data.training_rows.clone(), &self.start, None)?;
+        Self::new(plan, record, &self.start, self.device())
+    }
+}
+
+impl fmt::Debug for Training {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Training")
+            .field("stepper", &self.stepper)
+            .field("kept_epoch", &self.kept_epoch())
+            .finish_non_exhaustive()
     }
 }

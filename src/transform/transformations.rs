@@ -5,7 +5,8 @@ use crate::error::ensure;
 use crate::memory::allocate;
 use crate::op::random::{Key, Stream};
 use crate::op::{Amounts, Examples, Field, Gather, ImageTangents, Mix, Slabs};
-use crate::preprocess::{Preprocessing, Sweep};
+use crate::preprocess::Preprocessing;
+use crate::runner::Inference;
 use crate::{Dataset, Device, Result, Transform};
 use ndarray::{Array2, Array3};
 
@@ -52,16 +53,16 @@ impl<'a> Transformations<'a> {
 
     /// Each example's tangents, N×L×D, in the order named.
     pub fn tangents(&self, transforms: &[Transform]) -> Result<Array3<f32>> {
-        let (preprocessing, mut sweep, inputs) =
-            (self.preprocessing(transforms)?, Sweep::new(), self.data.input_count());
-        let generators = InputSpace::new(&preprocessing, inputs, &mut sweep.tensors).tangents(transforms)?;
-        let (count, buffer) = (generators.list.len(), sweep.pass.buffer(inputs));
+        let (preprocessing, mut inference, inputs) =
+            (self.preprocessing(transforms)?, self.inference(), self.data.input_count());
+        let generators = InputSpace::new(&preprocessing, inputs, &mut inference.tensors).tangents(transforms)?;
+        let (count, buffer) = (generators.list.len(), inference.pass.buffer(inputs));
         ensure!(count > 0, Setting(None), "no transformation was named");
-        let into = sweep.pass.span(buffer, Slabs::PRIMAL.next(count));
-        sweep.pass.push(Gather { field: Field::Inputs, into: Slabs::PRIMAL.of(buffer), mix: Mix::Each });
-        sweep.pass.push(ImageTangents { into, generators, mix: Mix::Each });
-        sweep.pass.outputs.push(into);
-        let tangents = self.run(sweep, &preprocessing, |value, _, scale| (value * scale) as f32)?;
+        let into = inference.pass.span(buffer, Slabs::PRIMAL.next(count));
+        inference.pass.push(Gather { field: Field::Inputs, into: Slabs::PRIMAL.of(buffer), mix: Mix::Each });
+        inference.pass.push(ImageTangents { into, generators, mix: Mix::Each });
+        inference.pass.outputs.push(into);
+        let tangents = self.run(inference, &preprocessing, |value, _, scale| (value * scale) as f32)?;
         Ok(Array3::from_shape_vec((self.data.len(), count, inputs), tangents).expect("tangents for each example"))
     }
 
@@ -77,17 +78,21 @@ impl<'a> Transformations<'a> {
     }
 
     fn moved(&self, transforms: &[Transform], amounts: Amounts) -> Result<Array2<f64>> {
-        let (preprocessing, mut sweep, inputs) =
-            (self.preprocessing(transforms)?, Sweep::new(), self.data.input_count());
-        let buffer = sweep.pass.buffer(inputs);
-        FiniteTransforms::new(InputSpace::new(&preprocessing, inputs, &mut sweep.tensors), transforms)?.gather(
-            &mut sweep.pass,
+        let (preprocessing, mut inference, inputs) =
+            (self.preprocessing(transforms)?, self.inference(), self.data.input_count());
+        let buffer = inference.pass.buffer(inputs);
+        FiniteTransforms::new(InputSpace::new(&preprocessing, inputs, &mut inference.tensors), transforms)?.gather(
+            &mut inference.pass,
             buffer,
             amounts,
         );
-        sweep.pass.outputs.push(Slabs::PRIMAL.of(buffer));
-        let moved = self.run(sweep, &preprocessing, |value, offset, scale| value * scale + offset)?;
+        inference.pass.outputs.push(Slabs::PRIMAL.of(buffer));
+        let moved = self.run(inference, &preprocessing, |value, offset, scale| value * scale + offset)?;
         Ok(Array2::from_shape_vec((self.data.len(), inputs), moved).expect("a row for each example"))
+    }
+
+    fn inference(&self) -> Inference {
+        Inference::new(Key::new(self.seed, Stream::Steps))
     }
 
     fn preprocessing(&self, transforms: &[Transform]) -> Result<Preprocessing> {
@@ -98,29 +103,25 @@ impl<'a> Transformations<'a> {
     /// `restore` takes a normalised value, with its column's offset and scale.
     fn run<T>(
         &self,
-        sweep: Sweep,
+        mut inference: Inference,
         preprocessing: &Preprocessing,
         restore: impl Fn(f64, f64, f64) -> T,
     ) -> Result<Vec<T>> {
-        let mut values = allocate(self.data.len().saturating_mul(sweep.pass.output_width(sweep.pass.outputs[0])))?;
+        let mut values =
+            allocate(self.data.len().saturating_mul(inference.pass.output_width(inference.pass.outputs[0])))?;
         // A constant input has no spread to measure a change by, so it stays as it is.
         let columns = preprocessing.inputs.columns().zip(preprocessing.idle_inputs(self.data.input_count()));
         let columns: Vec<_> =
             columns.map(|((offset, scale), is_idle)| (offset, if is_idle { 0.0 } else { scale })).collect();
         let prepare = |part: Dataset| Examples::of(preprocessing.points(part.inputs, self.device.threads()));
-        Sweep { key: Key::new(self.seed, Stream::Steps), ..sweep }.run(
-            &self.device,
-            self.data,
-            prepare,
-            |_, outputs| {
-                for row in outputs[0].chunks_exact(columns.len()) {
-                    values.extend(
-                        row.iter().zip(&columns).map(|(&value, &(offset, scale))| restore(value.into(), offset, scale)),
-                    );
-                }
-                Ok(())
-            },
-        )?;
+        inference.run(&self.device, self.data, prepare, |_, outputs| {
+            for row in outputs[0].chunks_exact(columns.len()) {
+                values.extend(
+                    row.iter().zip(&columns).map(|(&value, &(offset, scale))| restore(value.into(), offset, scale)),
+                );
+            }
+            Ok(())
+        })?;
         Ok(values)
     }
 }

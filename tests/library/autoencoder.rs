@@ -2,6 +2,7 @@
 
 use crate::fixtures::*;
 use ndarray::{Array1, Array2, Array3, Axis, s};
+use std::ops::ControlFlow;
 use tangentprop::*;
 
 /// Points on a curved surface in 20 dimensions, and its two true tangents at each.
@@ -87,4 +88,39 @@ fn a_classifier_starts_from_its_encoder_and_is_flattened_along_its_tangents() {
     };
     let free = omega(0.0, None);
     assert!(omega(10.0, None) < 0.5 * free && omega(10.0, Some(2)) < 0.5 * free);
+}
+
+#[test]
+fn an_encoder_resumed_after_any_epoch_has_the_bits_of_an_unbroken_one() {
+    let (settings, data) = (Autoencoder::default().hidden([6, 4, 3]).epochs(2).batch(7), random((20, 5), 1));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let start = || settings.start(data.view(), &Device::cpu()).unwrap();
+    let codes = |mut training: EncoderTraining| {
+        while !training.is_finished() {
+            training.advance().unwrap();
+        }
+        (training.terms(), training.finish().unwrap().encode(data.view()).unwrap())
+    };
+    let mut first = start();
+    while !first.is_finished() {
+        first.advance().unwrap();
+        first.save_checkpoint(&file).unwrap();
+        let mut resumed = start();
+        resumed.resume(&file).unwrap();
+        assert_eq!(resumed.progress(), first.progress());
+        assert_eq!(codes(resumed), codes(start()));
+    }
+    let refusal = |settings: Autoencoder, seed| {
+        settings.start(random((20, 5), seed).view(), &Device::cpu()).unwrap().resume(&file).unwrap_err().to_string()
+    };
+    assert!(refusal(settings.clone(), 2).contains("other data"));
+    assert!(refusal(settings.clone().seed(1), 1).contains("other settings"));
+}
+
+#[test]
+fn breaking_keeps_the_layers_that_were_begun() {
+    let stop = |epoch: &LayerEpoch| if epoch.layer == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    let data = random((20, 5), 1);
+    let encoder = Autoencoder::default().hidden([6, 4, 3]).epochs(2).fit_with(data.view(), &Device::cpu(), stop);
+    assert_eq!(encoder.unwrap().encode(data.view()).unwrap().dim(), (20, 4));
 }

@@ -89,3 +89,19 @@ fn a_closure_changes_examples_in_the_users_units() {
     let wanted = trainer().stepper(&data).unwrap().gradient(Batch::Data(&moved)).unwrap().1;
     assert_close(&gradient(&mut augmented, 6).1, &wanted, 1e-6);
 }
+
+#[test]
+fn a_loss_of_ones_own_needs_no_targets() -> Result<()> {
+    // The loss ½(y′ − 3)² asks for a line of slope 3, and says nothing about the values.
+    let x = random((16, 1), 1);
+    let data = Dataset::unlabelled(x.view())?.with_tangents(ndarray::array![[[1.0]]].view())?;
+    let mut stepper = Trainer::new(&Device::cpu()).hidden([]).stepper_without_targets(&data, 1)?;
+    for _ in 0..400 {
+        let jets = stepper.forward(Batch::Data(&data))?;
+        let adjoints = Jets { values: 0.0 * jets.values, slopes: jets.slopes - 3.0 };
+        stepper.step_from(Batch::Data(&data), &adjoints, 0.05)?;
+    }
+    assert_close(&stepper.model()?.jacobian(x.view())?, &[3.0; 16], 1e-3);
+    assert!(stepper.step(Batch::Rows(&[0]), 0.1).unwrap_err().to_string().contains("no targets"));
+    Ok(())
+}

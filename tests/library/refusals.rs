@@ -17,7 +17,7 @@ fn assert_refused<T>(outcome: Result<T>, cause: &str) {
 #[test]
 fn settings_that_cannot_work_are_refused() {
     let (table, classes) = (values(6, 3, 1), classes(6, 3, 2));
-    assert_refused(trainer().batch(0).fit(&table), "at least one example");
+    assert_refused(trainer().batch(0).fit(&table), "batch must be at least 1");
     assert_refused(trainer().epochs(0).fit(&table), "epochs");
     assert_refused(trainer().hidden([0]).fit(&table), "widths");
     assert_refused(trainer().hidden([1 << 20, 1 << 20]).fit(&table), "parameters");
@@ -47,6 +47,12 @@ fn data_and_settings_must_fit_the_model() {
     assert_refused(trainer().start_from(&model).fit(classes(6, 3, 3)), "no class `2`");
     assert_refused(trainer().hidden([9]).start_from(&model).fit(classes(6, 3, 2)), "cannot be [9]");
     assert_refused(trainer().stepper(values(6, 3, 1)).unwrap().step(Batch::Rows(&[6]), 0.1), "beyond");
+
+    let regression = trainer().fit(values(6, 3, 2)).unwrap();
+    let predictions = regression.predict(values(2, 3, 2)).unwrap();
+    assert_refused(predictions.classes(), "regression");
+    assert_refused(predictions.probabilities(), "regression");
+    assert_refused(regression.classify(values(2, 3, 2)), "regression");
 }
 
 #[test]

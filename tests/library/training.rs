@@ -39,7 +39,9 @@ fn a_run_can_start_from_a_model_on_fewer_classes() {
     let first = small().epochs(2).fit(classes(12, 4, 3)).unwrap();
     let later = Dataset::classes((50.0 * random((4, 4), 5)).view(), [2, 2, 1, 1]).unwrap();
     let second = small().start_from(&first).learning_rate(0.0).epochs(1).fit(later).unwrap();
-    assert_eq!(second.to_bytes(), first.to_bytes());
+    assert!(second.layers().eq(first.layers()) && second.schema() == first.schema());
+    let predictions = |model: &Model| model.predict(random((3, 4), 6).view()).unwrap().values().to_owned();
+    assert_eq!(predictions(&second), predictions(&first));
 }
 
 #[test]

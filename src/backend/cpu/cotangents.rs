@@ -1,4 +1,4 @@
-//! The output vectors that are pulled back to the input.
+//! The cotangents v of the vector–Jacobian products Jᵀv.
 
 use super::context::{Block, pick};
 use super::storage::JetBuffer;

@@ -22,7 +22,7 @@ pub(super) fn multiply<T: Real>(
     Product { rows, depth, columns, left: from.as_left(slabs), right, result, add: false }.run_on(team);
 }
 
-/// The saved keeps σ′ in slab 0 and σ″ in its spare slab.
+/// The saved buffer keeps σ′ in slab 0, σ″ in its spare slab, and ȧ in the slab of each tangent.
 #[inline(always)]
 pub(super) fn forward<T: Real>(
     op: &Forward,

@@ -1,4 +1,4 @@
-//! The adjoints at the output.
+//! The gradient of the objective by the outputs: δy = ∂E/∂y and δẏ = λ(ẏ − s).
 
 use super::activation::logistic;
 use super::context::{Block, pick, scratch_runs};
@@ -11,7 +11,7 @@ use crate::op::{Field, Loss, LossGradient, Penalize, Penalty};
 
 /// sum += scale × Hv, with the softmax's H = diag(p) − ppᵀ.
 #[inline(always)]
-fn add_curved<T: Real>(sum: &mut [T], scale: T, p: &[T], v: &[T]) {
+fn add_hessian_product<T: Real>(sum: &mut [T], scale: T, p: &[T], v: &[T]) {
     let mean = dot(p, v);
     for ((sum, &p), &v) in sum.iter_mut().zip(p).zip(v) {
         *sum += scale * p * (v - mean);
@@ -45,12 +45,14 @@ pub(super) fn loss_gradient<T: Real>(
             adjoint.fill(T::zero());
         }
         match op.curvature {
-            Some(slab) if op.loss == Loss::Softmax => add_curved(adjoint, T::one(), p, outputs.row(slab, example)),
+            Some(slab) if op.loss == Loss::Softmax => {
+                add_hessian_product(adjoint, T::one(), p, outputs.row(slab, example))
+            }
             Some(slab) => add_scaled(adjoint, T::one(), outputs.row(slab, example)),
             None => {}
         }
         if op.entropy != 0.0 {
-            add_curved(adjoint, -T::of(op.entropy) * block.scale, p, y);
+            add_hessian_product(adjoint, -T::of(op.entropy) * block.scale, p, y);
             terms.objective += f64::from(op.entropy) * (log_total - dot(p, y)).into();
         }
         if let Some(penalty) = &op.penalty {
@@ -59,12 +61,12 @@ pub(super) fn loss_gradient<T: Real>(
         }
         if let Some(shares) = op.shares {
             let [adjoints, drift] = pick(buffers, [op.adjoints, shares.drift]);
-            let (mean, wanted) = (block.weights.tensor(shares.mean), block.weights.tensor(shares.wanted));
+            let (mean, expected) = (block.weights.tensor(shares.mean), block.weights.tensor(shares.expected));
             for (class, drift) in drift.row_mut(0, example).iter_mut().enumerate() {
-                work[class] = (mean[class] / wanted[class] + T::of(1e-6)).ln();
+                work[class] = (mean[class] / expected[class] + T::of(1e-6)).ln();
                 *drift = (mean[class] - p[class]) * block.scale;
             }
-            add_curved(adjoints.row_mut(0, example), T::of(shares.weight) * block.scale, p, work);
+            add_hessian_product(adjoints.row_mut(0, example), T::of(shares.weight) * block.scale, p, work);
             terms.objective += f64::from(shares.weight) * dot(p, work).into();
         }
     }
@@ -95,7 +97,7 @@ fn error<T: Real>(loss: Loss, y: &[T], targets: &[f32], (p, log_total): (&[T], T
     }
 }
 
-/// Writes each δẏ, adds to δy where the penalty depends on y, and returns Ω.
+/// Writes each δẏ, adds to δy where the penalty depends on y, and returns Ω. `r` is scratch memory.
 #[inline(always)]
 fn penalize<T: Real>(
     penalty: &Penalty,
@@ -104,39 +106,57 @@ fn penalize<T: Real>(
     outputs: &JetBuffer<T>,
     adjoints: &mut JetBuffer<T>,
     p: &[T],
-    miss: &mut [T],
+    r: &mut [T],
 ) -> T {
-    let weight = T::of(penalty.weight * penalty.share()) * block.scale;
+    let lambda = T::of(penalty.weight * penalty.share()) * block.scale;
     let mut squares = T::zero();
-    for (sample, slab) in penalty.slabs.range().enumerate() {
-        let tangent = outputs.row(slab, example);
-        let [primal_adjoint, adjoint] = adjoints.rows([0, slab], example);
-        adjoint.fill(T::zero());
-        if penalty.on == Penalize::Logits {
-            miss.copy_from_slice(tangent);
-        } else {
-            miss.fill(T::zero());
-            add_curved(miss, T::one(), p, tangent);
-        }
-        if let Some(slopes) = penalty.slopes {
-            let mut wanted = block.row(Field::Slopes, example).chunks_exact(miss.len());
-            if penalty.sampled {
-                let signs = block.key(Stream::Signs, example).fork(sample);
-                wanted.enumerate().for_each(|(at, wanted)| add_scaled(miss, -T::of(signs.sign(at)), wanted));
-            } else if let Some(wanted) = slab.checked_sub(slopes.first_slab).and_then(|at| wanted.nth(at)) {
-                miss.iter_mut().zip(wanted).for_each(|(miss, &wanted)| *miss = residual(*miss, wanted));
-            }
-        }
-        squares += dot(miss, if penalty.on == Penalize::Divergence { tangent } else { miss });
+    for slab in penalty.slabs.range() {
+        let y_dot = outputs.row(slab, example);
+        let [delta_y, delta_y_dot] = adjoints.rows([0, slab], example);
+        slope_residual(penalty, block, [example, slab], y_dot, p, r);
+        // δẏ = λ(ẏ − s)
+        delta_y_dot.iter_mut().zip(&*r).for_each(|(delta, &r)| *delta = lambda * r);
+        squares += dot(r, if penalty.on == Penalize::Divergence { y_dot } else { r });
         if penalty.on == Penalize::Probabilities {
-            add_curved(adjoint, weight, p, miss);
-            // ṗ = Hẏ also depends on y, through p.
-            let (mean_tangent, mean_miss) = (dot(p, tangent), dot(p, miss));
-            miss.iter_mut().zip(tangent).for_each(|(r, &t)| *r = *r * (t - mean_tangent) - mean_miss * t);
-            add_curved(primal_adjoint, weight, p, miss);
-        } else {
-            add_scaled(adjoint, weight, miss);
+            through_softmax(lambda, y_dot, p, r, [delta_y, delta_y_dot]);
         }
     }
     T::of(0.5 * penalty.share()) * squares
+}
+
+/// r = ẏ − s. On the probabilities or the divergence, Hẏ takes the place of ẏ.
+#[inline(always)]
+fn slope_residual<T: Real>(
+    penalty: &Penalty,
+    block: &Block<T>,
+    [example, slab]: [usize; 2],
+    y_dot: &[T],
+    p: &[T],
+    r: &mut [T],
+) {
+    if penalty.on == Penalize::Logits {
+        r.copy_from_slice(y_dot);
+    } else {
+        r.fill(T::zero());
+        add_hessian_product(r, T::one(), p, y_dot);
+    }
+    let Some(slopes) = penalty.slopes else { return };
+    let mut targets = block.row(Field::Slopes, example).chunks_exact(r.len());
+    if penalty.sampled {
+        let signs = block.key(Stream::Signs, example).fork(slab - penalty.slabs.start);
+        targets.enumerate().for_each(|(at, s)| add_scaled(r, -T::of(signs.sign(at)), s));
+    } else if let Some(s) = slab.checked_sub(slopes.first_slab).and_then(|at| targets.nth(at)) {
+        r.iter_mut().zip(s).for_each(|(r, &s)| *r = residual(*r, s));
+    }
+}
+
+/// The adjoints of ½λ‖r‖² where r = Hẏ − s: δẏ = λHr, and a term of δy, since H depends on y. It overwrites `r`.
+#[inline(always)]
+fn through_softmax<T: Real>(lambda: T, y_dot: &[T], p: &[T], r: &mut [T], [delta_y, delta_y_dot]: [&mut [T]; 2]) {
+    delta_y_dot.fill(T::zero());
+    add_hessian_product(delta_y_dot, lambda, p, r);
+    let (mean_y_dot, mean_r) = (dot(p, y_dot), dot(p, r));
+    let delta_p = r;
+    delta_p.iter_mut().zip(y_dot).for_each(|(entry, &y_dot)| *entry = *entry * (y_dot - mean_y_dot) - mean_r * y_dot);
+    add_hessian_product(delta_y, lambda, p, delta_p);
 }

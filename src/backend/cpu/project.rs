@@ -1,4 +1,4 @@
-//! From a pulled-back vector to the tangent that carries its penalty's gradient.
+//! Turns a vector–Jacobian product into the tangent that carries its penalty's gradient.
 
 use super::context::Block;
 use super::storage::JetBuffer;
@@ -6,10 +6,10 @@ use crate::backend::Terms;
 use crate::math::real::{Real, dot};
 use crate::op::{Field, Onto, Project, Slabs, UNKNOWN};
 
-/// slope − wanted, or zero where the wanted slope is unknown.
+/// slope − target, or zero where the target slope is unknown.
 #[inline(always)]
-pub(super) fn residual<T: Real>(slope: T, wanted: f32) -> T {
-    if wanted == UNKNOWN { T::zero() } else { slope - T::of(wanted) }
+pub(super) fn residual<T: Real>(slope: T, target: f32) -> T {
+    if target == UNKNOWN { T::zero() } else { slope - T::of(target) }
 }
 
 #[inline(always)]
@@ -19,9 +19,9 @@ pub(super) fn project<T: Real>(op: &Project, block: &Block<T>, buffers: &mut [Je
     for (output, slab) in op.vjps.slabs.range().enumerate() {
         let squares = match op.onto {
             Onto::Axes => {
-                let pulled = jets.slabs_mut(Slabs::one(slab));
-                let squares = dot(pulled, pulled);
-                pulled.iter_mut().for_each(|slope| *slope *= weight);
+                let vjp = jets.slabs_mut(Slabs::one(slab));
+                let squares = dot(vjp, vjp);
+                vjp.iter_mut().for_each(|slope| *slope *= weight);
                 squares
             }
             Onto::ScaledAxes(scales) => along_axes(block, jets, [slab, output], block.weights.tensor(scales), weight),
@@ -41,13 +41,13 @@ fn along_axes<T: Real>(
 ) -> T {
     let mut squares = T::zero();
     for example in 0..block.len() {
-        let pulled = jets.row_mut(slab, example);
-        let wanted = &block.row(Field::Dydx, example)[output * pulled.len()..];
-        for ((slope, &scale), &wanted) in pulled.iter_mut().zip(scales).zip(wanted) {
-            *slope = residual(*slope * scale, wanted);
+        let vjp = jets.row_mut(slab, example);
+        let target = &block.row(Field::Dydx, example)[output * vjp.len()..];
+        for ((slope, &scale), &target) in vjp.iter_mut().zip(scales).zip(target) {
+            *slope = residual(*slope * scale, target);
         }
-        squares += dot(pulled, pulled);
-        pulled.iter_mut().zip(scales).for_each(|(miss, &scale)| *miss *= weight * scale);
+        squares += dot(vjp, vjp);
+        vjp.iter_mut().zip(scales).for_each(|(r, &scale)| *r *= weight * scale);
     }
     squares
 }
@@ -80,16 +80,16 @@ impl<T: Real> pulp::WithSimd for AlongSlabs<'_, T> {
             let [tangents, copies, directions] =
                 jets.split([slab, jets.spare, direction]).map(bytemuck::cast_slice_mut::<T, T::Vector<S>>);
             let given = copies.chunks_exact(vectors).zip(directions.chunks_exact(vectors)).zip(block.batch.rows);
-            for (tangent, ((pulled, direction), &row)) in tangents.chunks_exact_mut(vectors).zip(given) {
+            for (tangent, ((vjp, direction), &row)) in tangents.chunks_exact_mut(vectors).zip(given) {
                 let mut products = T::splat(simd, T::zero());
-                for (&pulled, &direction) in pulled.iter().zip(direction) {
-                    products = T::fused(simd, pulled, direction, products);
+                for (&vjp, &direction) in vjp.iter().zip(direction) {
+                    products = T::fused(simd, vjp, direction, products);
                 }
-                let wanted = if at * outputs < slopes.width { slopes.row(row)[at * outputs + output] } else { 0.0 };
-                let miss = residual(T::sum_lanes(simd, products), wanted);
-                squares += miss * miss;
+                let target = if at * outputs < slopes.width { slopes.row(row)[at * outputs + output] } else { 0.0 };
+                let r = residual(T::sum_lanes(simd, products), target);
+                squares += r * r;
                 for (sum, &direction) in tangent.iter_mut().zip(direction) {
-                    *sum = T::fused(simd, T::splat(simd, weight * miss), direction, *sum);
+                    *sum = T::fused(simd, T::splat(simd, weight * r), direction, *sum);
                 }
             }
         }

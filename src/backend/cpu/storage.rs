@@ -6,7 +6,7 @@ use crate::math::real::{Real, lanes};
 use crate::math::{Aligned, CACHE_LINE};
 use crate::op::{Buffer, Slabs};
 
-/// A buffer's slabs, packed together for however many examples are live. One spare slab follows them.
+/// A buffer's slabs, packed together for however many examples the current block has. One spare slab follows them.
 pub(super) struct JetBuffer<T> {
     values: Aligned<T>,
     pub width: usize,

@@ -22,7 +22,7 @@ const MOST_SOFTWARE_ITERATIONS: usize = 60_000;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     /// A uniform buffer of this many bytes, with a dynamic offset that each dispatch supplies.
-    MovingUniform(u64),
+    DynamicUniform(u64),
     Uniform,
     Read,
     Write,
@@ -224,10 +224,10 @@ impl Gpu {
             visibility: wgpu::ShaderStages::COMPUTE,
             ty: wgpu::BindingType::Buffer {
                 ty: match kind {
-                    Kind::MovingUniform(_) | Kind::Uniform => wgpu::BufferBindingType::Uniform,
+                    Kind::DynamicUniform(_) | Kind::Uniform => wgpu::BufferBindingType::Uniform,
                     _ => wgpu::BufferBindingType::Storage { read_only: kind == Kind::Read },
                 },
-                has_dynamic_offset: matches!(kind, Kind::MovingUniform(_)),
+                has_dynamic_offset: matches!(kind, Kind::DynamicUniform(_)),
                 min_binding_size: None,
             },
             count: None,
@@ -241,7 +241,7 @@ impl Gpu {
         let layout = self.layout(buffers.iter().map(|&(_, kind)| kind));
         let entries: Vec<_> = (buffers.iter().zip(0..))
             .map(|(&(buffer, kind), binding)| {
-                let size = if let Kind::MovingUniform(bytes) = kind { wgpu::BufferSize::new(bytes) } else { None };
+                let size = if let Kind::DynamicUniform(bytes) = kind { wgpu::BufferSize::new(bytes) } else { None };
                 let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size });
                 wgpu::BindGroupEntry { binding, resource }
             })

@@ -7,7 +7,7 @@ use super::queue::{Dispatch, Queue, Uniforms};
 use super::tables::{TableLayout, Tables};
 use super::tensors::TensorLayout;
 use super::tile::{Tile, Tiles};
-use super::tuning::Patience;
+use super::tuning::TuningDelay;
 use crate::Result;
 use crate::backend::{Engine, Minibatch, PassId, Reuse, Stage, Store, Terms};
 use crate::error::ensure;
@@ -32,7 +32,7 @@ struct Loaded {
     terms: wgpu::Buffer,
     dispatches: Arc<[Dispatch]>,
     /// Decides when to tune the pass. It is `None` once every product's best tile is known.
-    patience: Option<Patience>,
+    patience: Option<TuningDelay>,
 }
 
 pub(crate) struct GpuEngine {
@@ -206,7 +206,7 @@ impl GpuEngine {
         self.compile(id)
     }
 
-    fn tune_where(&mut self, is_due: impl Fn(&Patience) -> bool) -> Result<()> {
+    fn tune_where(&mut self, is_due: impl Fn(&TuningDelay) -> bool) -> Result<()> {
         for id in 0..self.passes.len() {
             if self.passes[id].patience.as_ref().is_some_and(&is_due) && self.filled.iter().all(|&slots| slots == 0) {
                 self.guard(|engine, gpu| engine.tune_pass(gpu, id))?;
@@ -223,7 +223,7 @@ impl GpuEngine {
     }
 
     fn push_block(&mut self, id: PassId, block: Minibatch, batch: usize) -> Result<()> {
-        self.tune_where(Patience::is_over)?;
+        self.tune_where(TuningDelay::is_over)?;
         let count = block.rows.len();
         if !(self.queue.has_room(count + self.filled.len()) && self.passes[id].tables.has_room(count)) {
             self.flush()?;
@@ -232,7 +232,7 @@ impl GpuEngine {
         let uniforms = Uniforms { key: block.key.0, scale: 1.0 / batch as f32, ..Uniforms::default() };
         self.queue.push(&loaded.dispatches, uniforms, loaded.tables.place(block), &self.filled);
         self.filled.iter_mut().zip(&loaded.plan.filled).for_each(|(filled, &slots)| *filled = slots.max(*filled));
-        loaded.patience.iter_mut().for_each(Patience::count_run);
+        loaded.patience.iter_mut().for_each(TuningDelay::count_run);
         Ok(())
     }
 
@@ -285,7 +285,7 @@ impl Engine for GpuEngine {
                 patience: None,
             });
             engine.compile(id)?;
-            engine.passes[id].patience = (!is_tuned).then(|| Patience::new(began));
+            engine.passes[id].patience = (!is_tuned).then(|| TuningDelay::new(began));
             Ok(id)
         })
     }

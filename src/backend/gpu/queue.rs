@@ -71,7 +71,7 @@ impl Queue {
             gpu.buffer(MOST_ENTRIES * uniforms_stride, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
         let lists = gpu.storage(2 * most_listed)?;
         let (group, layout) = gpu.bind(&[
-            (&uniforms, Kind::MovingUniform(size_of::<Uniforms>() as u64)),
+            (&uniforms, Kind::DynamicUniform(size_of::<Uniforms>() as u64)),
             (&lists, Kind::Read),
             (gradient, Kind::Write),
         ]);

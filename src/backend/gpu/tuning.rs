@@ -1,4 +1,4 @@
-//! Finds the fastest tile for a product by timing them, and remembers it. A tile does not change a result's bits.
+//! Autotuning: times a product with each tile, and caches the fastest. The tile does not change a result's bits.
 
 use super::context::Gpu;
 use super::launch::{InFlight, Launch};
@@ -6,20 +6,20 @@ use super::tile::Tile;
 use crate::Result;
 use std::time::{Duration, Instant};
 
-/// A timing must last this long to drown the cost of a submission.
+/// A timing must last at least this long, so that the overhead of a submission is negligible.
 const LEAST_TIMING: Duration = Duration::from_millis(4);
 const MOST_REPEATS: usize = 256;
 
-/// Waits until some kernels have run for so long that tuning them adds little, whatever comes after.
-pub(crate) struct Patience {
-    /// About how long the kernels take to compile with every tile.
+/// Delays tuning until the kernels have run for so long that it adds little to the total, even if the job then ends.
+pub(crate) struct TuningDelay {
+    /// An estimate of the time to compile the kernels with every tile.
     compiling: Duration,
     since: Instant,
     runs: usize,
 }
 
-impl Patience {
-    /// For kernels that were compiled from `began` until now.
+impl TuningDelay {
+    /// Starts the delay for kernels whose compilation started at `began` and has just finished.
     pub fn new(began: Instant) -> Self {
         Self { compiling: began.elapsed() * Tile::CHOICES.len() as u32, since: Instant::now(), runs: 0 }
     }
@@ -29,7 +29,7 @@ impl Patience {
     }
 
     pub fn is_over(&self) -> bool {
-        // Each tile is run at least four times.
+        // Tuning runs each tile at least four times, so wait until the job has made four times that many runs.
         self.runs > 4 * 4 * Tile::CHOICES.len() && self.since.elapsed() > Duration::from_secs(2) + 4 * self.compiling
     }
 }
@@ -40,7 +40,7 @@ impl Gpu {
         self.cache.recall::<String>(&self.tile_key(shape))?.parse().ok()
     }
 
-    /// Times a product with each tile, remembers the fastest, and says which that is.
+    /// Times a product with each candidate tile, caches the fastest, and returns its index.
     pub fn find_best_tile(&self, shape: &str, candidates: &[(Tile, Launch)]) -> Result<usize> {
         let seconds = |launch: Launch| {
             seconds_each(|times| {
@@ -63,9 +63,10 @@ fn fastest(seconds: Vec<f64>) -> usize {
     (0..seconds.len()).min_by(|&one, &other| seconds[one].total_cmp(&seconds[other])).unwrap_or(0)
 }
 
-/// The least of a few timings of some work. `time` does it so many times, and says how long that took.
+/// The seconds that one run of some work takes, as the best of a few timings. `time(n)` must do the work n times, and
+/// return the elapsed time.
 pub(crate) fn seconds_each(mut time: impl FnMut(usize) -> Result<Duration>) -> Result<f64> {
-    // The first run may still be compiling.
+    // Discard the first run, in which the driver may still be compiling.
     time(1)?;
     let mut times = 1;
     let mut least = time(times)?;
@@ -99,7 +100,7 @@ mod tests {
             let mut stepper = Trainer::new(&device).hidden([]).batch(70).stepper(&data).unwrap();
             stepper.step(Batch::Rows(&rows), 0.01).unwrap();
             if tunes {
-                stepper.engine.tune().unwrap();
+                crate::train::Learner::descent(&mut stepper).runner().tune().unwrap();
             }
             stepper.step(Batch::Rows(&rows), 0.01).unwrap();
             (stepper.parameters().unwrap(), stepper.take_terms().unwrap())
@@ -133,7 +134,7 @@ mod tests {
     fn a_short_job_is_not_tuned_and_a_long_one_is() {
         let after = |runs, seconds, compiling| {
             let since = Instant::now() - Duration::from_secs(seconds);
-            Patience { compiling: Duration::from_secs(compiling), since, runs }.is_over()
+            TuningDelay { compiling: Duration::from_secs(compiling), since, runs }.is_over()
         };
         assert!(after(1000, 7, 1));
         assert!(!after(1000, 1, 0) && !after(10, 7, 1) && !after(1000, 7, 3));

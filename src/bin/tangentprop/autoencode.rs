@@ -1,5 +1,6 @@
 //! `autoencode`: trains an encoder on unlabelled examples.
 
+use crate::checkpoints::{Checkpoints, Saving};
 use crate::console::{Console, Report, terms_text};
 use crate::kind::Kind;
 use crate::options::{Common, Layout, Normalize, read, refuse_unused};
@@ -7,9 +8,8 @@ use crate::outputs::Outputs;
 use crate::train_options::widths;
 use anyhow::{Result, ensure};
 use clap::Args;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use tangentprop::{Autoencoder, Dataset, Device, Encoder, Labels, Terms};
+use tangentprop::{Autoencoder, EncoderTraining, Labels, LayerEpoch};
 
 /// How many layers an encoder has without `--hidden`.
 const USUAL_LAYERS: usize = 2;
@@ -45,11 +45,16 @@ pub struct Autoencode {
     normalize: Normalize,
     #[command(flatten)]
     layout: Layout,
+    #[command(flatten)]
+    saving: Saving,
 }
 
 impl Autoencode {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
-        let outputs = Outputs::default().and(&self.output, Some(Kind::Encoder))?;
+        let outputs = Outputs::default()
+            .and(&self.output, Some(Kind::Encoder))?
+            .and(&self.saving.path_for(&self.output), None)?;
+        let mut checkpoints = Checkpoints::new(&self.saving, &self.output)?;
         let (device, usual) = (common.device()?, Autoencoder::default());
         let settings = Autoencoder {
             hidden: self.hidden.as_deref().map_or(Ok(usual.hidden), widths)?,
@@ -65,10 +70,16 @@ impl Autoencode {
         ensure!(weights <= layers, "--contraction has {weights} weights, but the encoder's layers number {layers}");
         let loaded = read(&self.data, &self.layout.options(Labels::Ignored), console)?;
         refuse_unused([&loaded.unused_options])?;
-        outputs.spare(&loaded.files)?;
+        outputs.refuse_to_overwrite(&loaded.files)?;
 
-        let (encoder, terms) = fit_showing_progress(&settings, loaded.data, &device, console)?;
-        encoder.save(&self.output)?;
+        let mut training = settings.start(loaded.data, &device)?;
+        checkpoints.begin(|path| training.resume(path))?;
+        checkpoints.announce(training.progress(), console);
+        advance_to_end(&mut training, console, |training| checkpoints.save_if_due(training))?;
+        checkpoints.end(&mut training, false)?;
+        let terms = training.terms();
+        training.finish()?.save(&self.output)?;
+        checkpoints.remove();
         console.note(format!("ran on {device}\nsaved {}", self.output.display()));
         let mut report = Report::on(&device);
         (1..).zip(&terms).for_each(|(layer, &terms)| report.line(format!("layer {layer}: {}", terms_text(terms))));
@@ -77,22 +88,21 @@ impl Autoencode {
     }
 }
 
-/// Gives the encoder, and each layer's last terms.
-pub fn fit_showing_progress(
-    settings: &Autoencoder,
-    data: Dataset,
-    device: &Device,
+/// Runs to the end with a progress bar, and calls `between_steps` several times a second.
+pub fn advance_to_end(
+    training: &mut EncoderTraining,
     console: &Console,
-) -> Result<(Encoder, Vec<Terms>)> {
-    let (mut progress, mut terms) = (None, Vec::new());
-    let encoder = settings.fit_with(data, device, |epoch| {
-        let bar = progress.get_or_insert_with(|| console.progress((0, epoch.layers * epoch.epochs)));
-        let (layer, layers, number, epochs) = (epoch.layer, epoch.layers, epoch.number, epoch.epochs);
-        bar.show((layer - 1) * epochs + number, || {
-            format!("layer {layer}/{layers}  epoch {number}/{epochs}  {}", terms_text(epoch.terms))
+    mut between_steps: impl FnMut(&mut EncoderTraining) -> Result<()>,
+) -> Result<()> {
+    let (mut progress, mut last) = (console.progress(training.progress()), None);
+    while !training.is_finished() {
+        last = training.advance()?.or(last);
+        progress.show(training.progress().0, || {
+            last.map_or_else(String::new, |LayerEpoch { layer, layers, number, epochs, terms, .. }| {
+                format!("layer {layer}/{layers}  epoch {number}/{epochs}  {}", terms_text(terms))
+            })
         });
-        terms.extend((number == epochs).then_some(epoch.terms));
-        ControlFlow::Continue(())
-    })?;
-    Ok((encoder, terms))
+        between_steps(training)?;
+    }
+    Ok(())
 }

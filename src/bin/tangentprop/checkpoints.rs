@@ -9,12 +9,12 @@ use clap::Args;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use tangentprop::{Error, Training};
+use tangentprop::{EncoderTraining, Error, Training};
 
 #[derive(Args)]
 #[command(next_help_heading = "Long runs")]
 pub struct Saving {
-    /// Where to keep the run's state until it ends [default: MODEL.checkpoint]
+    /// Where to keep the run's state until it ends [default: the output's name, with .checkpoint added]
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// How often to save it. Ctrl-C saves it too
@@ -42,6 +42,23 @@ impl Saving {
         let is_unfinished = |name: &PathBuf| suffixed(name, ".checkpoint").exists();
         let resumed = unused.clone().take_while(is_unfinished).last().filter(|_| self.resume.is_some());
         resumed.into_iter().chain(unused.filter(move |name| !is_unfinished(name)))
+    }
+}
+
+/// A run that can write a checkpoint.
+pub trait Savable {
+    fn save_to(&mut self, path: &Path) -> tangentprop::Result<()>;
+}
+
+impl Savable for Training {
+    fn save_to(&mut self, path: &Path) -> tangentprop::Result<()> {
+        self.save_checkpoint(path)
+    }
+}
+
+impl Savable for EncoderTraining {
+    fn save_to(&mut self, path: &Path) -> tangentprop::Result<()> {
+        self.save_checkpoint(path)
     }
 }
 
@@ -113,8 +130,9 @@ impl Checkpoints {
         found.into_iter().map(|entry| self.base.with_file_name(entry.file_name())).collect()
     }
 
-    /// Takes charge of a run. Of several runs in turn, only the first must have a checkpoint to resume from.
-    pub fn begin(&mut self, training: &mut Training, console: &Console) -> Result<()> {
+    /// Takes charge of a run, and with `--resume` offers it each checkpoint until `resume` accepts one. Of several runs
+    /// in turn, only the first must have a checkpoint to resume from.
+    pub fn begin(&mut self, mut resume: impl FnMut(&Path) -> tangentprop::Result<()>) -> Result<()> {
         signals::catch();
         self.last_saved = Instant::now();
         if !self.resumes {
@@ -122,10 +140,8 @@ impl Checkpoints {
         }
         let mut refusal = None;
         for path in self.existing() {
-            match training.resume(&path) {
+            match resume(&path) {
                 Ok(()) => {
-                    let (done, total) = training.progress();
-                    console.note(format!("resuming from {} at step {done} of {total}", path.display()));
                     self.current = Some(path);
                     return Ok(());
                 }
@@ -137,11 +153,18 @@ impl Checkpoints {
         refusal.filter(|_| self.finished.is_empty()).map_or(Ok(()), |error| Err(error).context("cannot resume"))
     }
 
+    /// Says where a run that was resumed goes on from.
+    pub fn announce(&self, (done, total): (usize, usize), console: &Console) {
+        if let Some(path) = self.current.as_ref().filter(|_| self.resumes) {
+            console.note(format!("resuming from {} at step {done} of {total}", path.display()));
+        }
+    }
+
     /// Saves the run if that is due, and ends it if it has been interrupted.
-    pub fn tend(&mut self, training: &mut Training) -> Result<()> {
+    pub fn save_if_due(&mut self, run: &mut impl Savable) -> Result<()> {
         if signals::asked_to_stop() {
             self.failing = false;
-            self.save(training)?;
+            self.save(run)?;
             if let Some(path) = self.current.as_deref().map(Path::display) {
                 let state = if self.failing { "an earlier state is in" } else { "saved" };
                 tell(format!("{state} {path}; to go on, run the same command with --resume {path}"));
@@ -149,18 +172,18 @@ impl Checkpoints {
             return Err(Error::Interrupted.into());
         }
         if self.last_saved.elapsed() >= self.interval {
-            self.save(training)?;
+            self.save(run)?;
         }
         Ok(())
     }
 
     /// A checkpoint only guards the run, so one that cannot be written is no reason to end it.
-    fn save(&mut self, training: &mut Training) -> Result<()> {
+    fn save(&mut self, run: &mut impl Savable) -> Result<()> {
         let name = |number| suffixed(&self.base, &if number == 1 { String::new() } else { format!("-{number}") });
         let names = (1..).map(name).filter(|name| resolved(name) != self.model);
         let saved = match &self.current {
-            Some(path) => training.save_checkpoint(path),
-            None => save_as_new(names, |path| training.save_checkpoint(path)).map(|path| self.current = Some(path)),
+            Some(path) => run.save_to(path),
+            None => save_as_new(names, |path| run.save_to(path)).map(|path| self.current = Some(path)),
         };
         self.last_saved = Instant::now();
         let was_failing = std::mem::replace(&mut self.failing, saved.is_err());
@@ -173,14 +196,14 @@ impl Checkpoints {
     }
 
     /// Saves a run that others follow before its first step, so that they can be resumed even if it fails.
-    pub fn reserve(&mut self, training: &mut Training) -> Result<()> {
-        self.save(training)
+    pub fn reserve(&mut self, run: &mut impl Savable) -> Result<()> {
+        self.save(run)
     }
 
     /// Ends a run. Where others follow, its result is kept in case they are interrupted.
-    pub fn end(&mut self, training: &mut Training, others_follow: bool) -> Result<()> {
+    pub fn end(&mut self, run: &mut impl Savable, others_follow: bool) -> Result<()> {
         if others_follow {
-            self.save(training)?;
+            self.save(run)?;
         }
         self.finished.extend(self.current.take());
         Ok(())

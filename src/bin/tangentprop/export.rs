@@ -24,7 +24,7 @@ pub struct Export {
 impl Export {
     pub fn run(&self, console: &Console) -> Result<Report> {
         format_of(&self.output, &["onnx"])?;
-        Outputs::new([&self.output])?.spare([&self.model])?;
+        Outputs::new([&self.output])?.refuse_to_overwrite([&self.model])?;
         let model = Model::load(&self.model)?;
         let bytes = model.to_onnx(self.jacobian)?;
         write_whole(&self.output, |file| file.write_all(&bytes))?;

@@ -21,7 +21,7 @@ mod tangents;
 mod train;
 mod train_options;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use console::{Console, Report};
 use options::Common;
 use std::process::ExitCode;
@@ -77,6 +77,17 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
     console.print(report)
 }
 
+/// An error's message, with any setting that it names spelled as an option.
+fn in_options(error: &(dyn std::error::Error + 'static)) -> String {
+    let Some(tangentprop::Error::Setting(setting)) = error.downcast_ref() else { return error.to_string() };
+    let command = Arguments::command();
+    let mut options = command.get_subcommands().flat_map(|command| command.get_arguments());
+    match options.find(|option| Some(option.get_id().as_str()) == setting.name).and_then(|option| option.get_long()) {
+        Some(long) => format!("{} (--{long})", setting.problem),
+        None => setting.problem.clone(),
+    }
+}
+
 fn main() -> ExitCode {
     // Mesa's layer for picking a GPU asks the desktop, and prints errors where there is none. We pick for ourselves.
     if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
@@ -87,7 +98,8 @@ fn main() -> ExitCode {
     if console::is_closed_pipe(&error) {
         return ExitCode::SUCCESS;
     }
-    console::tell(format!("error: {error:#}"));
+    let causes: Vec<String> = error.chain().map(in_options).collect();
+    console::tell(format!("error: {}", causes.join(": ")));
     let interrupted = matches!(error.downcast_ref(), Some(tangentprop::Error::Interrupted));
     ExitCode::from(if interrupted { signals::STATUS } else { 1 })
 }

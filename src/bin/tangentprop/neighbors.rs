@@ -205,7 +205,7 @@ impl Neighbors {
         };
         let queries = read(&self.queries, &options, console)?;
         refuse_unused([&examples.unused_options, &queries.unused_options])?;
-        outputs.spare(examples.files.iter().chain(&queries.files).chain(&self.encoder))?;
+        outputs.refuse_to_overwrite(examples.files.iter().chain(&queries.files).chain(&self.encoder))?;
         Ok([examples.data, queries.data])
     }
 }

@@ -40,7 +40,7 @@ impl Outputs {
     }
 
     /// Fails if any output would overwrite one of these inputs.
-    pub fn spare<P: AsRef<Path>>(&self, inputs: impl IntoIterator<Item = P>) -> Result<()> {
+    pub fn refuse_to_overwrite<P: AsRef<Path>>(&self, inputs: impl IntoIterator<Item = P>) -> Result<()> {
         match inputs.into_iter().find(|input| self.0.contains(&resolved(input.as_ref()))) {
             Some(input) => {
                 bail!("{} is an input, so it cannot be an output too; choose another name", input.as_ref().display())

@@ -79,7 +79,7 @@ impl Predict {
         let mut loaded = read(&self.data, &self.layout.like(schema, Labels::Ignored, Part::Test), console)?;
         loaded.unused_options.retain(|&option| option != "--dydx-columns");
         refuse_unused([&loaded.unused_options])?;
-        outputs.spare(loaded.files.iter().chain([&self.model]))?;
+        outputs.refuse_to_overwrite(loaded.files.iter().chain([&self.model]))?;
 
         let data = &loaded.data;
         let write = |out: &mut dyn Write| match format {
@@ -170,15 +170,15 @@ impl Predict {
             // Write the header only with the first row, so that nothing is printed if the model refuses the data.
             if row == 0 {
                 table
-                    .write_record(self.header(schema, loaded).iter().chain(derivative_names).map(inert))
+                    .write_record(self.header(schema, loaded).iter().chain(derivative_names).map(escape_formula))
                     .map_err(plain)?;
             }
             let cells: Vec<Vec<u8>> = match answers {
-                Answers::Classes(classes) => vec![inert(&schema.classes[classes[at]])],
+                Answers::Classes(classes) => vec![escape_formula(&schema.classes[classes[at]])],
                 Answers::Numbers(numbers) => numbers.row(at).iter().map(number).collect(),
             };
             let place = rows.iter().map(|rows| (rows[row] + 1).to_string().into_bytes());
-            let places = pictures.get(row).map(inert).into_iter().chain(place);
+            let places = pictures.get(row).map(escape_formula).into_iter().chain(place);
             table.write_record(places.chain(cells).chain(slopes.iter().map(number))).map_err(plain)
         };
         if self.layout.dydx_columns.is_none() {
@@ -261,7 +261,7 @@ fn number(&value: &f64) -> Vec<u8> {
 
 /// Escapes a CSV cell with a leading apostrophe if a spreadsheet would run it as a formula. The result is bytes, since
 /// a file name need not be UTF-8.
-fn inert(text: impl AsRef<OsStr>) -> Vec<u8> {
+fn escape_formula(text: impl AsRef<OsStr>) -> Vec<u8> {
     let bytes = text.as_ref().as_encoded_bytes();
     let is_number = || text.as_ref().to_str().is_some_and(|text| text.parse().is_ok_and(f64::is_finite));
     let is_formula = bytes.len() > 1 && b"=+-@\t\r".contains(&bytes[0]) && !is_number();

@@ -57,7 +57,7 @@ impl Tangents {
         let like = encoder.as_ref().map(|encoder| encoder.schema().clone());
         let loaded = read(&self.data, &ReadOptions { like, ..self.layout.options(Labels::Ignored) }, console)?;
         refuse_unused([&loaded.unused_options])?;
-        outputs.spare(loaded.files.iter().chain(&self.encoder))?;
+        outputs.refuse_to_overwrite(loaded.files.iter().chain(&self.encoder))?;
 
         let tangents = if format == "png" {
             self.draw(&loaded.data, encoder.as_ref(), &device, common.seed, console)?

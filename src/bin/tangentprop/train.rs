@@ -7,6 +7,7 @@ use crate::kind::Kind;
 use crate::options::{Common, read, refuse_unused};
 use crate::outputs::{Outputs, format_of};
 use crate::picture::LearningCurves;
+use crate::signals;
 use crate::train_options::Train;
 use anyhow::{Context, Result, ensure};
 use std::cell::RefCell;
@@ -49,7 +50,7 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
     let outputs = Outputs::new(&options.plot)?
         .and(&output, options.output.as_ref().map(|_| Kind::Model))?
         .and(&options.saving.path_for(&output), None)?;
-    outputs.spare([&options.network.init, &options.methods.encoder].into_iter().flatten())?;
+    outputs.refuse_to_overwrite([&options.network.init, &options.methods.encoder].into_iter().flatten())?;
     let mut checkpoints = Checkpoints::new(&options.saving, &output)?;
     let encoder = options.methods.encoder.as_ref().map(Encoder::load).transpose()?;
     let mut trainer = options.trainer(&common.device()?, common.seed, encoder.as_ref())?;
@@ -129,7 +130,7 @@ fn read_sets(
         let loaded = read(path, &options, console)?;
         files.borrow_mut().extend(loaded.files.clone());
         unused.borrow_mut().push(loaded.unused_options.clone());
-        outputs.spare(&loaded.files).map(|()| loaded)
+        outputs.refuse_to_overwrite(&loaded.files).map(|()| loaded)
     };
     // PyTorch's weights have no columns to match.
     let start = options.network.init.as_ref().and_then(|path| Model::load(path).ok());
@@ -208,10 +209,16 @@ fn train(
 ) -> Result<Run> {
     let trainer = sets.unlabelled.into_iter().fold(trainer, Trainer::unlabelled);
     let trainer = sets.validation.into_iter().fold(trainer, Trainer::validation);
-    let mut training = trainer.start(sets.training)?;
+    let mut selection = trainer.select(sets.training)?;
+    checkpoints.begin(|path| selection.resume(path))?;
+    while !selection.is_finished() {
+        ensure!(!signals::asked_to_stop(), Error::Interrupted);
+        selection.advance()?;
+    }
+    let mut training = selection.finish()?;
     check(&training)?;
     console.note(format!("{}\ntraining on {}", training.recipe(), training.device()));
-    checkpoints.begin(&mut training, console)?;
+    checkpoints.announce(training.progress(), console);
     if others_follow {
         checkpoints.reserve(&mut training)?;
     }
@@ -224,7 +231,7 @@ fn train(
             step_times.push((epoch_began.0 - began).as_secs_f64() / (epoch_began.1 - first) as f64);
         }
         progress.show(training.progress().0, || status(&training));
-        checkpoints.tend(&mut training)?;
+        checkpoints.save_if_due(&mut training)?;
     }
     checkpoints.end(&mut training, others_follow)?;
     step_times.sort_by(f64::total_cmp);

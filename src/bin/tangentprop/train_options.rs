@@ -4,7 +4,7 @@ use crate::options::*;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
-use tangentprop::{Activation, Attack, Dataset, Device, Encoder, Optimizer, Penalize, Recipe, Schedule, Trainer};
+use tangentprop::{Attack, Dataset, Device, Encoder, Optimizer, Recipe, Settings, Trainer};
 
 /// Train a network. Whatever is not set is chosen to suit the data, and printed
 #[derive(Args)]
@@ -51,6 +51,9 @@ pub struct Train {
     pub network: Network,
     #[command(flatten)]
     pub methods: Methods,
+    // The options that map directly to one of the library's settings.
+    #[command(flatten)]
+    settings: Settings,
     #[command(flatten)]
     pub saving: crate::checkpoints::Saving,
 }
@@ -67,33 +70,15 @@ pub struct Network {
     /// The hidden layers' widths, such as 256,256; `none` makes the model linear
     #[arg(long, value_name = "N,…")]
     hidden: Option<String>,
-    /// The hidden layers' activation [default: silu]
-    #[arg(long)]
-    activation: Option<Activation>,
     /// Start from a model, or from a PyTorch Sequential(Linear, activation, …, Linear) saved as safetensors
     #[arg(long, value_name = "MODEL")]
     pub init: Option<PathBuf>,
-    /// How many times to go through the examples
-    #[arg(long, value_name = "N")]
-    epochs: Option<usize>,
-    /// The number of labelled examples in a step
-    #[arg(long, value_name = "N")]
-    batch: Option<usize>,
-    /// The learning rate at the start
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
-    lr: Option<f64>,
-    /// How a gradient becomes a step
-    #[arg(long, default_value = "adam")]
-    optimizer: OptimizerName,
+    /// How a gradient becomes a step [default: adam]
+    #[arg(long)]
+    optimizer: Option<OptimizerName>,
     /// SGD's momentum [default: 0]
     #[arg(long, value_name = "X")]
     momentum: Option<f64>,
-    /// Decoupled weight decay [default: 0]
-    #[arg(long, value_name = "X")]
-    weight_decay: Option<f64>,
-    /// How the learning rate changes [default: cosine]
-    #[arg(long)]
-    schedule: Option<Schedule>,
 }
 
 #[derive(Args)]
@@ -108,27 +93,9 @@ pub struct Methods {
     /// The tangent penalty's weight. With a list, each is tried and the best by validation is kept
     #[arg(long, value_name = "X,…", value_delimiter = ',', allow_negative_numbers = true)]
     pub lambda: Vec<f64>,
-    /// What the tangent penalty measures [default: logits; divergence with --unlabelled]
-    #[arg(long)]
-    penalize: Option<Penalize>,
-    /// Estimate the penalty from N random mixtures of the tangents; 0 is exact [default: 0; 1 with --unlabelled]
-    #[arg(long, value_name = "N")]
-    sample_tangents: Option<usize>,
     /// Transform each example anew at each step: the names of --invariant, and `elastic`; '' for none
     #[arg(long, value_name = "NAME[=SIZE],…")]
     augment: Vec<String>,
-    /// Blur images and signals first, by a Gaussian of this many pixels; 0 turns it off
-    #[arg(long, value_name = "SIGMA")]
-    smooth: Option<f64>,
-    /// The weight of ½‖∂E/∂x‖²
-    #[arg(long, value_name = "X")]
-    double_backprop: Option<f64>,
-    /// The weight of ½‖J‖², over all inputs and outputs
-    #[arg(long, value_name = "X")]
-    jacobian_penalty: Option<f64>,
-    /// Estimate the Jacobian penalty from one random direction
-    #[arg(long, requires = "jacobian_penalty")]
-    sample_jacobian: bool,
     /// Train on attacked examples too
     #[arg(long, value_name = "ATTACK", requires = "epsilon")]
     adversarial: Option<AttackName>,
@@ -141,21 +108,9 @@ pub struct Methods {
     /// Penalise along the tangents of an encoder that `autoencode` made, and start from it unless another network is named
     #[arg(long)]
     pub encoder: Option<PathBuf>,
-    /// Use the encoder's L leading singular vectors, in place of one random mixture of them; 0 uses none
-    #[arg(long, value_name = "L", requires = "encoder")]
-    encoder_tangents: Option<usize>,
     /// Learn from these examples too, ignoring any labels that they have
     #[arg(long, value_name = "DATA", alias = "unlabeled")]
     pub unlabelled: Option<PathBuf>,
-    /// The number of unlabelled examples in a step
-    #[arg(long, value_name = "N", requires = "unlabelled")]
-    unlabelled_batch: Option<usize>,
-    /// The weight of the entropy of the predictions for unlabelled examples
-    #[arg(long, value_name = "X", requires = "unlabelled")]
-    entropy: Option<f64>,
-    /// The weight of the term that keeps each class's share of the unlabelled examples where it is expected
-    #[arg(long, value_name = "X", requires = "unlabelled")]
-    class_shares: Option<f64>,
 }
 
 impl Train {
@@ -163,42 +118,29 @@ impl Train {
     pub fn trainer<'a>(&self, device: &Device, seed: u64, encoder: Option<&Encoder>) -> Result<Trainer<'a>> {
         let (network, methods) = (&self.network, &self.methods);
         ensure!(
-            network.momentum.is_none() || network.optimizer == OptimizerName::Sgd,
+            network.momentum.is_none() || network.optimizer == Some(OptimizerName::Sgd),
             "--momentum needs --optimizer sgd"
         );
-        let in_range = |lambda: &f64| (0.0..=1e30).contains(lambda);
-        ensure!(methods.lambda.iter().all(in_range), "λ must be a number from 0 to 1e30");
-        let mut trainer = Trainer::new(device)
-            .seed(seed)
-            .normalize(self.normalize.map(|normalize| normalize == Normalize::Auto))
-            .activation(network.activation)
-            .epochs(network.epochs)
-            .batch(network.batch)
-            .learning_rate(network.lr)
-            .optimizer(match network.optimizer {
+        let listed = |lists: &[String]| (!lists.is_empty()).then(|| transforms(lists)).transpose();
+        let hidden = |text: &str| if text == "none" { Ok(Vec::new()) } else { widths(text) };
+        let settings = Settings {
+            hidden: network.hidden.as_deref().map(hidden).transpose()?,
+            optimizer: network.optimizer.map(|name| match name {
                 OptimizerName::Adam => Optimizer::Adam,
                 OptimizerName::Sgd => Optimizer::Sgd { momentum: network.momentum.unwrap_or(0.0) },
-            })
-            .weight_decay(network.weight_decay)
-            .schedule(network.schedule)
-            .invariant_to(transforms(&methods.invariant)?)
-            .penalize(methods.penalize)
-            .sample_tangents(methods.sample_tangents)
-            .smooth(methods.smooth)
-            .double_backprop(methods.double_backprop)
-            .jacobian_penalty(methods.jacobian_penalty)
-            .sample_jacobian(methods.sample_jacobian)
-            .adversarial(attack(methods.adversarial.zip(methods.epsilon), methods.attack_steps, 7)?)
-            .encoder_tangents(methods.encoder_tangents)
-            .unlabelled_batch(methods.unlabelled_batch)
-            .entropy(methods.entropy)
-            .class_shares(methods.class_shares);
-        if !methods.augment.is_empty() {
-            trainer = trainer.augment(transforms(&methods.augment)?);
+            }),
+            invariant: listed(&methods.invariant)?,
+            augment: listed(&methods.augment)?,
+            normalize: self.normalize.map(|normalize| normalize == Normalize::Auto),
+            adversarial: attack(methods.adversarial.zip(methods.epsilon), methods.attack_steps, 7)?,
+            seed: Some(seed),
+            ..self.settings.clone()
+        };
+        // Before any file is read, and before the first of several runs.
+        for lambda in methods.lambda.iter().copied().map(Some).chain([None]) {
+            Settings { lambda, ..settings.clone() }.check()?;
         }
-        if let Some(hidden) = &network.hidden {
-            trainer = trainer.hidden(if hidden == "none" { Vec::new() } else { widths(hidden)? });
-        }
+        let mut trainer = Trainer::with_settings(device, settings);
         if let Some(init) = &network.init {
             trainer = trainer.start_from_file(init)?;
         }
@@ -209,12 +151,12 @@ impl Train {
     pub fn check_tangent_options(&self, data: &Dataset, unlabelled: Option<&Dataset>) -> Result<()> {
         let methods = &self.methods;
         let has_directions = !transforms(&methods.invariant)?.is_empty()
-            || (methods.encoder.is_some() && methods.encoder_tangents != Some(0))
+            || (methods.encoder.is_some() && self.settings.encoder_tangents != Some(0))
             || [data].into_iter().chain(unlabelled).any(|set| set.tangent_count() > 0);
-        let samples = methods.sample_tangents.is_some_and(|count| count > 0);
+        let samples = self.settings.sample_tangents.is_some_and(|count| count > 0);
         let weighs = methods.lambda.len() > 1 || methods.lambda.iter().any(|&lambda| lambda > 0.0);
         for (is_given, name) in
-            [(weighs, "--lambda"), (methods.penalize.is_some(), "--penalize"), (samples, "--sample-tangents")]
+            [(weighs, "--lambda"), (self.settings.penalize.is_some(), "--penalize"), (samples, "--sample-tangents")]
         {
             ensure!(
                 !is_given || has_directions || data.has_slopes(),
@@ -227,16 +169,16 @@ impl Train {
             "slopes along the input axes are always penalised exactly here; leave out --sample-tangents"
         );
         ensure!(
-            !samples || methods.encoder_tangents.is_none_or(|count| count == 0),
+            !samples || self.settings.encoder_tangents.is_none_or(|count| count == 0),
             "the penalty is always exact with --encoder-tangents; leave out that or --sample-tangents"
         );
         Ok(())
     }
 
-    /// Refuses options that have no effect on the network that was settled on.
+    /// Refuses options that have no effect on the network that was chosen.
     pub fn check_network_options(&self, recipe: &Recipe) -> Result<()> {
         ensure!(
-            self.network.activation.is_none() || !recipe.hidden.is_empty(),
+            self.settings.activation.is_none() || !recipe.hidden.is_empty(),
             "a linear model has no activation; leave out --activation"
         );
         ensure!(

@@ -24,7 +24,7 @@ impl Model {
             ir_version: IR_VERSION,
             producer_name: env!("CARGO_PKG_NAME").into(),
             producer_version: env!("CARGO_PKG_VERSION").into(),
-            graph: graph_of(&self.definition.folded(), self.needs_f64(), with_jacobian),
+            graph: graph_of(&self.definition.folded()?, self.needs_f64(), with_jacobian),
             opset_import: vec![proto::OperatorSet { domain: String::new(), version: OPSET }],
             metadata_props: metadata(self.schema()),
         };
@@ -34,7 +34,7 @@ impl Model {
 
     /// Whether f32 is too imprecise for some input or output, such as a column of 1e9 ± 1.
     pub fn needs_f64(&self) -> bool {
-        let ModelDefinition { network, preprocessing, schema } = &self.definition;
+        let ModelDefinition { network, preprocessing, schema, .. } = &self.definition;
         let is_lost = |(offset, scale): (f64, f64)| offset.abs() > MOST_OFFSET * scale || !(scale as f32).is_normal();
         // A column that was constant in training has zero weights, so its precision does not matter.
         let matters =
@@ -57,7 +57,7 @@ struct Layer {
 }
 
 fn graph_of(definition: &ModelDefinition, double: bool, with_jacobian: bool) -> proto::Graph {
-    let (ModelDefinition { network, preprocessing, schema }, mut graph) = (definition, Graph::new(double));
+    let (ModelDefinition { network, preprocessing, schema, .. }, mut graph) = (definition, Graph::new(double));
     let (inputs, outputs) = (schema.inputs, schema.outputs);
 
     let x = graph.input("x", &[inputs]);

@@ -1,4 +1,4 @@
-//! Gives each operation's file its constants, settings and buffers.
+//! Specialises each operation's shader with its constants, settings and buffers.
 
 use super::Lowering;
 use super::product::Product;
@@ -51,7 +51,7 @@ impl Lowering<'_> {
             .buffer("saved", self.buffer(product.activation.map(|activation| activation.saved)))
     }
 
-    /// Any operation that works on one example's rows without its weights.
+    /// The source of an operation that works on one example's rows and does not involve a layer's weights.
     pub fn operation(&self, op: &Op) -> Source {
         let source = Source::new(op.name());
         match op {
@@ -170,7 +170,7 @@ impl Lowering<'_> {
             .setting("ENTROPY", op.entropy)
             .with("HAS_SHARES", op.shares.is_some())
             .setting("SHARES_WEIGHT", op.shares.map_or(0.0, |shares| shares.weight))
-            .with("WANTED_SHARES", op.shares.map_or(0, |shares| self.problem.start(shares.wanted)))
+            .with("EXPECTED_SHARES", op.shares.map_or(0, |shares| self.problem.start(shares.expected)))
             .with("MEAN_SHARES", op.shares.map_or(0, |shares| self.problem.start(shares.mean)))
             .buffer("outputs", self.buffer(op.outputs))
             .buffer("adjoints", self.buffer(op.adjoints))
@@ -179,8 +179,8 @@ impl Lowering<'_> {
             .buffer("drift", self.buffer(op.shares.map(|shares| shares.drift)))
     }
 
-    /// Counts a kernel as filling so many slots of a tensor's gradient. Gives the bytes that it stores, and what its
-    /// `store_gradient` takes.
+    /// Records that a kernel fills `slots` slots of a tensor's gradient. Returns the memory traffic in bytes, and the
+    /// `tensor` argument of the shader's `store_gradient`.
     pub fn fill(&mut self, tensor: TensorId, slots: usize) -> (u64, [usize; 3]) {
         let earlier = self.filled[tensor];
         self.filled[tensor] = earlier.max(slots);

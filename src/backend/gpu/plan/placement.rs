@@ -140,7 +140,7 @@ impl Placement {
     }
 
     fn fits(&self, problem: &Problem, ops: &[&Op], accesses: &[Access]) -> bool {
-        let in_products = self.teams.held * (self.most_live_slabs(accesses) + most_joined(ops));
+        let in_products = self.teams.held * (self.most_slabs_in_use(accesses) + most_joined(ops));
         in_products + self.gradient_quads(problem, ops) <= problem.capacity.register_quads
             && self.workgroup_bytes(problem, ops) <= problem.capacity.workgroup_bytes
     }
@@ -150,7 +150,7 @@ impl Placement {
     }
 
     /// The peak number of slabs in registers, where each slab is there from its first use to its last.
-    fn most_live_slabs(&self, accesses: &[Access]) -> usize {
+    fn most_slabs_in_use(&self, accesses: &[Access]) -> usize {
         let mut lives: BTreeMap<(BufferId, usize), [usize; 2]> = BTreeMap::new();
         for (at, access) in accesses.iter().enumerate() {
             for span in access.spans().filter(|span| self.is_in_registers(span.buffer)) {

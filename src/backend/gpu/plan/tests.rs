@@ -6,14 +6,14 @@ use crate::op::{Examples, Fit, Learning, Loss, LossGradient, Table};
 /// The kernels of a training step without tangents.
 fn kernels(widths: &[usize], block: usize, capacity: Capacity, weight: f32, tiles: Tiles) -> Vec<Kernel> {
     let (mut tensors, mut pass) = (Vec::new(), Pass::default());
-    let network =
+    let stored =
         Network::random(widths, Activation::Tanh, 0).unwrap().add_to(&mut tensors, |_| Learning::Optimised(1.0));
-    let wiring = network.add_buffers(&mut pass);
-    wiring.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
-    wiring.forward(&mut pass, Slabs::PRIMAL);
+    let network = stored.unwrap().add_buffers(&mut pass);
+    network.gather(&mut pass, Field::Inputs, Slabs::PRIMAL);
+    network.forward(&mut pass, Slabs::PRIMAL);
     let fit = Some(Fit { targets: Field::Targets, weight });
-    pass.push(LossGradient { fit, ..LossGradient::new(wiring.outputs(), wiring.adjoints(), Loss::Softmax) });
-    wiring.backward(&mut pass, Slabs::PRIMAL, Slabs::NONE);
+    pass.push(LossGradient { fit, ..LossGradient::new(network.outputs(), network.adjoints(), Loss::Softmax) });
+    network.backward(&mut pass, Slabs::PRIMAL, Slabs::NONE);
     let examples = Examples::of(Table::new(Vec::new(), widths[0])).with(Field::Targets, Table::new(Vec::new(), 1));
     let layouts =
         (&TensorLayout::new(&tensors, 1 << 25), &TableLayout::new(&examples, direction_widths(&pass, &examples)));

@@ -31,8 +31,8 @@ impl TensorLayout {
             .with("TENSORS", tensors.len())
             .with("PLACES", tensors.iter().zip(&self.transposes).map(place).collect::<Vec<_>>())
             .with("NO_TRANSPOSE", NO_TRANSPOSE)
-            .with("FRESH_FIRST", (1.0 - Rule::BETAS[0]) as f32)
-            .with("FRESH_SECOND", (1.0 - Rule::BETAS[1]) as f32)
+            .with("ONE_MINUS_BETA1", (1.0 - Rule::BETAS[0]) as f32)
+            .with("ONE_MINUS_BETA2", (1.0 - Rule::BETAS[1]) as f32)
             .with("EPSILON", Rule::EPSILON as f32)
             .setting("RATES", tensors.iter().map(rates).collect::<Vec<_>>());
         let learned: usize = tensors.iter().filter(|slot| slot.learning != Learning::Frozen).map(Slot::len).sum();

@@ -1,7 +1,7 @@
 //! The methods to compare, one per row of the table. Any setting not given here has the library's default.
 
 use super::trial::{EPSILON, Trial};
-use crate::autoencode::fit_showing_progress;
+use crate::autoencode::advance_to_end;
 use crate::demo::mnist::PIXELS;
 use anyhow::Result;
 use std::time::Instant;
@@ -36,7 +36,9 @@ pub fn with_unlabelled(trial: &mut Trial) -> Result<()> {
 
     let (began, settings) =
         (Instant::now(), Autoencoder { epochs: lab.epochs(), seed: lab.seed, ..Default::default() });
-    let (encoder, _) = fit_showing_progress(&settings, trial.unlabelled.clone(), &lab.device, lab.console)?;
+    let mut training = settings.start(&trial.unlabelled, &lab.device)?;
+    advance_to_end(&mut training, lab.console, |_| Ok(()))?;
+    let encoder = training.finish()?;
     let (seconds, trainer) = (began.elapsed().as_secs_f64(), trainer.encoder(&encoder));
     let learned = trial.network_after(seconds, "manifold tangent classifier *", trainer.clone())?;
     // This noise has length 1, like the learned tangents. A network changes far less along a random direction, so a

@@ -1,4 +1,6 @@
 use super::*;
+use crate::Terms;
+use crate::backend::Store;
 
 const INPUTS: usize = 5;
 const UNITS: usize = 7;
@@ -6,8 +8,9 @@ const UNITS: usize = 7;
 /// The terms and gradient at these parameters, for one example.
 fn run(x: &[f32], loss: Loss, parameters: &[f64]) -> (Terms, Vec<f64>) {
     let examples = Examples::of(Table::new(x.into(), INPUTS));
-    let (tensors, pass) = plan(&Dense::zeroed(INPUTS, UNITS), &examples[Field::Inputs], loss, 0.75);
-    let mut engine = Device::reference().engine(&tensors).unwrap();
+    let (tensors, pass) =
+        tensors_and_pass(&Dense::zeroed(INPUTS, UNITS).unwrap(), &examples[Field::Inputs], loss, 0.75).unwrap();
+    let mut engine = Runner::new(&Device::reference(), &tensors).unwrap();
     engine.write(Store::Values, parameters).unwrap();
     let pass = engine.load(pass, &examples, 1, Reuse::Never).unwrap();
     engine.run(pass, Minibatch::new(&examples, &[0], Key(0))).unwrap();

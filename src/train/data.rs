@@ -1,0 +1,121 @@
+//! The examples of a run, checked and split, but still in the user's units.
+
+use super::{Checksum, Start};
+use crate::data::Targets;
+use crate::error::ensure;
+use crate::op::random::{Key, Stream};
+use crate::{Dataset, Error, Result, Schema};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// The user's own augmentation. It changes one example, given 64 random bits.
+pub(crate) type Augmenter = Arc<dyn Fn(&mut [f64], u64) + Send + Sync>;
+
+/// The examples to validate on.
+#[derive(Clone, Debug)]
+pub(crate) enum HeldOut<'a> {
+    Nothing,
+    Fraction(f64),
+    Data(Box<Cow<'a, Dataset>>),
+}
+
+pub(crate) struct TrainingData {
+    /// That of the model to be trained.
+    pub schema: Schema,
+    /// Its classes are numbered as the model's outputs.
+    pub labelled: Dataset,
+    /// The rows of `labelled` to train on, and those to validate on.
+    pub training_rows: Vec<u32>,
+    pub validation_rows: Vec<u32>,
+    pub validation: Option<Dataset>,
+    pub unlabelled: Option<Dataset>,
+    pub augmenter: Option<Augmenter>,
+    /// A checksum of all the sets as they were given.
+    pub fingerprint: u64,
+}
+
+impl TrainingData {
+    /// Refuses sets that do not fit each other or the starting point. `seed` picks the rows to hold out.
+    pub fn new(
+        mut labelled: Dataset,
+        unlabelled: Option<Dataset>,
+        held_out: HeldOut,
+        start: &Start,
+        seed: u64,
+    ) -> Result<Self> {
+        ensure!(labelled.output_count() > 0, Data, "the training set has no targets");
+        let mut checksum = Checksum::default();
+        [&labelled].into_iter().chain(&unlabelled).for_each(|set| checksum.add_data(set));
+        let (mut rows, mut validation) = ([(0..labelled.len() as u32).collect(), Vec::new()], None);
+        match held_out {
+            HeldOut::Nothing => {}
+            HeldOut::Fraction(fraction) => {
+                checksum.add(&[fraction]);
+                rows = split(&labelled, fraction, seed)?;
+            }
+            HeldOut::Data(set) => checksum.add_data(validation.insert(Dataset::owned(*set)?)),
+        }
+
+        labelled.check_strays("the training set")?;
+        let schema = start.schema_for(&labelled)?;
+        labelled.shape = schema.shape;
+        schema.check(&labelled, "the training set")?;
+        let unknown = |class: &str| Err(Error::Data(format!("the model to start from has no class `{class}`")));
+        schema.renumber(&mut labelled, unknown)?;
+        if let [class] = &schema.classes[..] {
+            return Err(Error::Data(format!("every example has the class `{class}`; at least two are needed")));
+        }
+
+        // Tangents that come with slopes are not directions in which the outputs should be flat.
+        let unlabelled = unlabelled.map(|set| match set.slopes {
+            Some(_) => Dataset { targets: Targets::None, ..set.without_derivatives() },
+            None => Dataset { targets: Targets::None, dydx: None, ..set },
+        });
+        let ([training_rows, validation_rows], fingerprint) = (rows, checksum.value());
+        Ok(Self {
+            schema,
+            labelled,
+            training_rows,
+            validation_rows,
+            validation,
+            unlabelled,
+            augmenter: None,
+            fingerprint,
+        })
+    }
+
+    pub fn classifies(&self) -> bool {
+        self.labelled.labels().is_some()
+    }
+
+    pub fn unlabelled_count(&self) -> usize {
+        self.unlabelled.as_ref().map_or(0, Dataset::len)
+    }
+}
+
+/// The rows to train on and those to hold out. Every class keeps at least one example to train on.
+fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32>; 2]> {
+    ensure!(
+        fraction > 0.0 && fraction < 1.0,
+        Setting("validation"),
+        "the validation fraction must be between 0 and 1, not {fraction}"
+    );
+    let class = |row: &u32| data.labels().map_or(0, |labels| labels[*row as usize]);
+    let mut rows: Vec<u32> = (0..data.len() as u32).collect();
+    Key::new(seed, Stream::Split).shuffle(&mut rows);
+    rows.sort_by_key(class);
+    let [mut kept, mut held] = [Vec::new(), Vec::new()];
+    for members in rows.chunk_by(|one, other| class(one) == class(other)) {
+        let count = ((fraction * members.len() as f64).round() as usize).min(members.len() - 1);
+        held.extend(&members[..count]);
+        kept.extend(&members[count..]);
+    }
+    ensure!(
+        !held.is_empty(),
+        Setting("validation"),
+        "{fraction} of {} examples leaves none for validation; use a larger fraction",
+        data.len()
+    );
+    kept.sort_unstable();
+    Ok([kept, held])
+}

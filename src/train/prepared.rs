@@ -1,0 +1,107 @@
+//! The examples of a run as the network sees them. Any number of runs can share them.
+
+use super::{Augmenter, Start, TrainingData};
+use crate::data::Matrix;
+use crate::op::random::{Key, Stream};
+use crate::op::{Examples, Field, Table};
+use crate::preprocess::{Preprocessing, SlopeSizes};
+use crate::{Dataset, Error, Recipe, Result, Schema};
+
+pub(crate) struct PreparedData {
+    pub schema: Schema,
+    pub preprocessing: Preprocessing,
+    pub slope_sizes: SlopeSizes,
+    pub labelled: Examples,
+    /// The rows of `labelled` that are not held out for validation.
+    pub training_rows: Vec<u32>,
+    pub validation: Option<Examples>,
+    pub unlabelled: Option<Examples>,
+    /// The user's augmentation, with the labelled inputs in the user's units for it to work on.
+    pub augmenter: Option<(Augmenter, Matrix)>,
+    /// Whether the only slopes are those along the input axes.
+    pub has_only_dydx: bool,
+    /// The inputs that have the same value in every labelled example.
+    pub constant_inputs: Vec<usize>,
+}
+
+impl PreparedData {
+    /// Normalises and smooths the examples in place, as the recipe says.
+    pub fn new(data: TrainingData, start: &Start, recipe: &Recipe, threads: usize) -> Result<Self> {
+        let TrainingData { labelled, unlabelled, validation, training_rows, validation_rows, .. } = data;
+        let preprocessing = start.preprocessing(&labelled, recipe)?;
+        let mut prepared = Self {
+            schema: Schema { scale: preprocessing.scale(), ..data.schema },
+            slope_sizes: SlopeSizes::of(&labelled, &preprocessing),
+            preprocessing,
+            labelled: Examples::default(),
+            training_rows,
+            validation: None,
+            unlabelled: None,
+            augmenter: data.augmenter.map(|augment| Ok((augment, labelled.inputs.try_clone()?))).transpose()?,
+            has_only_dydx: labelled.has_only_dydx(),
+            constant_inputs: labelled.inputs.constant_columns(),
+        };
+        prepared.labelled = prepared.with_slopes(labelled, threads)?;
+
+        let (schema, preprocessing) = (&prepared.schema, &prepared.preprocessing);
+        if let Some(set) = unlabelled {
+            schema.check_inputs(&set, "the unlabelled set")?;
+            prepared.unlabelled = Some(preprocessing.examples(set, &SlopeSizes::default(), threads));
+        }
+        if let Some(mut set) = validation {
+            schema.check(&set, "the validation set")?;
+            // A class with no output gets a number that no prediction can match.
+            schema.renumber(&mut set, |_| Ok(schema.outputs as u32))?;
+            prepared.validation =
+                Some(preprocessing.examples(set.without_derivatives(), &SlopeSizes::default(), threads));
+        } else if !validation_rows.is_empty() {
+            prepared.validation = Some(prepared.inputs_and_targets(&validation_rows)?);
+        }
+        Ok(prepared)
+    }
+
+    /// A copy of these labelled rows, without their derivatives.
+    pub fn inputs_and_targets(&self, rows: &[u32]) -> Result<Examples> {
+        let [inputs, targets] = [Field::Inputs, Field::Targets].map(|field| self.labelled[field].select(rows));
+        Ok(Examples::of(inputs?).with(Field::Targets, targets?))
+    }
+
+    /// Checks new labelled examples, and prepares them as the others were.
+    pub fn new_batch(&self, data: &Dataset, threads: usize) -> Result<Examples> {
+        let mut data = data.try_clone()?;
+        self.schema.check_batch(&data, "the batch")?;
+        self.schema.renumber(&mut data, |class| Err(Error::Data(format!("the model has no class `{class}`"))))?;
+        self.with_slopes(data, threads)
+    }
+
+    /// With fewer inputs than outputs, forward mode is the cheaper way to the slopes along the axes, so they are stored
+    /// as the slopes along tangents that all examples share.
+    fn with_slopes(&self, data: Dataset, threads: usize) -> Result<Examples> {
+        let (inputs, outputs) = (self.schema.inputs, self.schema.outputs);
+        let forward_is_cheaper = data.has_only_dydx() && inputs < outputs;
+        let mut examples = self.preprocessing.examples(data, &self.slope_sizes, threads);
+        if !forward_is_cheaper {
+            return Ok(examples);
+        }
+        let mut slopes = std::mem::take(&mut examples[Field::Dydx]);
+        let mut dydx = vec![0.0; slopes.width];
+        for row in slopes.values.chunks_exact_mut(dydx.len()) {
+            dydx.copy_from_slice(row);
+            row.iter_mut().enumerate().for_each(|(at, slope)| *slope = dydx[at % outputs * inputs + at / outputs]);
+        }
+        let axes = Table::axes(&self.slope_sizes.axis_lengths(inputs))?;
+        Ok(examples.with(Field::Slopes, slopes).with(Field::Tangents, axes))
+    }
+
+    /// Applies the user's augmentation to these rows of inputs in the user's units, and prepares the results.
+    pub fn augmented(&self, augment: &Augmenter, inputs: &Matrix, rows: &[u32], key: Key) -> Result<Table> {
+        let mut changed = crate::memory::zeroed(rows.len() * inputs.width())?;
+        for (into, &row) in changed.chunks_exact_mut(inputs.width()).zip(rows) {
+            into.iter_mut().zip(inputs.row(row as usize)).for_each(|(into, value)| *into = value);
+            let key = key.fork(row as usize).stream(Stream::Steps);
+            augment(into, u64::from(key.fork(0).0) << 32 | u64::from(key.fork(1).0));
+        }
+        let changed = ndarray::ArrayView2::from_shape((rows.len(), inputs.width()), &changed).expect("whole rows");
+        Ok(self.preprocessing.points(Matrix::from_view(changed, "the augmented batch")?, 1))
+    }
+}
