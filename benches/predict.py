@@ -16,6 +16,7 @@ import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 
 PATIENCE = 0.5
+ROUNDS = 5
 
 
 def median_seconds(model: Path, rows: int) -> float:
@@ -34,14 +35,20 @@ def median_seconds(model: Path, rows: int) -> float:
 
 
 def main() -> None:
+    # The two take turns and each keeps its best round, since other programs can slow either for seconds at a time.
+    rounds: dict[tuple[str, int], list[tuple[float, float]]] = {}
     with tempfile.TemporaryDirectory() as folder:
         command = ["cargo", "bench", "--quiet", "--bench", "predict", "--", folder]
-        lines = subprocess.check_output(command, cwd=Path(__file__).parent, text=True).splitlines()
-        print("| Network | Rows | Ours, µs | ONNX Runtime, µs | Ratio |\n|---|---|---|---|---|")
-        for record in map(json.loads, lines):
-            network, rows, ours = record["network"], record["rows"], record["seconds"]
-            theirs = median_seconds(Path(folder, f"{network}.onnx"), rows)
-            print(f"| {network} | {rows:,} | {ours * 1e6:,.1f} | {theirs * 1e6:,.1f} | {theirs / ours:.2f}× |")
+        for _ in range(ROUNDS):
+            lines = subprocess.check_output(command, cwd=Path(__file__).parent, text=True).splitlines()
+            for record in map(json.loads, lines):
+                network, rows = record["network"], record["rows"]
+                theirs = median_seconds(Path(folder, f"{network}.onnx"), rows)
+                rounds.setdefault((network, rows), []).append((record["seconds"], theirs))
+    print("| Network | Rows | Ours, µs | ONNX Runtime, µs | Ratio |\n|---|---|---|---|---|")
+    for (network, rows), times in rounds.items():
+        ours, theirs = map(min, zip(*times, strict=True))
+        print(f"| {network} | {rows:,} | {ours * 1e6:,.1f} | {theirs * 1e6:,.1f} | {theirs / ours:.2f}× |")
 
 
 if __name__ == "__main__":

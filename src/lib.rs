@@ -17,6 +17,7 @@
 //! |---|---|
 //! | hold examples with their tangents and slopes | [`Dataset`] |
 //! | train, by any mixture of methods | [`Trainer`] |
+//! | keep or pass on the settings of a run | [`Settings`] |
 //! | show progress, and save and resume a run | [`Training`] |
 //! | write a loop or a loss of your own | [`Stepper`] |
 //! | predict, take Jacobians, score and save | [`Model`] |

@@ -12,8 +12,11 @@ pub use gpu::{Adapter, Tile};
 
 use crate::Result;
 use crate::op::{Examples, Pass, Update, random::Key};
+use std::ops::Range;
 
 pub(crate) type PassId = usize;
+/// See [`Engine::collect_from`].
+pub(crate) type Prepare<'a> = &'a (dyn Fn(Range<usize>, usize) -> Result<Examples> + Sync);
 
 /// Tensors on a device, and the passes that have been loaded to work on them.
 pub(crate) trait Engine: Send {
@@ -30,6 +33,19 @@ pub(crate) trait Engine: Send {
 
     /// Runs a pass and returns each of its outputs as `[example][slab][feature]`.
     fn collect(&mut self, pass: PassId, batch: Minibatch) -> Result<Vec<Vec<f32>>>;
+
+    /// The same for examples that `prepare` makes on demand, from a range of their numbers and the threads that it may
+    /// use. The CPU calls it for each block, on the thread that runs the block, so the examples never leave the cache.
+    fn collect_from(
+        &mut self,
+        pass: PassId,
+        range: Range<usize>,
+        key: Key,
+        prepare: Prepare,
+        threads: usize,
+    ) -> Result<Vec<Vec<f32>>> {
+        with_prepared(range, key, prepare, threads, |batch| self.collect(pass, batch))?
+    }
 
     /// Moves the tensors down the gradient, and clears it.
     fn update(&mut self, update: Update) -> Result<()>;
@@ -67,6 +83,18 @@ pub(crate) trait Engine: Send {
     }
 }
 
+/// Prepares a range of examples, and does some work on them as one batch.
+fn with_prepared<T>(
+    range: Range<usize>,
+    key: Key,
+    prepare: Prepare,
+    threads: usize,
+    work: impl FnOnce(Minibatch) -> T,
+) -> Result<T> {
+    let (rows, ids): (Vec<u32>, Vec<u32>) = (0..).zip(range.start as u32..range.end as u32).unzip();
+    Ok(work(Minibatch { examples: &prepare(range, threads)?, rows: &rows, ids: &ids, key }))
+}
+
 /// Whether the examples given to [`Engine::load`] are worth keeping on the device.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Reuse {
@@ -89,7 +117,7 @@ impl Store {
 #[derive(Clone, Copy)]
 pub(crate) struct Minibatch<'a> {
     pub examples: &'a Examples,
-    /// Which of them.
+    /// Which rows of them are in the batch.
     pub rows: &'a [u32],
     /// Each one's place in the whole data set, which picks its random numbers.
     pub ids: &'a [u32],
@@ -130,11 +158,11 @@ pub struct Stage {
 /// The terms of the objective, each a mean over a batch's examples.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Terms {
-    /// E, the misfit to the targets.
+    /// E, the loss on the targets.
     pub fit: f64,
     /// Ω, the sum of the penalties before they are weighted.
     pub penalty: f64,
-    /// Ẽ, the weighted sum of every term: what training lowers.
+    /// Ẽ, the weighted sum of every term: what training minimises.
     pub objective: f64,
 }
 

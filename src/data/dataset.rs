@@ -2,7 +2,7 @@
 
 use super::classes::{ClassCollector, first_of_each};
 use super::matrix::{Content, axes_text, gather};
-use super::{Matrix, Schema, Shape};
+use super::{InputRows, Matrix, Schema, Shape};
 use crate::error::ensure;
 use crate::memory::collected;
 use crate::{Error, Result};
@@ -296,6 +296,15 @@ pub trait IntoDataset<'a> {
     {
         self.into_dataset()
     }
+
+    /// Gives `work` the inputs to read a few rows at a time, so that a large array is never copied whole.
+    #[doc(hidden)]
+    fn with_rows<R>(self, schema: &Schema, work: impl FnOnce(InputRows) -> Result<R>) -> Result<R>
+    where
+        Self: Sized,
+    {
+        InputRows::of_dataset(&*self.into_dataset_like(schema)?, schema, work)
+    }
 }
 
 impl<'a> IntoDataset<'a> for Dataset {
@@ -322,13 +331,20 @@ impl<'a> From<&'a Dataset> for Cow<'a, Dataset> {
     }
 }
 
-impl<'a, T: Copy + Into<f64>, D: Dimension> IntoDataset<'a> for ArrayView<'_, T, D> {
+impl<'a, T: Copy + Into<f64> + Sync, D: Dimension> IntoDataset<'a> for ArrayView<'_, T, D> {
     fn into_dataset(self) -> Result<Cow<'a, Dataset>> {
         Dataset::unlabelled(self).map(Cow::Owned)
     }
 
     fn into_dataset_like(self, schema: &Schema) -> Result<Cow<'a, Dataset>> {
         Dataset::from_origins(self, schema.scale.origins().as_deref()).map(Cow::Owned)
+    }
+
+    fn with_rows<R>(self, schema: &Schema, work: impl FnOnce(InputRows) -> Result<R>) -> Result<R> {
+        match self.to_slice() {
+            Some(values) => InputRows::of_array(values, self.shape(), schema, work),
+            None => InputRows::of_dataset(&*self.into_dataset_like(schema)?, schema, work),
+        }
     }
 }
 

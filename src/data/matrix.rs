@@ -4,7 +4,6 @@ use crate::error::ensure;
 use crate::memory::{allocate, copied, reserve};
 use crate::{Error, Result};
 use ndarray::{Array2, ArrayView, Dimension};
-use std::ops::Range;
 
 /// Rows of numbers. Each true value is its column's `origin` plus the stored f32.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,14 +61,6 @@ impl Matrix {
 
     pub fn try_clone(&self) -> Result<Self> {
         Ok(Self { values: copied(&self.values)?, origin: self.origin.clone() })
-    }
-
-    /// A copy of some consecutive rows.
-    pub fn slice(&self, rows: Range<usize>) -> Self {
-        Self {
-            values: self.values[rows.start * self.width()..rows.end * self.width()].to_vec(),
-            origin: self.origin.clone(),
-        }
     }
 
     pub fn constant_columns(&self) -> Vec<usize> {

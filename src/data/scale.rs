@@ -1,7 +1,7 @@
 //! Telling when a set is on another scale than the one it meets, such as 0–1 against 0–255.
 
+use super::Matrix;
 use super::matrix::Content;
-use super::{Dataset, Matrix};
 use crate::{Error, Result};
 
 /// A sample holds about this many numbers, but no fewer or more rows than these.
@@ -52,7 +52,7 @@ impl Seen {
         for value in values {
             self.low = if value < self.low { value } else { self.low };
             self.high = if value > self.high { value } else { self.high };
-            self.has_fractions |= value != value as i64 as f64;
+            self.has_fractions = self.has_fractions || value != value as i64 as f64;
             // The 1 of a rare category is many standard deviations from its column's mean.
             let is_flag = (value == 1.0) & (low < 0.0) & (high > 0.0);
             self.far_values += usize::from(((value < low - reach) | (value > high + reach)) & !is_flag);
@@ -72,21 +72,60 @@ impl Scale {
         Some(spans.iter().map(|&[low, high]| Content::Positions.origin([low, high].into_iter())).collect())
     }
 
-    /// Refuses inputs that are plainly on another scale. `what` names their set.
-    pub(crate) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
+    /// Refuses `count` rows of `width` inputs that are plainly on another scale. `what` names their set, and `read` copies
+    /// the row of a given number.
+    pub(crate) fn check(
+        &self,
+        [count, width]: [usize; 2],
+        names: &[String],
+        what: &str,
+        read: impl Fn(usize, &mut [f64]),
+    ) -> Result<()> {
+        let (Self::Ranges(spans) | Self::Columns(spans)) = self else { return Ok(()) };
+        let mut values = vec![0.0; width];
         // A few rows clear nearly every set, so that the check adds little to a small prediction.
-        let few: Vec<usize> = spread(SAMPLE_ROWS[0], data.len()).collect();
-        self.check_rows(data, &few, what).or_else(|_| self.check_rows(data, &sample_rows(&data.inputs), what))
+        let mut check = |rows: usize| {
+            self.check_rows(spans, &spread(rows, count).collect::<Vec<_>>(), names, what, &mut values, &read)
+        };
+        check(SAMPLE_ROWS[0]).or_else(|_| check(sample_size(width)))
     }
 
-    fn check_rows(&self, data: &Dataset, rows: &[usize], what: &str) -> Result<()> {
-        let (Self::Ranges(spans) | Self::Columns(spans)) = self else { return Ok(()) };
-        let (mut seen, mut values) = (vec![Seen::NOTHING; spans.len()], Vec::new());
-        for &row in rows {
-            values.clear();
-            values.extend(data.inputs.row(row));
+    fn check_rows(
+        &self,
+        spans: &[[f64; 2]],
+        rows: &[usize],
+        names: &[String],
+        what: &str,
+        values: &mut [f64],
+        read: impl Fn(usize, &mut [f64]),
+    ) -> Result<()> {
+        let add_row = |seen: &mut [Seen], values: &[f64]| {
             for (at, (seen, &span)) in seen.iter_mut().zip(spans).enumerate() {
                 seen.add_row(values[at..].iter().step_by(spans.len()).copied(), span);
+            }
+        };
+        let mut seen = vec![Seen::NOTHING; spans.len()];
+        // Of many rows, only each column's extremes matter unless one is far, and those are much quicker to find.
+        if rows.len() >= MANY {
+            let (mut lows, mut highs) = (vec![f64::MAX; values.len()], vec![f64::MIN; values.len()]);
+            for &row in rows {
+                read(row, values);
+                lows.iter_mut().zip(&*values).for_each(|(low, &value)| *low = if value < *low { value } else { *low });
+                highs
+                    .iter_mut()
+                    .zip(&*values)
+                    .for_each(|(high, &value)| *high = if value > *high { value } else { *high });
+            }
+            [lows, highs].iter().for_each(|extremes| add_row(&mut seen, extremes));
+        }
+        // A largest value of 1 does not count as far, so it could hide smaller values that do.
+        if rows.len() < MANY
+            || seen.iter().zip(spans).any(|(seen, span)| seen.far_values > 0 || seen.high == 1.0 && span[1] < 1.0)
+        {
+            seen.fill(Seen::NOTHING);
+            for &row in rows {
+                read(row, values);
+                add_row(&mut seen, values);
             }
         }
         // An input that never varied has no scale.
@@ -107,7 +146,7 @@ impl Scale {
         let Some(at) = far_in_many_rows.or(far_in_most_inputs).or(first_of_most(&shrunk)) else { return Ok(()) };
 
         let (place, roughly) = match self {
-            Self::Columns(_) => (format!("in {}, ", column_name(&data.input_names, at)), "about "),
+            Self::Columns(_) => (format!("in {}, ", column_name(names, at)), "about "),
             _ if spans.len() > 1 => (format!("in channel {}, ", at + 1), ""),
             _ => (String::new(), ""),
         };
@@ -139,7 +178,11 @@ fn is_shrunk_column(seen: &Seen, [low, high]: [f64; 2]) -> bool {
 
 /// Rows spread over the matrix, few enough to cost nothing beside the work on all of them.
 pub(crate) fn sample_rows(matrix: &Matrix) -> Vec<usize> {
-    spread((SAMPLE_LEN / matrix.width()).clamp(SAMPLE_ROWS[0], SAMPLE_ROWS[1]), matrix.rows()).collect()
+    spread(sample_size(matrix.width()), matrix.rows()).collect()
+}
+
+fn sample_size(width: usize) -> usize {
+    (SAMPLE_LEN / width).clamp(SAMPLE_ROWS[0], SAMPLE_ROWS[1])
 }
 
 /// Up to `count` rows, spread evenly over `len`.

@@ -44,15 +44,21 @@ pub struct Schema {
 impl Schema {
     /// Refuses examples whose inputs are not these, or are on another scale.
     pub(crate) fn check_inputs(&self, data: &Dataset, what: &str) -> Result<()> {
-        let (needed, given) = (self.inputs, data.input_count());
-        ensure!(needed == given, Data, "{needed} inputs are needed, but {what} has {given}");
-        if let (Some(needed), Some(given)) = (self.shape, data.shape) {
+        self.check_columns(data.input_count(), data.shape, &data.input_names, what)?;
+        let read =
+            |row, into: &mut [f64]| into.iter_mut().zip(data.inputs.row(row)).for_each(|(into, value)| *into = value);
+        if data.any_scale { Ok(()) } else { self.scale.check([data.len(), self.inputs], &data.input_names, what, read) }
+    }
+
+    /// Refuses inputs of another number, shape or name than these.
+    pub(crate) fn check_columns(&self, count: usize, shape: Option<Shape>, names: &[String], what: &str) -> Result<()> {
+        ensure!(self.inputs == count, Data, "{} inputs are needed, but {what} has {count}", self.inputs);
+        if let (Some(needed), Some(given)) = (self.shape, shape) {
             let is_unstated = needed.is_signal() && given == Shape::image(needed.width, needed.channels, 1);
             let advice = if is_unstated { "; if it holds signals, give it that shape" } else { "" };
             ensure!(needed == given, Data, "the shape {needed} is needed, but {what} has {given}{advice}");
         }
-        check_names(&self.input_names, &data.input_names, what)?;
-        if data.any_scale { Ok(()) } else { self.scale.check(data, what) }
+        check_names(&self.input_names, names, what)
     }
 
     /// Refuses a set whose inputs or targets are not these, or that has a stray target or slope.

@@ -1,12 +1,18 @@
 //! The matrix product. Weights are stored in the panels that it reads, so nothing is packed or allocated.
 
 use super::Team;
-use super::real::{Real, lanes};
+use super::real::{Real, lanes, prefetch};
 use pulp::Simd;
 use std::ops::Range;
 
-/// A tile is this many rows by two vectors: twelve running sums, which keep two multiply-add units busy.
+/// A tile of the result is this many rows by one panel, and its sums stay in registers.
 const TILE_ROWS: usize = 6;
+/// A panel is this many vectors wide. Twelve sums fit AVX2's 16 registers and keep two multiply-add units busy. NEON
+/// has 32 narrow registers and up to four such units, so it takes 24 sums, and loads 10 operands for them in place of 16.
+const PANEL_VECTORS: usize = if cfg!(target_arch = "aarch64") { 4 } else { 2 };
+/// With at most this many rows, a large right matrix is not used for long enough to hide the wait for its next part.
+const FEW_ROWS: usize = 96;
+const LARGE_BYTES: usize = 1 << 20;
 /// A panel of this depth stays in the first-level cache while the tiles of a band pass over it.
 const PANEL_BYTES: usize = 16 << 10;
 /// A band of the left matrix stays in the second-level cache while the panels pass over it.
@@ -18,7 +24,7 @@ pub(crate) const LEAST_SHARE_FLOPS: usize = 400_000;
 
 /// The number of columns in a panel.
 pub(crate) fn panel_width<T: Real>() -> usize {
-    2 * lanes::<T>()
+    PANEL_VECTORS * lanes::<T>()
 }
 
 /// The left matrix: entry (row, depth) is at row × `row_step` + depth × `depth_step`.
@@ -48,8 +54,10 @@ impl Steps {
     }
 
     fn extent(self, rows: usize, vectors: usize, lanes: usize) -> usize {
-        let end_of = |vector: usize| (rows - 1) * self.row + vector / 2 * self.panel + (vector % 2 + 1) * lanes;
-        end_of(vectors - 1).max(end_of(vectors.saturating_sub(2)))
+        let end_of = |vector: usize| {
+            (rows - 1) * self.row + vector / PANEL_VECTORS * self.panel + (vector % PANEL_VECTORS + 1) * lanes
+        };
+        end_of(vectors - 1).max(end_of(((vectors - 1) / PANEL_VECTORS * PANEL_VECTORS).saturating_sub(1)))
     }
 }
 
@@ -74,7 +82,9 @@ impl<'a, T: Real> Product<'a, T> {
     /// The same, with the columns shared among a team. Each entry is summed as it would be by one thread.
     #[inline(always)]
     pub fn run_on(self, team: &mut Team) {
-        let flops = 2usize.saturating_mul(self.rows).saturating_mul(self.depth).saturating_mul(self.columns);
+        // However few the rows are, fetching the right matrix takes as long as the arithmetic of several.
+        let flops =
+            2usize.saturating_mul(self.rows.max(TILE_ROWS + 1)).saturating_mul(self.depth).saturating_mul(self.columns);
         if team.size() == 1 || flops < 2 * LEAST_SHARE_FLOPS {
             return self.run();
         }
@@ -132,25 +142,40 @@ impl<T: Real> pulp::WithSimd for Panels<'_, T> {
 
         // Read across its rows, the left matrix takes a cache line for each step of depth, as the panel does.
         // Long rows are too large for any cache, and stream from memory better in longer runs.
-        let in_cache = PANEL_BYTES / (2 * size_of::<T::Vector<S>>()).max(64);
+        let in_cache = PANEL_BYTES / (PANEL_VECTORS * size_of::<T::Vector<S>>()).max(64);
         let deepest = match left.depth_step {
             1 if depth > 1024 => 2 * in_cache,
             1 => in_cache,
             _ => (in_cache / 2).max(128),
         };
-        let (slice, end) = (depth.div_ceil(depth.div_ceil(deepest)), panels.end.min(vectors.div_ceil(2)));
+        let (slice, end) = (depth.div_ceil(depth.div_ceil(deepest)), panels.end.min(vectors.div_ceil(PANEL_VECTORS)));
+        let fetches_ahead = (TILE_ROWS + 1..=FEW_ROWS).contains(&rows)
+            && size_of_val(right) >= LARGE_BYTES
+            && right_steps.panel > right_steps.row;
         for band in (0..rows).step_by(BAND_ROWS) {
             let band_end = rows.min(band + BAND_ROWS);
             for group in (panels.start..end).step_by(GROUP_PANELS) {
                 for from_depth in (0..depth).step_by(slice) {
                     for panel in group..end.min(group + GROUP_PANELS) {
                         let mut row = band;
+                        // Each tile fetches its share of the part of the right matrix that comes next.
+                        let (next_panel, next_depth) = match panel + 1 {
+                            next if next < end.min(group + GROUP_PANELS) => (next, from_depth),
+                            _ if from_depth + slice < depth => (group, from_depth + slice),
+                            next => (next, 0),
+                        };
+                        let start = next_panel * right_steps.panel + next_depth * right_steps.row;
+                        let next = right.get(start..start + slice * right_steps.row).filter(|_| fetches_ahead);
+                        let mut ahead = next
+                            .unwrap_or_default()
+                            .chunks((slice * right_steps.row).div_ceil(rows.div_ceil(TILE_ROWS)));
                         while row < band_end {
                             // A tile of one or two rows would wait on its own sums, so the last two share their rows.
                             let height = match band_end - row {
                                 7 | 8 => 4,
                                 rest => rest.min(TILE_ROWS),
                             };
+                            prefetch(ahead.next().unwrap_or_default());
                             // SAFETY: the tile lies within the three matrices, whose extents were asserted above.
                             unsafe {
                                 let tile = Tile {
@@ -163,10 +188,11 @@ impl<T: Real> pulp::WithSimd for Panels<'_, T> {
                                     result_step: result_steps.row,
                                     add: add || from_depth > 0,
                                 };
-                                if 2 * panel + 1 < vectors {
-                                    tile.run_rows::<S, 2>(simd, height);
-                                } else {
-                                    tile.run_rows::<S, 1>(simd, height);
+                                match vectors - PANEL_VECTORS * panel {
+                                    rest if rest >= PANEL_VECTORS => tile.run_rows::<S, PANEL_VECTORS>(simd, height),
+                                    3 if PANEL_VECTORS > 3 => tile.run_rows::<S, 3>(simd, height),
+                                    2 if PANEL_VECTORS > 2 => tile.run_rows::<S, 2>(simd, height),
+                                    _ => tile.run_rows::<S, 1>(simd, height),
                                 }
                             }
                             row += height;
@@ -280,7 +306,7 @@ mod tests {
                 let left: Vec<f32> = (0..rows * depth).map(|at| key.uniform(at)).collect();
                 let right: Vec<f32> = (0..depth * stride).map(|at| key.fork(1).uniform(at)).collect();
                 let mut result = vec![1.0; rows * stride];
-                let steps = Steps { row: stride, panel: 2 * lanes };
+                let steps = Steps { row: stride, panel: PANEL_VECTORS * lanes };
                 let product = Product {
                     rows,
                     depth,

@@ -154,6 +154,9 @@ pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
         }
         (a_rest, b_rest)
     }
+    if a.len() < 4 {
+        return a.iter().zip(b).fold(T::zero(), |total, (&a, &b)| total + a * b);
+    }
     let mut wide = [T::zero(); 16];
     let (a, b) = add_runs(&mut wide, a, &b[..a.len()]);
     // If the compiler sees the sums folded below, it narrows the whole loop to the fold's last two lanes.
@@ -169,6 +172,18 @@ pub(crate) fn add_scaled<T: Real, U: Copy + Into<T>>(sum: &mut [T], scale: T, te
     for (sum, &term) in sum.iter_mut().zip(term) {
         *sum += scale * term.into();
     }
+}
+
+/// Asks for some numbers to be fetched into the second-level cache, and does not wait for them.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(super::CACHE_LINE / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this instruction, and it changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+    _ = values;
 }
 
 /// Turns logits into probabilities, and returns the log of the sum of their exponentials.

@@ -7,7 +7,7 @@ use crate::op::{Activation, Examples, Field, Loss, Slabs};
 use crate::preprocess::Preprocessing;
 use crate::runner::Inference;
 use crate::store::{Container, pack};
-use crate::{Dataset, Device, Recipe, Result, Schema, Task};
+use crate::{Dataset, Recipe, Result, Schema, Task};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,7 +95,7 @@ impl ModelDefinition {
     }
 
     /// The inputs alone, ready for the network.
-    pub fn inputs_of(&self, part: Dataset, device: &Device) -> Examples {
-        Examples::of(self.preprocessing.points(part.inputs, device.threads()))
+    pub fn inputs_of(&self, part: Dataset, threads: usize) -> Examples {
+        Examples::of(self.preprocessing.points(part.inputs, threads))
     }
 }

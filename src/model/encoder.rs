@@ -56,7 +56,7 @@ impl Encoder {
         inference.run(
             &self.device,
             &data,
-            |part| self.definition.inputs_of(part, &self.device),
+            |part, threads| self.definition.inputs_of(part, threads),
             |_, outputs| {
                 codes.extend(&outputs[0]);
                 Ok(())
@@ -94,7 +94,7 @@ impl Encoder {
         inference.run(
             &self.device,
             &data,
-            |part| self.definition.inputs_of(part, &self.device),
+            |part, threads| self.definition.inputs_of(part, threads),
             |_, mut outputs| {
                 let [bases, images] = outputs.get_disjoint_mut([0, 1]).expect("two outputs");
                 let examples =

@@ -39,8 +39,8 @@ impl Scores {
     }
 
     pub(crate) fn of_values(data: &Dataset, predicted: ArrayView2<f64>) -> Self {
-        let misses = data.target_values().expect("checked against the schema") - predicted;
-        Self::of_squares(misses.columns().into_iter().map(|column| column.dot(&column)), data.len())
+        let residuals = data.target_values().expect("checked against the schema") - predicted;
+        Self::of_squares(residuals.columns().into_iter().map(|column| column.dot(&column)), data.len())
     }
 
     /// From each output's sum of squared errors over `count` examples.
@@ -68,8 +68,9 @@ impl<'a> Tally<'a> {
             self.classes.extend(part.classes()?);
             return Ok(());
         };
-        let misses = targets.slice(first..first + part.values().nrows()).to_array() - part.values();
-        self.squares.iter_mut().zip(misses.columns()).for_each(|(sum, column)| *sum += column.dot(&column));
+        let residuals =
+            targets.select(&Vec::from_iter(first..first + part.values().nrows()))?.to_array() - part.values();
+        self.squares.iter_mut().zip(residuals.columns()).for_each(|(sum, column)| *sum += column.dot(&column));
         Ok(())
     }
 
@@ -100,12 +101,12 @@ impl Model {
         attack.apply(&mut inference.pass, &network, definition.loss(), definition.preprocessing.bounds(), false);
         network.read_out(&mut inference.pass, Slabs::PRIMAL);
         let outputs = definition.schema.outputs_for(data);
-        let prepare = |mut part: Dataset| {
+        let prepare = |mut part: Dataset, threads| {
             if let Targets::Classes { labels, .. } = &mut part.targets {
                 // An unseen class is an error whatever the attack does.
                 labels.iter_mut().for_each(|label| *label = outputs[*label as usize].unwrap_or(0));
             }
-            definition.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), self.device.threads())
+            definition.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), threads)
         };
         let mut tally = Tally::new(data);
         inference.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found[0])?))?;
@@ -132,9 +133,9 @@ impl Model {
         network.read_out(&mut inference.pass, Slabs::between(0, given.end()));
 
         let mut sums = vec![0.0; given.end()];
-        let prepare = |part: Dataset| {
+        let prepare = |part: Dataset, threads| {
             let part = Dataset { targets: Targets::None, slopes: None, dydx: None, ..part };
-            definition.preprocessing.examples(part, &SlopeSizes::default(), self.device.threads())
+            definition.preprocessing.examples(part, &SlopeSizes::default(), threads)
         };
         inference.run(&self.device, data, prepare, |_, outputs| {
             for (slab, row) in (0..given.end()).cycle().zip(outputs[0].chunks_exact(definition.schema.outputs)) {
@@ -152,24 +153,24 @@ impl Model {
         let (inputs, outputs) = (data.input_count(), self.schema().outputs);
         let mut sums = vec![(0.0, 0.0); outputs];
         self.for_each_jacobian(data, |row, jacobian| {
-            let mut compare = |output: usize, slope: f64, wanted: f32| {
-                if !wanted.is_nan() {
-                    sums[output] = (sums[output].0 + (slope - f64::from(wanted)).powi(2), sums[output].1 + 1.0);
+            let mut compare = |output: usize, slope: f64, target: f32| {
+                if !target.is_nan() {
+                    sums[output] = (sums[output].0 + (slope - f64::from(target)).powi(2), sums[output].1 + 1.0);
                 }
             };
             if let Some(dydx) = &data.dydx {
-                let wanted = &dydx[row * outputs * inputs..];
+                let target = &dydx[row * outputs * inputs..];
                 jacobian
                     .indexed_iter()
-                    .zip(wanted)
-                    .for_each(|(((output, _), &slope), &wanted)| compare(output, slope, wanted));
+                    .zip(target)
+                    .for_each(|(((output, _), &slope), &target)| compare(output, slope, target));
             }
             if let (Some(slopes), Some(tangents)) = (&data.slopes, &data.tangents) {
                 let own = &tangents.values[if tangents.shared { 0 } else { row * tangents.count * inputs }..];
-                let wanted = slopes[row * tangents.count * outputs..].chunks_exact(outputs).take(tangents.count);
-                for (tangent, wanted) in own.chunks_exact(inputs).zip(wanted) {
+                let target = slopes[row * tangents.count * outputs..].chunks_exact(outputs).take(tangents.count);
+                for (tangent, target) in own.chunks_exact(inputs).zip(target) {
                     let found = jacobian.dot(&ArrayView1::from(tangent).mapv(f64::from));
-                    (0..outputs).for_each(|output| compare(output, found[output], wanted[output]));
+                    (0..outputs).for_each(|output| compare(output, found[output], target[output]));
                 }
             }
             Ok(())

@@ -57,13 +57,14 @@ pub(crate) fn best_output(logits: impl Iterator<Item = f64>) -> usize {
 impl Model {
     /// Runs the network on each example. Any targets are ignored.
     pub fn predict<'a>(&self, data: impl IntoDataset<'a>) -> Result<Predictions<'_>> {
-        let (data, outputs) = (data.into_dataset_like(self.schema())?, self.schema().outputs);
-        let mut all = allocate(data.len().saturating_mul(outputs))?;
-        self.for_each_part(&*data, |_, part| {
-            all.extend_from_slice(part.values.as_slice().expect("row by row"));
-            Ok(())
+        let outputs = self.schema().outputs;
+        let values = data.with_rows(self.schema(), |inputs| {
+            let (count, mut all) = (inputs.count, allocate(inputs.count.saturating_mul(outputs))?);
+            self.predictors.run(&self.definition, &self.device, inputs, |first, found| {
+                self.restore_into(&mut all, first, found)
+            })?;
+            Ok(Array2::from_shape_vec((count, outputs), all).expect("whole rows"))
         })?;
-        let values = Array2::from_shape_vec((data.len(), outputs), all).expect("whole rows");
         Ok(Predictions { values, classes: &self.schema().classes })
     }
 
@@ -80,20 +81,27 @@ impl Model {
         data: impl IntoDataset<'a>,
         mut take: impl FnMut(usize, Predictions) -> Result<()>,
     ) -> Result<()> {
-        let data = data.into_dataset_like(self.schema())?;
-        self.schema().check_inputs(&data, "the data")?;
-        self.predictors
-            .run(&self.definition, &self.device, &data, |first, outputs| take(first, self.restore(first, outputs)?))
+        data.with_rows(self.schema(), |inputs| {
+            self.predictors
+                .run(&self.definition, &self.device, inputs, |first, found| take(first, self.restore(first, found)?))
+        })
     }
 
     /// Puts rows of outputs, the first of which is example `first`, in the user's units.
     pub(super) fn restore(&self, first: usize, outputs: &[f32]) -> Result<Predictions<'_>> {
+        let (width, mut values) = (self.schema().outputs, allocate(outputs.len())?);
+        self.restore_into(&mut values, first, outputs)?;
+        let values = Array2::from_shape_vec((outputs.len() / width, width), values).expect("whole rows");
+        Ok(Predictions { values, classes: &self.schema().classes })
+    }
+
+    /// The same, at the end of `values`.
+    fn restore_into(&self, values: &mut Vec<f64>, first: usize, outputs: &[f32]) -> Result<()> {
         let ModelDefinition { schema, preprocessing, .. } = &self.definition;
         (first..).zip(outputs.chunks_exact(schema.outputs)).try_for_each(|(row, values)| check_finite(row, values))?;
         let scaled = outputs.iter().zip(preprocessing.targets.columns());
-        let values = scaled.map(|(&value, (offset, scale))| f64::from(value) * scale + offset).collect();
-        let values = Array2::from_shape_vec((outputs.len() / schema.outputs, schema.outputs), values);
-        Ok(Predictions { values: values.expect("whole rows"), classes: &schema.classes })
+        values.extend(scaled.map(|(&value, (offset, scale))| f64::from(value) * scale + offset));
+        Ok(())
     }
 
     /// The derivative of each of [`Predictions::values`] by each input, N×K×D, in the user's units.
@@ -126,7 +134,7 @@ impl Model {
             Array2::from_shape_vec((outputs, inputs), definition.preprocessing.jacobian_factors(outputs, inputs))
                 .expect("K×D");
         let mut jacobian = factors.clone();
-        let prepare = |part: Dataset| definition.inputs_of(part, &self.device).with(Field::Tangents, axes.clone());
+        let prepare = |part: Dataset, threads| definition.inputs_of(part, threads).with(Field::Tangents, axes.clone());
         inference.run(&self.device, &data, prepare, |first, found| {
             for (row, found) in (first..).zip(found[0].chunks_exact(outputs * inputs)) {
                 check_finite(row, found)?;

@@ -1,10 +1,11 @@
 //! A model's forward pass, kept ready on its device between calls.
 
 use super::ModelDefinition;
+use crate::data::InputRows;
 use crate::op::{Examples, Slabs};
-use crate::preprocess::Preprocessing;
+use crate::preprocess::{Preprocessing, Rescaler};
 use crate::runner::Inference;
-use crate::{Dataset, Device, Result};
+use crate::{Device, Result};
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -17,6 +18,8 @@ struct Predictor {
     inference: Inference,
     /// Without the smoothing, which the network's first layer does.
     preprocessing: Preprocessing,
+    /// For inputs that are stored from these origins, as those of the last call were.
+    rescaler: (Vec<f64>, Rescaler),
 }
 
 impl Predictors {
@@ -25,18 +28,22 @@ impl Predictors {
         &self,
         definition: &ModelDefinition,
         device: &Device,
-        data: &Dataset,
+        inputs: InputRows,
         mut take: impl FnMut(usize, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let idle = self.idle().pop();
-        let Predictor { mut inference, preprocessing } = idle.map_or_else(|| Predictor::new(definition), Ok)?;
+        let Predictor { mut inference, preprocessing, mut rescaler } =
+            idle.map_or_else(|| Predictor::new(definition), Ok)?;
+        if rescaler.0 != inputs.origin {
+            rescaler = (inputs.origin.into(), preprocessing.input_rescaler(inputs.origin));
+        }
         let outcome = inference.run_rows(
             device,
-            (data.len(), data.input_count()),
-            |rows| Ok(Examples::of(preprocessing.points(data.inputs.slice(rows), 1))),
+            (inputs.count, definition.schema.inputs),
+            &|rows, threads| Ok(Examples::of(rescaler.1.apply((inputs.read)(rows)?, threads))),
             |first, outputs| take(first, &outputs[0]),
         );
-        self.idle().push(Predictor { inference, preprocessing });
+        self.idle().push(Predictor { inference, preprocessing, rescaler });
         outcome
     }
 
@@ -50,7 +57,8 @@ impl Predictor {
         let definition = definition.folded()?;
         let (mut inference, network) = definition.inference()?;
         network.read_out(&mut inference.pass, Slabs::PRIMAL);
-        Ok(Self { inference, preprocessing: definition.preprocessing })
+        let rescaler = (Vec::new(), definition.preprocessing.input_rescaler(&[]));
+        Ok(Self { inference, preprocessing: definition.preprocessing, rescaler })
     }
 }
 

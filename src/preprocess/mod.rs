@@ -2,16 +2,16 @@
 
 mod blur;
 mod flat;
+mod rescaler;
 mod scaling;
 mod slopes;
 
+pub(crate) use rescaler::Rescaler;
 pub(crate) use scaling::{Extremes, Scaling};
 pub(crate) use slopes::SlopeSizes;
 
 use crate::data::{Matrix, Scale, Targets, sample_rows};
 use crate::error::ensure;
-use crate::math::Team;
-use crate::math::real::vectorized;
 use crate::op::{Examples, Field, Table};
 use crate::{Dataset, Result, Schema, Shape};
 use blur::Blur;
@@ -20,8 +20,6 @@ use serde::{Deserialize, Serialize};
 
 /// The widths that the blur can have, in pixels.
 pub(crate) const SMOOTHINGS: std::ops::RangeInclusive<f64> = 0.0..=100.0;
-/// Threads take rows in runs of about this many numbers.
-const RUN: usize = 1 << 17;
 
 /// Everything that is done to examples before a network sees them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -128,12 +126,19 @@ impl Preprocessing {
 
     /// Normalises and smooths examples, in place.
     pub fn points(&self, matrix: Matrix, threads: usize) -> Table {
-        rescale(matrix.values, self.inputs.shifts(&matrix.origin), self.blur(), threads)
+        self.input_rescaler(&matrix.origin).apply(matrix.values, threads)
+    }
+
+    /// What [`Preprocessing::points`] does to inputs that are stored from these origins.
+    pub fn input_rescaler(&self, origin: &[f64]) -> Rescaler {
+        Rescaler::new(self.inputs.shifts(origin), self.blur())
     }
 
     /// Normalises and smooths directions of `inputs` numbers each, in place.
     pub fn directions(&self, values: Vec<f32>, inputs: usize, threads: usize) -> Vec<f32> {
-        rescale(values, self.inputs.scales().take(inputs).map(|scale| (0.0, scale)), self.blur(), threads).values
+        Rescaler::new(self.inputs.scales().take(inputs).map(|scale| (0.0, scale)), self.blur())
+            .apply(values, threads)
+            .values
     }
 
     /// Prepares all that a dataset holds, in place. Its classes must already be numbered as the network's outputs.
@@ -143,7 +148,9 @@ impl Preprocessing {
         examples[Field::Targets] = match data.targets {
             Targets::None => Table::default(),
             Targets::Classes { labels, .. } => Table::new(labels.into_iter().map(|label| label as f32).collect(), 1),
-            Targets::Values(Matrix { values, origin }) => rescale(values, self.targets.shifts(&origin), None, threads),
+            Targets::Values(Matrix { values, origin }) => {
+                Rescaler::new(self.targets.shifts(&origin), None).apply(values, threads)
+            }
         };
         if let Some(tangents) = data.tangents {
             let values = self.directions(tangents.values, inputs, threads);
@@ -168,31 +175,4 @@ impl Dataset {
         let fitted = sample.and_then(|inputs| Preprocessing::fit(&Self::new(inputs, self.shape), true, 0.0));
         self.schema_with(fitted.map_or(Scale::Unknown, |fitted| fitted.scale()))
     }
-}
-
-/// Turns each value into (value + shift) / scale, in f64, and then blurs the rows.
-fn rescale(
-    mut values: Vec<f32>,
-    columns: impl Iterator<Item = (f64, f64)>,
-    blur: Option<Blur>,
-    threads: usize,
-) -> Table {
-    let (shifts, factors): (Vec<f64>, Vec<f64>) = columns.map(|(shift, scale)| (shift, scale.recip())).unzip();
-    let width = shifts.len();
-    Team::new(threads).for_each(values.chunks_mut(RUN.next_multiple_of(width)), |rows| {
-        vectorized(
-            #[inline(always)]
-            || {
-                for row in rows.chunks_exact_mut(width) {
-                    for ((value, shift), factor) in row.iter_mut().zip(&shifts).zip(&factors) {
-                        *value = ((f64::from(*value) + shift) * factor) as f32;
-                    }
-                }
-                if let Some(blur) = &blur {
-                    blur.apply(rows);
-                }
-            },
-        );
-    });
-    Table::new(values, width)
 }

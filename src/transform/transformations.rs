@@ -113,7 +113,7 @@ impl<'a> Transformations<'a> {
         let columns = preprocessing.inputs.columns().zip(preprocessing.idle_inputs(self.data.input_count()));
         let columns: Vec<_> =
             columns.map(|((offset, scale), is_idle)| (offset, if is_idle { 0.0 } else { scale })).collect();
-        let prepare = |part: Dataset| Examples::of(preprocessing.points(part.inputs, self.device.threads()));
+        let prepare = |part: Dataset, threads| Examples::of(preprocessing.points(part.inputs, threads));
         inference.run(&self.device, self.data, prepare, |_, outputs| {
             for row in outputs[0].chunks_exact(columns.len()) {
                 values.extend(

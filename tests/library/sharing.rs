@@ -51,3 +51,28 @@ fn threads_that_share_a_large_networks_products_give_one_threads_bits() {
         assert!(alone == shared && alone.iter().any(|&slope| slope != 0.0), "a batch of {batch}");
     }
 }
+
+#[test]
+fn a_large_networks_step_follows_its_gradient() {
+    // Its weight gradients are computed inside the update, unless they are asked for. A batch of 9 takes two blocks.
+    let trainer = Trainer::new(&Device::cpu().with_threads(2)).hidden([771, 803]).batch(5);
+    let trainer = trainer.optimizer(Optimizer::Sgd { momentum: 0.0 });
+    let mut stepper = trainer.stepper(with_tangents(values(9, 37, 3), 2)).unwrap();
+    for rows in [&[0, 1, 2, 3, 4][..], &[8, 2], &[0, 1, 2, 3, 4, 5, 6, 7, 8]] {
+        let (before, (_, gradient)) = (stepper.parameters().unwrap(), stepper.gradient(Batch::Rows(rows)).unwrap());
+        stepper.step(Batch::Rows(rows), 0.01).unwrap();
+        let expected: Vec<f64> = before.iter().zip(&gradient).map(|(value, slope)| value - 0.01 * slope).collect();
+        assert_close(&stepper.parameters().unwrap(), &expected, 1e-6);
+        assert!(gradient.iter().any(|slope| slope.abs() > 1e-2));
+    }
+}
+
+#[test]
+fn an_array_predicts_as_its_dataset_does_and_a_bad_value_is_placed() {
+    let mut x = random((5000, 3), 1) + ndarray::array![0.0, 1e9, 0.0];
+    let model = small().epochs(1).fit(Dataset::values(x.view(), x.column(0)).unwrap()).unwrap();
+    let from_dataset = model.predict(Dataset::unlabelled(x.view()).unwrap()).unwrap();
+    assert_close(model.predict(x.view()).unwrap().values(), from_dataset.values(), 1e-5);
+    x[[4321, 2]] = f64::NAN;
+    assert!(model.predict(x.view()).unwrap_err().to_string().contains("row 4322, column 3"));
+}

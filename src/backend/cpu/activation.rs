@@ -42,6 +42,21 @@ pub(crate) fn activate<T: Real>(activation: Activation, a: T) -> [T; 3] {
     }
 }
 
+/// Compiles a loop once for each activation, which leaves no branch inside it.
+macro_rules! for_this_activation {
+    ($activation:ident, |$known:ident| $body:block) => {
+        for_this_activation!($activation, $known, $body, Silu, Tanh, Sigmoid, Softplus, Relu, Sine)
+    };
+    ($activation:ident, $known:ident, $body:block, $($name:ident),*) => {
+        match $activation {$(
+            Activation::$name => {
+                let $known = Activation::$name;
+                $body
+            }
+        )*}
+    };
+}
+
 /// Writes σ to `values` and σ″ to `second_derivatives`, and turns each a in `slopes` into σ′.
 #[inline(always)]
 pub(super) fn activate_all<T: Real>(
@@ -50,17 +65,21 @@ pub(super) fn activate_all<T: Real>(
     slopes: &mut [T],
     second_derivatives: &mut [T],
 ) {
-    // A loop of its own for each activation leaves no branch inside it.
-    macro_rules! loops {
-        ($($name:ident),*) => {
-            match activation {$(
-                Activation::$name => for ((value, slope), second) in values.iter_mut().zip(slopes).zip(second_derivatives) {
-                    [*value, *slope, *second] = activate(Activation::$name, *slope);
-                },
-            )*}
-        };
-    }
-    loops!(Silu, Tanh, Sigmoid, Softplus, Relu, Sine);
+    for_this_activation!(activation, |known| {
+        for ((value, slope), second) in values.iter_mut().zip(slopes).zip(second_derivatives) {
+            [*value, *slope, *second] = activate(known, *slope);
+        }
+    });
+}
+
+/// Turns each a into σ(a).
+#[inline(always)]
+pub(super) fn activate_in_place<T: Real>(activation: Activation, values: &mut [T]) {
+    for_this_activation!(activation, |known| {
+        for value in values {
+            *value = activate(known, *value)[0];
+        }
+    });
 }
 
 impl Activation {

@@ -5,7 +5,7 @@ use super::forward::multiply;
 use super::storage::JetBuffer;
 use crate::math::Team;
 use crate::math::product::{Left, Product, Steps, panel_width};
-use crate::math::real::{Real, add_scaled, lanes};
+use crate::math::real::{Real, add_scaled, lanes, prefetch};
 use crate::op::{Backward, Learning, Slabs};
 
 /// With so few rows and so many weights, transposing the weights at each step would cost more than the product.
@@ -36,6 +36,9 @@ fn multiply_turned<T: Real>(
     team.for_each(turned[..inputs * step].chunks_mut(BAND_INPUTS * step).enumerate(), |(band, turned)| {
         for (at, values) in weights.chunks_exact(panel * inputs).enumerate() {
             let left = Left { values: &values[band * BAND_INPUTS * panel..], row_step: panel, depth_step: 1 };
+            // The next panel's weights for this band lie far from these.
+            let next = ((at + 1) * inputs + band * BAND_INPUTS) * panel;
+            prefetch(weights.get(next..next + BAND_INPUTS * panel).unwrap_or_default());
             let (rows, depth) = (turned.len() / step, panel.min(from.width - at * panel));
             let (right, result) = ((&right[at * panel * step..], steps), (&mut *turned, steps));
             Product { rows, depth, columns, left, right, result, add: at > 0 }.run();

@@ -1,6 +1,6 @@
 //! One layer, forward.
 
-use super::activation::activate_all;
+use super::activation::{activate_all, activate_in_place};
 use super::context::{Block, Transposes, pick};
 use super::storage::JetBuffer;
 use crate::math::Team;
@@ -67,5 +67,18 @@ pub(super) fn forward<T: Real>(
                 *tangent = slope * *kept;
             }
         }
+    }
+}
+
+/// z′ = σ(Wz + b) alone, for a pass that has no tangents and goes no further than the outputs.
+#[inline(always)]
+pub(super) fn values_only<T: Real>(op: &Forward, block: &Block<T>, buffers: &mut [JetBuffer<T>], team: &mut Team) {
+    let [from, into] = pick(buffers, [op.from, op.into.buffer]);
+    multiply(from, block.weights.tensor(op.layer.weights), into, Slabs::PRIMAL, team);
+    let (bias, stride) = (block.weights.tensor(op.layer.bias), into.stride);
+    let values = into.slabs_mut(Slabs::PRIMAL);
+    values.chunks_exact_mut(stride).for_each(|row| add_scaled(row, T::one(), bias));
+    if let Some(activation) = op.activation {
+        activate_in_place(activation.function, values);
     }
 }

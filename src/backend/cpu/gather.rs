@@ -3,7 +3,7 @@
 use super::context::Block;
 use super::storage::JetBuffer;
 use crate::backend::Minibatch;
-use crate::math::real::{Real, add_scaled};
+use crate::math::real::{self, Real, add_scaled};
 use crate::op::random::Stream;
 use crate::op::{Field, Gather, Mix, Slabs};
 
@@ -33,23 +33,31 @@ pub(super) fn gather<T: Real>(op: &Gather, block: &Block<T>, buffers: &mut [JetB
 
 #[inline(always)]
 fn widen<T: Real>(into: &mut [T], from: &[f32]) {
-    for (into, &value) in into.iter_mut().zip(from) {
-        *into = T::of(value);
+    /// Two copies of a fixed size, which may overlap, cover a short row much sooner than a loop or a call does.
+    #[inline(always)]
+    fn both_ends<T: Real, const N: usize>(into: &mut [T], from: &[f32]) {
+        for start in [0, from.len() - N] {
+            into[start..start + N]
+                .iter_mut()
+                .zip(&from[start..start + N])
+                .for_each(|(into, &value)| *into = T::of(value));
+        }
+    }
+    match from.len() {
+        2..4 => both_ends::<T, 2>(into, from),
+        4..8 => both_ends::<T, 4>(into, from),
+        8..=16 => both_ends::<T, 8>(into, from),
+        _ => into.iter_mut().zip(from).for_each(|(into, &value)| *into = T::of(value)),
     }
 }
 
 /// Asks for the start of each of a block's rows. Shuffled short rows would otherwise each wait for memory in turn.
 pub(super) fn prefetch(block: &Minibatch) {
-    #[cfg(target_arch = "x86_64")]
     for table in Field::ALL.map(|field| &block.examples[field]).into_iter().filter(|table| table.width > 0) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         for &row in block.rows {
             let row = table.row(row);
-            for value in row.iter().step_by(16).take(4).chain(row.last()) {
-                // SAFETY: every x86-64 processor has this instruction, and it changes no memory.
-                unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast()) };
-            }
+            real::prefetch(&row[..row.len().min(64)]);
+            real::prefetch(&row[row.len() - 1..]);
         }
     }
-    _ = (block, Field::ALL);
 }

@@ -14,6 +14,7 @@ mod gather;
 mod image;
 mod loss_gradient;
 mod orthonormalize;
+mod postponed;
 mod project;
 mod sign_step;
 mod single;
@@ -25,13 +26,16 @@ mod worker;
 
 pub(crate) use single::SingleRow;
 
-use super::{Engine, Minibatch, PassId, Reuse, Stage, Store, Terms};
+use super::{Engine, Minibatch, PassId, Prepare, Reuse, Stage, Store, Terms, with_prepared};
 use crate::Result;
 use crate::math::product::LEAST_SHARE_FLOPS;
 use crate::math::real::{Real, vectorized};
 use crate::math::{Aligned, Team};
-use crate::op::{Examples, Pass, Tensor, Update};
+use crate::memory::zeroed;
+use crate::op::random::Key;
+use crate::op::{Examples, Pass, Tensor, Update, WeightGrad};
 use context::{Block, Weights};
+use std::ops::Range;
 use std::time::Instant;
 use storage::JetBuffer;
 use worker::Worker;
@@ -40,6 +44,8 @@ use worker::Worker;
 const CACHE_BYTES: usize = 256 << 10;
 /// Where the weights do not fit in that, a block has about this many rows to repay fetching them.
 const ROWS_FOR_LARGE_WEIGHTS: usize = 1024;
+/// Fewer are enough where no gradient is written too, and they then stay in the cache from one layer to the next.
+const ROWS_WITHOUT_GRADIENT: usize = 96;
 /// But its buffers stay below this.
 const MOST_BLOCK_BYTES: usize = 64 << 20;
 /// A thread gets no fewer rows than this, since it fetches all the weights and writes a whole gradient.
@@ -58,6 +64,8 @@ struct Loaded {
     least_share: usize,
     /// Whether its one worker has the whole team for its products.
     shares_products: bool,
+    /// The weight gradients that are left out of `pass`, for the update to compute as it goes.
+    postponed: Vec<WeightGrad>,
 }
 
 impl Loaded {
@@ -66,9 +74,9 @@ impl Loaded {
         examples.div_ceil((examples / self.least_share).clamp(1, self.workers)).max(1)
     }
 
-    /// Blocks of equal size.
-    fn blocks<'a>(&self, share: Minibatch<'a>) -> impl Iterator<Item = Minibatch<'a>> {
-        share.chunks(share.rows.len().div_ceil(share.rows.len().div_ceil(self.block)))
+    /// The size of the fewest equal blocks that hold this many examples.
+    fn even_block(&self, examples: usize) -> usize {
+        examples.div_ceil(examples.div_ceil(self.block))
     }
 }
 
@@ -79,6 +87,8 @@ pub(crate) struct CpuEngine<T> {
     passes: Vec<Loaded>,
     workers: Vec<Worker<T>>,
     team: Team,
+    /// The pass that ran last, if its postponed gradients are still to be added.
+    pending: Option<PassId>,
 }
 
 impl<T: Real> CpuEngine<T> {
@@ -93,6 +103,7 @@ impl<T: Real> CpuEngine<T> {
             passes: Vec::new(),
             workers: Vec::new(),
             team: Team::new(threads),
+            pending: None,
         })
     }
 
@@ -101,7 +112,11 @@ impl<T: Real> CpuEngine<T> {
             pass.buffers.iter().map(|buffer| buffer.slabs * JetBuffer::<T>::stride(buffer.width)).sum();
         let example_bytes = numbers * size_of::<T>();
         let slabs = pass.slabs();
-        let rows = if self.weights.layout.len * size_of::<T>() > CACHE_BYTES / 2 { ROWS_FOR_LARGE_WEIGHTS } else { 48 };
+        let rows = if self.weights.layout.len * size_of::<T>() > CACHE_BYTES / 2 {
+            if pass.outputs.is_empty() { ROWS_FOR_LARGE_WEIGHTS } else { ROWS_WITHOUT_GRADIENT }
+        } else {
+            48
+        };
         (CACHE_BYTES / example_bytes).max(rows / slabs).min(MOST_BLOCK_BYTES / example_bytes).max(1)
     }
 
@@ -110,24 +125,40 @@ impl<T: Real> CpuEngine<T> {
         self.weights.layout.len * size_of::<T>() <= 8 * CACHE_BYTES
     }
 
-    /// Does some work on a pass, with the team lent to its worker if it shares products.
-    fn on_pass<R>(&mut self, id: PassId, work: impl FnOnce(&mut Self) -> R) -> R {
+    /// Does some work on `count` examples of a pass, with the team lent to the first worker if it shares products.
+    fn on_pass<R>(&mut self, id: PassId, count: usize, work: impl FnOnce(&mut Self) -> R) -> R {
+        let loaded = &self.passes[id];
+        // Weights that no update moves can stay divided among the cores' caches, which makes even one row faster.
+        let is_small_prediction = !loaded.pass.outputs.is_empty()
+            && loaded.share(count) == count
+            && self.weights.layout.len * size_of::<T>() > 2 * CACHE_BYTES;
+        let shares_products = loaded.shares_products || is_small_prediction;
         let swap = |engine: &mut Self| {
-            if engine.passes[id].shares_products {
+            if shares_products {
                 std::mem::swap(&mut engine.team, &mut engine.workers[0].team);
             }
         };
+        self.add_pending();
         swap(self);
         let outcome = work(self);
         swap(self);
         outcome
     }
 
-    fn run_shares(&mut self, id: PassId, batch: Minibatch) {
-        let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
+    /// Adds the postponed gradients to the worker's, where something other than an update comes next.
+    fn add_pending(&mut self) {
+        let Some(id) = self.pending.take() else { return };
+        let Worker { passes, gradient, .. } = &mut self.workers[0];
+        for op in &self.passes[id].postponed {
+            weight_grad::weight_grad(op, &self.weights.layout, &passes[id], gradient, &mut self.team);
+        }
+    }
+
+    fn run_shares(&mut self, id: PassId, batch: Minibatch, scale: T) {
+        let (loaded, weights) = (&self.passes[id], &self.weights);
         let shares = batch.chunks(loaded.share(batch.rows.len())).zip(&mut self.workers);
         self.team.for_each(shares, |(share, worker)| {
-            let mut blocks = loaded.blocks(share).peekable();
+            let mut blocks = share.chunks(loaded.even_block(share.rows.len())).peekable();
             while let Some(batch) = blocks.next() {
                 blocks.peek().into_iter().for_each(gather::prefetch);
                 worker.run(id, &loaded.pass.ops, &Block { batch, weights, scale });
@@ -135,33 +166,54 @@ impl<T: Real> CpuEngine<T> {
         });
     }
 
-    fn collect_shares(&mut self, id: PassId, batch: Minibatch) -> Vec<Vec<f32>> {
-        let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / batch.rows.len() as f64));
-        let (pass, share) = (&loaded.pass, loaded.share(batch.rows.len()));
-        let mut results: Vec<Vec<f32>> =
-            pass.outputs.iter().map(|&output| vec![0.0; batch.rows.len() * pass.output_width(output)]).collect();
-        let mut parts: Vec<Vec<_>> = batch.chunks(share).map(|_| Vec::new()).collect();
+    /// Runs `count` examples, and gives the pass's outputs. `with_block` calls its second argument with the examples
+    /// in a range.
+    fn collect_shares(
+        &mut self,
+        id: PassId,
+        count: usize,
+        with_block: impl Fn(Range<usize>, &mut dyn FnMut(Minibatch)) -> Result<()> + Sync,
+    ) -> Result<Vec<Vec<f32>>> {
+        let (loaded, weights, scale) = (&self.passes[id], &self.weights, T::narrow(1.0 / count as f64));
+        let (pass, share) = (&loaded.pass, loaded.share(count));
+        let results = pass.outputs.iter().map(|&output| zeroed(count * pass.output_width(output)));
+        let mut results = results.collect::<Result<Vec<Vec<f32>>>>()?;
+        // For each worker, the rows of each result that it fills.
+        let mut parts: Vec<Vec<_>> = (0..count.div_ceil(share)).map(|_| Vec::new()).collect();
         for (result, &output) in results.iter_mut().zip(&pass.outputs) {
             for (part, values) in parts.iter_mut().zip(result.chunks_mut(share * pass.output_width(output))) {
                 part.push(values.chunks_mut(pass.buffers[output.buffer].width));
             }
         }
-        self.team.for_each(batch.chunks(share).zip(&mut self.workers).zip(parts), |((share, worker), mut parts)| {
-            for batch in loaded.blocks(share) {
-                worker.run(id, &pass.ops, &Block { batch, weights, scale });
-                for (output, rows) in pass.outputs.iter().zip(&mut parts) {
-                    let jets = &worker.passes[id][output.buffer];
-                    let places =
-                        (0..jets.examples).flat_map(|example| output.slabs.range().map(move |slab| (slab, example)));
-                    for ((slab, example), row) in places.zip(rows) {
-                        row.iter_mut()
-                            .zip(jets.row(slab, example))
-                            .for_each(|(into, &value)| *into = value.into() as f32);
+        self.team.map(self.workers.iter_mut().zip(parts).enumerate(), |(at, (worker, mut parts))| {
+            let (start, end) = (at * share, count.min((at + 1) * share));
+            let size = loaded.even_block(end - start);
+            (start..end).step_by(size).try_for_each(|first| {
+                with_block(first..end.min(first + size), &mut |batch| {
+                    worker.run(id, &pass.ops, &Block { batch, weights, scale });
+                    for (&output, rows) in pass.outputs.iter().zip(&mut parts) {
+                        worker.read_out(id, output, rows);
                     }
-                }
-            }
-        });
-        results
+                })
+            })
+        })?;
+        Ok(results)
+    }
+
+    /// Updates the weights whose gradients were postponed, unless an earlier pass has added to any of those.
+    fn update_postponed(&mut self, id: PassId, update: Update) {
+        let (ops, [first, second]) = (&self.passes[id].postponed, &mut self.moments);
+        if ops.iter().any(|op| self.workers.iter().any(|worker| worker.gradient.written[op.layer.weights])) {
+            return self.add_pending();
+        }
+        let (Worker { passes, gradient, .. }, Weights { layout, values, .. }) =
+            (&mut self.workers[0], &mut self.weights);
+        for op in ops {
+            weight_grad::bias_grad(op, layout, &passes[id], gradient);
+            let stores = [&mut **values, &mut **first, &mut **second];
+            postponed::update(op, update, layout.slots[op.layer.weights], &passes[id], stores, &mut self.team);
+        }
+        self.pending = None;
     }
 
     fn clear_gradient(&mut self) {
@@ -170,7 +222,7 @@ impl<T: Real> CpuEngine<T> {
 }
 
 impl<T: Real> Engine for CpuEngine<T> {
-    fn load(&mut self, pass: Pass, _: &Examples, batch: usize, _: Reuse) -> Result<PassId> {
+    fn load(&mut self, mut pass: Pass, _: &Examples, batch: usize, reuse: Reuse) -> Result<PassId> {
         let elementwise: usize = pass.buffers.iter().map(|buffer| 16 * buffer.slabs * buffer.width).sum();
         let least_share = LEAST_SHARE_FLOPS
             .div_ceil(pass.flops(&self.shapes) as usize + elementwise)
@@ -184,24 +236,52 @@ impl<T: Real> Engine for CpuEngine<T> {
             self.workers.push(Worker::new(&self.weights.layout)?);
         }
         for worker in &mut self.workers[..workers] {
-            worker.passes.resize_with(self.passes.len(), Vec::new);
-            worker.load(&pass, &self.weights.layout, block)?;
+            worker.load(self.passes.len(), &pass, &self.weights.layout, block)?;
         }
-        self.passes.push(Loaded { pass, block, workers, least_share, shares_products });
+        let postpones = shares_products && block >= batch && reuse == Reuse::Often;
+        let postponed = if postpones { postponed::take_from(&mut pass, &self.weights.layout) } else { Vec::new() };
+        self.passes.push(Loaded { pass, block, workers, least_share, shares_products, postponed });
         Ok(self.passes.len() - 1)
     }
 
     fn run(&mut self, id: PassId, batch: Minibatch) -> Result<()> {
-        self.on_pass(id, |engine| engine.run_shares(id, batch));
+        // Postponed gradients need their buffers, so each block is finished before the next one starts.
+        let size = if self.passes[id].postponed.is_empty() { batch.rows.len() } else { self.passes[id].block };
+        let scale = T::narrow(1.0 / batch.rows.len() as f64);
+        for part in batch.chunks(size) {
+            self.on_pass(id, part.rows.len(), |engine| engine.run_shares(id, part, scale));
+            self.pending = Some(id).filter(|_| !self.passes[id].postponed.is_empty());
+        }
         Ok(())
     }
 
     fn collect(&mut self, id: PassId, batch: Minibatch) -> Result<Vec<Vec<f32>>> {
-        Ok(self.on_pass(id, |engine| engine.collect_shares(id, batch)))
+        let with_block = |range: Range<usize>, run: &mut dyn FnMut(Minibatch)| {
+            run(Minibatch { rows: &batch.rows[range.clone()], ids: &batch.ids[range], ..batch });
+            Ok(())
+        };
+        self.on_pass(id, batch.rows.len(), |engine| engine.collect_shares(id, batch.rows.len(), with_block))
+    }
+
+    fn collect_from(
+        &mut self,
+        id: PassId,
+        range: Range<usize>,
+        key: Key,
+        prepare: Prepare,
+        _: usize,
+    ) -> Result<Vec<Vec<f32>>> {
+        let with_block = |block: Range<usize>, run: &mut dyn FnMut(Minibatch)| {
+            with_prepared(range.start + block.start..range.start + block.end, key, prepare, 1, run)
+        };
+        self.on_pass(id, range.len(), |engine| engine.collect_shares(id, range.len(), with_block))
     }
 
     fn update(&mut self, update: Update) -> Result<()> {
         let fits_in_cache = self.fits_in_cache();
+        if let Some(id) = self.pending {
+            self.update_postponed(id, update);
+        }
         let (layout, workers, [first, second]) = (&self.weights.layout, &self.workers, &mut self.moments);
         // Weights that one thread's cache holds, and only that thread has used, are best left there.
         let at_work = workers.iter().filter(|worker| worker.gradient.written.contains(&true)).count();
@@ -236,13 +316,14 @@ impl<T: Real> Engine for CpuEngine<T> {
                 wgsl: None,
             });
         };
-        self.on_pass(id, |engine| {
+        self.on_pass(id, first.rows.len(), |engine| {
             for op in engine.passes[id].pass.ops.chunks(1) {
                 let start = Instant::now();
                 engine.workers[0].run(id, op, &Block { batch: first, weights: &engine.weights, scale });
                 finished(op[0].name(), start);
             }
         });
+        self.pending = Some(id);
         let start = Instant::now();
         self.update(update)?;
         finished("update", start);
@@ -257,6 +338,7 @@ impl<T: Real> Engine for CpuEngine<T> {
     }
 
     fn take_gradient(&mut self) -> Result<Vec<f64>> {
+        self.add_pending();
         let layout = &self.weights.layout;
         for worker in &mut self.workers {
             (0..layout.slots.len()).for_each(|id| _ = worker.gradient.sum(layout, id));

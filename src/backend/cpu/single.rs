@@ -20,7 +20,7 @@ impl<T: Real> SingleRow<T> {
     pub fn new(tensors: &[Tensor], passes: Vec<Pass>) -> Result<Self> {
         let weights = Weights::new(tensors)?;
         let mut worker = Worker::new(&weights.layout)?;
-        passes.iter().try_for_each(|pass| worker.load(pass, &weights.layout, 1))?;
+        passes.iter().enumerate().try_for_each(|(id, pass)| worker.load(id, pass, &weights.layout, 1))?;
         Ok(Self { weights, passes, worker, no_examples: Examples::default() })
     }
 

@@ -54,24 +54,24 @@ pub(super) fn update<T: Real>(update: Update, layout: &Layout, workers: &[Worker
 }
 
 #[inline(always)]
-fn descend<T: Real>(update: Update, gradient: &[T], values: &mut [T], first: &mut [T], second: &mut [T]) {
+pub(super) fn descend<T: Real>(update: Update, gradient: &[T], values: &mut [T], first: &mut [T], second: &mut [T]) {
     let kept = T::narrow(1.0 - update.rate * update.decay);
     let entries = values.iter_mut().zip(first).zip(gradient);
     match update.rule {
         Rule::Sgd { momentum } => {
             let (rate, momentum) = (T::narrow(update.rate), T::narrow(momentum));
-            for ((value, velocity), &slope) in entries {
-                *velocity = flush(momentum * *velocity + slope);
+            for ((value, velocity), &derivative) in entries {
+                *velocity = flush(momentum * *velocity + derivative);
                 *value = kept * *value - rate * *velocity;
             }
         }
         Rule::Adam { corrections: [first_correction, second_correction] } => {
-            let [fresh_first, fresh_second] = Rule::BETAS.map(|beta| T::narrow(1.0 - beta));
+            let [one_minus_beta1, one_minus_beta2] = Rule::BETAS.map(|beta| T::narrow(1.0 - beta));
             let rate = T::narrow(update.rate * first_correction / second_correction.sqrt());
             let epsilon = T::narrow(Rule::EPSILON / second_correction.sqrt());
-            for (((value, first), &slope), second) in entries.zip(second) {
-                *first = flush(*first + fresh_first * (slope - *first));
-                *second = flush(*second + fresh_second * (slope * slope - *second));
+            for (((value, first), &derivative), second) in entries.zip(second) {
+                *first = flush(*first + one_minus_beta1 * (derivative - *first));
+                *second = flush(*second + one_minus_beta2 * (derivative * derivative - *second));
                 *value = kept * *value - rate * *first / (second.sqrt() + epsilon);
             }
         }
