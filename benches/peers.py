@@ -171,7 +171,7 @@ class Bench:
             start = time.perf_counter()
             if peer is None:
                 words = ["train", mnist / "train-images-idx3-ubyte.gz", "--test", mnist / "t10k-images-idx3-ubyte.gz"]
-                words += ["--per-class", 100, "--invariant", "image", "-o", self.folder / "model"]
+                words += ["--per-class", 100, "--invariant", "image", "--folds", 0, "-o", self.folder / "model"]
                 found = self.ours(*words, "--sample-tangents", sampled, "--epochs", epochs)
             else:
                 found = last_record(self.theirs(peer, "digits", mnist, epochs, sampled))

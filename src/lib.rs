@@ -18,6 +18,7 @@
 //! | hold examples with their tangents and slopes | [`Dataset`] |
 //! | train, by any mixture of methods | [`Trainer`] |
 //! | keep or pass on the settings of a run | [`Settings`] |
+//! | see which recipes were tried, and cross-validate | [`Selection`] |
 //! | show progress, and save and resume a run | [`Training`] |
 //! | write a loop or a loss of your own | [`Stepper`] |
 //! | predict, take Jacobians, score and save | [`Model`] |
@@ -67,7 +68,7 @@ pub use objective::Attack;
 pub use op::{Activation, Penalize};
 #[cfg(feature = "files")]
 pub use read::{Labels, Loaded, Part, ReadOptions, read};
-pub use select::Selection;
+pub use select::{Candidate, Comparison, Selection};
 pub use settings::{Optimizer, Recipe, Schedule, Settings};
 pub use store::write_whole;
 pub use train::{Batch, Epoch, Jets, Stepper, Training, Validation};

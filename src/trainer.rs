@@ -152,9 +152,10 @@ impl<'a> Trainer<'a> {
         Selection::new(settings, TrainingData { augmenter, ..data }, start, &device)
     }
 
-    /// Prepares single steps, for a loop of your own. Epochs, the schedule and validation are then up to you.
+    /// Prepares single steps, for a loop of your own. Epochs, the schedule and validation are then up to you, and
+    /// no recipes are compared.
     pub fn stepper<'b>(self, data: impl IntoDataset<'b>) -> Result<Stepper> {
-        Self { held_out: HeldOut::Nothing, ..self }.select(data)?.into_stepper()
+        Self { held_out: HeldOut::Nothing, ..self }.folds(0).select(data)?.into_stepper()
     }
 
     /// The same for a loss of your own on a network with this many outputs, where the examples have no targets.

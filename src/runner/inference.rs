@@ -3,6 +3,7 @@
 use super::Runner;
 use crate::backend::{PassId, Prepare, Reuse};
 use crate::device::Job;
+use crate::network::Network;
 use crate::op::random::Key;
 use crate::op::{Examples, Pass, Tensor};
 use crate::{Dataset, Device, Result};
@@ -32,6 +33,19 @@ impl Inference {
     /// `key` seeds any random numbers that the pass draws.
     pub fn new(key: Key) -> Self {
         Self { tensors: Vec::new(), pass: Pass::default(), key, loaded: None }
+    }
+
+    /// A network's outputs for examples that have already been preprocessed.
+    pub fn outputs_of(network: &Network, inputs: &Examples, device: &Device) -> Result<Vec<f32>> {
+        let mut inference = Self::new(Key(0));
+        inference.pass = network.add_frozen_to(&mut inference.tensors)?.prediction();
+        let mut all = crate::memory::allocate(inputs.len().saturating_mul(network.outputs()))?;
+        let part = |rows: std::ops::Range<usize>, _| inputs.select(&rows.map(|row| row as u32).collect::<Vec<_>>());
+        inference.run_rows(device, (inputs.len(), network.inputs()), &part, |_, outputs| {
+            all.extend(&outputs[0]);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     /// Runs a whole dataset. `prepare` turns a part of it into what the pass reads, with at most the given number of

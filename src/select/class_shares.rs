@@ -3,9 +3,8 @@
 //! The labels' own shares are the first guess. Forcing wrong shares on the unlabelled examples does great harm, so a
 //! quick pilot run on the labels alone gives a second estimate, which counts as far as it differs by more than its noise.
 
-use crate::op::random::{Key, Stream};
 use crate::train::{HeldOut, Start, TrainingData};
-use crate::{Dataset, Device, Model, Result, Settings, Training, Transform};
+use crate::{Dataset, Device, Model, Result, Settings, Training};
 
 const PILOT_STEPS: usize = 600;
 const PILOT_BATCH: usize = 64;
@@ -27,7 +26,7 @@ pub(super) fn start_pilot(given: &Settings, data: &TrainingData, start: &Start, 
     let invariant = given.invariant.iter().flatten().copied();
     let settings = Settings {
         hidden: given.hidden.clone(),
-        invariant: Some(invariant.filter(|transform| !matches!(transform, Transform::Noise(_))).collect()),
+        invariant: Some(invariant.filter(|transform| !transform.is_noise()).collect()),
         activation: given.activation,
         normalize: given.normalize,
         seed: given.seed,
@@ -35,6 +34,7 @@ pub(super) fn start_pilot(given: &Settings, data: &TrainingData, start: &Start, 
         epochs: Some(PILOT_STEPS.div_ceil(labelled.len().div_ceil(PILOT_BATCH))),
         batch: Some(PILOT_BATCH),
         sample_tangents: Some(1),
+        folds: Some(0),
         ..Settings::default()
     };
     let data = TrainingData::new(labelled, None, HeldOut::Nothing, start, 0)?;
@@ -55,9 +55,7 @@ impl ClassShares {
 }
 
 fn sample(data: &Dataset) -> Result<Dataset> {
-    let mut rows: Vec<usize> = (0..data.len()).collect();
-    Key::new(0, Stream::Split).shuffle(&mut rows);
-    data.select(&rows[..data.len().min(MOST_EXAMPLES)]).map(Dataset::with_any_scale)
+    data.sample(MOST_EXAMPLES).map(Dataset::with_any_scale)
 }
 
 /// A class that never occurs still gets a little.

@@ -1,31 +1,62 @@
 //! The trial runs that come before training, and whose results decide its recipe. `train` knows nothing of them.
 
+mod candidates;
 mod class_shares;
+mod cross_validation;
+mod saved;
+mod scores;
+mod trials;
+
+pub use candidates::Candidate;
+pub use cross_validation::Comparison;
 
 use crate::train::checkpoint::Checkpoint;
 use crate::train::{Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for};
-use crate::{Device, Error, Result, Settings, Stepper, Training};
+use crate::{Dataset, Device, Error, Result, Settings, Stepper, Training};
+use candidates::candidates;
 use class_shares::{ClassShares, start_pilot};
+use cross_validation::CrossValidation;
+use saved::SavedSearch;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use trials::Trials;
 
-/// The trial runs that decide a run's recipe, from [`Trainer::select`](crate::Trainer::select). With unlabelled
-/// examples, a short pilot run estimates their class shares.
+/// The trial runs that decide a run's recipe, from [`Trainer::select`](crate::Trainer::select).
+///
+/// With unlabelled examples, a short pilot run first estimates their class shares. Then, unless λ was given, a few
+/// recipes are compared by cross-validation, with no penalty at all among them.
+///
+/// ```
+/// # use tangentprop::{Dataset, Device, Trainer, Transform};
+/// # let x = ndarray::Array2::from_shape_fn((20, 2), |(row, column)| (row % 2 * 5 + row * column % 3) as f32);
+/// # let data = Dataset::classes(x.view(), (0..20).map(|row| row % 2))?;
+/// let mut selection = Trainer::new(&Device::cpu()).hidden([8]).invariant_to([Transform::NOISE]).select(&data)?;
+/// while !selection.is_finished() {
+///     selection.advance()?;
+/// }
+/// let comparison = selection.comparison().unwrap();
+/// println!("kept {}", comparison.candidates[comparison.kept].name);
+/// let training = selection.finish()?;
+/// # Ok::<(), tangentprop::Error>(())
+/// ```
 pub struct Selection {
-    given: Settings,
     data: TrainingData,
     start: Start,
     device: Device,
     /// Has the best recipe that is known so far.
     record: RunRecord,
+    class_shares: Option<ClassShares>,
+    /// An interrupted search, whose results are used once the same search has been set up.
+    saved: Option<SavedSearch>,
     stage: Stage,
 }
 
 enum Stage {
     NotBegun,
     Pilot(Box<Training>),
-    Finished(Option<ClassShares>),
+    Search(Box<(CrossValidation, Trials)>),
+    Finished(Option<Comparison>),
     /// The run goes on from this checkpoint.
     Resumed(PathBuf),
 }
@@ -34,9 +65,20 @@ impl Selection {
     /// Refuses bad settings before any run starts.
     pub(crate) fn new(given: Settings, data: TrainingData, start: Start, device: &Device) -> Result<Self> {
         let record = RunRecord::new(recipe_for(&given, &data, &start, false)?, &given, data.fingerprint, &start);
-        let stage =
-            if data.classifies() && data.unlabelled.is_some() { Stage::NotBegun } else { Stage::Finished(None) };
-        Ok(Self { given, data, start, device: device.clone(), record, stage })
+        Ok(Self {
+            data,
+            start,
+            device: device.clone(),
+            record,
+            class_shares: None,
+            saved: None,
+            stage: Stage::NotBegun,
+        })
+    }
+
+    /// Refuses now the examples whose columns or targets the finished model could not be scored on.
+    pub fn check_test_set(&self, data: &Dataset) -> Result<()> {
+        self.data.schema.check(data, "the test set")
     }
 
     /// Whether there is no trial run left to do.
@@ -44,28 +86,100 @@ impl Selection {
         matches!(self.stage, Stage::Finished(_) | Stage::Resumed(_))
     }
 
-    /// Works for about a twentieth of a second.
+    /// The share of the cross-validation that has been done, while it is running.
+    pub fn progress(&self) -> Option<f64> {
+        let Stage::Search(search) = &self.stage else { return None };
+        let costs = search.0.costs();
+        let done: f64 = costs.iter().enumerate().map(|(trial, cost)| cost * search.1.share_done(trial)).sum();
+        Some(done / costs.iter().sum::<f64>())
+    }
+
+    /// What cross-validation found, once it has finished.
+    pub fn comparison(&self) -> Option<&Comparison> {
+        if let Stage::Finished(comparison) = &self.stage { comparison.as_ref() } else { None }
+    }
+
+    /// Works for about a tenth of a second, on all the device's threads.
     pub fn advance(&mut self) -> Result<()> {
+        // After an error, it would begin again.
         self.stage = match std::mem::replace(&mut self.stage, Stage::NotBegun) {
-            Stage::NotBegun => Stage::Pilot(Box::new(start_pilot(&self.given, &self.data, &self.start, &self.device)?)),
+            Stage::NotBegun if self.data.classifies() && self.record.recipe.unlabelled_batch > 0 => {
+                Stage::Pilot(Box::new(start_pilot(&self.record.given, &self.data, &self.start, &self.device)?))
+            }
+            Stage::NotBegun => self.start_search()?,
             Stage::Pilot(mut pilot) if !pilot.is_finished() => pilot.advance().map(|_| Stage::Pilot(pilot))?,
             Stage::Pilot(pilot) => {
                 let unlabelled = self.data.unlabelled.as_ref().expect("what the pilot is for");
-                let shares = ClassShares::estimate(&pilot.finish()?, &self.data.labelled, unlabelled)?;
-                self.record.recipe = recipe_for(&self.given, &self.data, &self.start, shares.lack_a_class)?;
-                Stage::Finished(Some(shares))
+                self.class_shares = Some(ClassShares::estimate(&pilot.finish()?, &self.data.labelled, unlabelled)?);
+                self.adopt(Settings::default())?;
+                self.start_search()?
+            }
+            Stage::Search(mut search) if !search.1.is_finished() => {
+                search.1.advance(&search.0).map(|()| Stage::Search(search))?
+            }
+            Stage::Search(search) => {
+                let (comparison, logit_spread) = search.0.conclude(search.1.results())?;
+                self.adopt(comparison.candidates[comparison.kept].settings.clone())?;
+                self.record.logit_spread = logit_spread;
+                Stage::Finished(Some(comparison))
             }
             finished => finished,
         };
         Ok(())
     }
 
-    /// Takes the recipe from a checkpoint, in place of any trial runs, and makes [`Selection::finish`] go on from there.
+    /// Makes the recipe that of the user's settings with these added.
+    fn adopt(&mut self, chosen: Settings) -> Result<()> {
+        let lacks_a_class = self.class_shares.as_ref().is_some_and(|shares| shares.lack_a_class);
+        self.record.recipe = recipe_for(&self.record.given.clone().or(chosen), &self.data, &self.start, lacks_a_class)?;
+        Ok(())
+    }
+
+    fn start_search(&mut self) -> Result<Stage> {
+        let Self { data, start, record, device, .. } = &*self;
+        let candidates = candidates(&record.given, &record.recipe, data, start);
+        let search =
+            CrossValidation::new(candidates, data, start, record, self.class_shares.as_ref(), device.threads())?;
+        let Some(search) = search else { return Ok(Stage::Finished(None)) };
+        // The longest trials go first, so that the threads finish together.
+        let costs = search.costs();
+        let mut order: Vec<usize> = (0..costs.len()).collect();
+        order.sort_by(|&one, &other| costs[other].total_cmp(&costs[one]));
+        let mut trials = Trials::new(order, device);
+        // Another release may have tried other recipes, whose results are of no use here.
+        let results =
+            self.saved.take().filter(|saved| saved.signature == search.signature()).map(|saved| saved.results);
+        for (trial, result) in results.into_iter().flatten().enumerate() {
+            result.into_iter().for_each(|result| trials.restore(trial, result));
+        }
+        Ok(Stage::Search(Box::new((search, trials))))
+    }
+
+    /// Writes the results of the trials that have finished, whole or not at all.
+    pub fn save_checkpoint(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (signature, results) = match (&self.stage, &self.saved) {
+            (Stage::Search(search), _) => (search.0.signature(), search.1.results().to_vec()),
+            (_, Some(saved)) => return saved.save(path.as_ref()),
+            _ => Default::default(),
+        };
+        SavedSearch { record: self.record.clone(), signature, results }.save(path.as_ref())
+    }
+
+    /// Goes on from a checkpoint; call it before the first [`Selection::advance`]. One from a selection spares the trials
+    /// that had finished. One from a [`Training`] spares them all, and [`Selection::finish`] then resumes that run.
+    ///
     /// It refuses the same checkpoints as [`Training::resume`], and is then left as it was.
     pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let saved = Checkpoint::<RunRecord>::open(path).map_err(Error::in_file(path))?;
-        self.record.check_resumable(saved.description()).map_err(Error::in_file(path))?;
+        self.restore(path).map_err(Error::in_file(path))
+    }
+
+    fn restore(&mut self, path: &Path) -> Result<()> {
+        if let Some(saved) = SavedSearch::open(path)? {
+            return self.record.check_resumable(&saved.record).map(|()| self.saved = Some(saved));
+        }
+        let saved = Checkpoint::<RunRecord>::open(path)?;
+        self.record.check_resumable(saved.description())?;
         (self.record.recipe, self.stage) = (saved.description().recipe.clone(), Stage::Resumed(path.into()));
         Ok(())
     }
@@ -96,13 +210,16 @@ impl Selection {
     fn into_plan(self) -> Result<Plan> {
         let (recipe, rows) = (self.record.recipe, self.data.training_rows.clone());
         let data = PreparedData::new(self.data, &self.start, &recipe, self.device.threads())?;
-        let shares = if let Stage::Finished(Some(shares)) = &self.stage { Some(&shares.of_each[..]) } else { None };
+        let shares = self.class_shares.as_ref().map(|shares| &shares.of_each[..]);
         Plan::new(recipe, Arc::new(data), rows, &self.start, shares)
     }
 }
 
 impl fmt::Debug for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Selection").field("settings", &self.given).field("device", &self.device).finish_non_exhaustive()
+        f.debug_struct("Selection")
+            .field("settings", &self.record.given)
+            .field("device", &self.device)
+            .finish_non_exhaustive()
     }
 }

@@ -8,6 +8,7 @@ mod recipe;
 pub(crate) use declare::{check_range, trainer_method};
 pub use optimizer::{Optimizer, Schedule};
 
+use crate::error::ensure;
 use crate::{Activation, Attack, Penalize, Result, Transform};
 use declare::{declare_recipe, declare_settings};
 use std::ops::RangeInclusive;
@@ -15,12 +16,15 @@ use std::ops::RangeInclusive;
 /// The values that a learning rate or the weight of a term can have.
 pub(crate) const WEIGHTS: RangeInclusive<f64> = 0.0..=1e30;
 pub(crate) const EPOCHS: RangeInclusive<usize> = 1..=100_000_000;
+pub(crate) const TEMPERATURES: RangeInclusive<f64> = 1e-3..=1e3;
 
 // The headings of the command's help.
 #[cfg(feature = "cli")]
 const NETWORK: &str = "The network and its optimiser";
 #[cfg(feature = "cli")]
 const METHODS: &str = "Methods, which all combine";
+#[cfg(feature = "cli")]
+const CHOOSING: &str = "Choosing settings, and the probabilities of classes";
 
 declare_settings! {
     /// The hidden layers' widths. An empty list makes the model linear.
@@ -108,9 +112,9 @@ declare_settings! {
     #[arg(long, value_name = "L", requires = "encoder", help_heading = METHODS)]
     encoder_tangents: usize = None, recorded as encoder_tangents: Option<usize>;
 
-    /// The number of unlabelled examples in a step.
+    /// The number of unlabelled examples in a step; 0 leaves them out.
     #[arg(long, value_name = "N", requires = "unlabelled", help_heading = METHODS)]
-    unlabelled_batch: usize = 0, in 1..;
+    unlabelled_batch: usize = 0;
 
     /// The weight of the entropy of the predictions for unlabelled examples.
     #[arg(long, value_name = "X", requires = "unlabelled", help_heading = METHODS)]
@@ -119,6 +123,24 @@ declare_settings! {
     /// The weight of the term that keeps each class's share of the unlabelled examples near its expected share.
     #[arg(long, value_name = "X", requires = "unlabelled", help_heading = METHODS)]
     class_shares: f64 = 0.0, in WEIGHTS;
+
+    /// Also try augmentation by the named invariances, at two sizes, and keep the best recipe by cross-validation.
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = CHOOSING)]
+    tune: bool = false;
+
+    /// Cross-validate in this many folds, and report the score; 0 turns every search off.
+    ///
+    /// By default there are five, which run only where there are recipes to compare and the data is small enough.
+    #[arg(long, value_name = "K", help_heading = CHOOSING)]
+    folds: usize = None, in 0..=10_000, recorded as folds: Option<usize>;
+
+    /// Give each class the same prior, however many labels it has.
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = CHOOSING)]
+    balance: bool = false;
+
+    /// Divide the finished model's logits by this; by default it is fitted to held-out examples, if there are any.
+    #[arg(long, value_name = "T", help_heading = CHOOSING)]
+    temperature: f64 = 1.0, in TEMPERATURES;
 
     /// The seed of all random numbers. The same seed, device and thread count give the same bits.
     #[arg(skip)]
@@ -129,6 +151,11 @@ impl Settings {
     /// Refuses any value that is out of range. Whether the settings suit the data is checked when a run starts.
     pub fn check(&self) -> Result<()> {
         self.check_ranges()?;
+        ensure!(
+            self.folds != Some(1),
+            Setting("folds"),
+            "cross-validation needs at least 2 folds, or 0 to turn it off"
+        );
         self.optimizer.map_or(Ok(()), Optimizer::check)?;
         self.adversarial.map_or(Ok(()), Attack::check)
     }

@@ -36,6 +36,7 @@ impl fmt::Display for Recipe {
             (self.double_backprop > 0.0, format!("double backprop: {}", self.double_backprop)),
             (self.jacobian_penalty > 0.0, format!("Jacobian penalty: {}", self.jacobian_penalty)),
             (self.adversarial.is_some(), format!("adversarial: {}", joined(self.adversarial.as_slice()))),
+            (self.balance, "each class gets the same prior".into()),
             (self.unlabelled_batch > 0, format!("unlabelled: {unlabelled}")),
             (
                 self.labelled_lambda.is_some(),

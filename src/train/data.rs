@@ -88,9 +88,38 @@ impl TrainingData {
         self.labelled.labels().is_some()
     }
 
-    pub fn unlabelled_count(&self) -> usize {
-        self.unlabelled.as_ref().map_or(0, Dataset::len)
+    /// A copy for trial runs: the training rows alone, and at most this many of the unlabelled examples.
+    pub fn for_trials(&self, most_unlabelled: usize) -> Result<Self> {
+        let rows: Vec<usize> = self.training_rows.iter().map(|&row| row as usize).collect();
+        Ok(Self {
+            schema: self.schema.clone(),
+            labelled: self.labelled.select(&rows)?,
+            training_rows: (0..rows.len() as u32).collect(),
+            validation_rows: Vec::new(),
+            validation: None,
+            unlabelled: self.unlabelled.as_ref().map(|set| set.sample(most_unlabelled)).transpose()?,
+            augmenter: self.augmenter.clone(),
+            fingerprint: self.fingerprint,
+        })
     }
+}
+
+impl Dataset {
+    /// At most this many of the examples, picked at random but always the same.
+    pub(crate) fn sample(&self, most: usize) -> Result<Self> {
+        let mut rows: Vec<usize> = (0..self.len()).collect();
+        Key::new(0, Stream::Split).shuffle(&mut rows);
+        self.select(&rows[..self.len().min(most)])
+    }
+}
+
+/// The rows in a random order, and then grouped by class. For values, they are all one group.
+pub(crate) fn shuffled_by_class(data: &Dataset, seed: u64) -> Vec<Vec<u32>> {
+    let class = |row: &u32| data.labels().map_or(0, |labels| labels[*row as usize]);
+    let mut rows: Vec<u32> = (0..data.len() as u32).collect();
+    Key::new(seed, Stream::Split).shuffle(&mut rows);
+    rows.sort_by_key(class);
+    rows.chunk_by(|one, other| class(one) == class(other)).map(Vec::from).collect()
 }
 
 /// The rows to train on and those to hold out. Every class keeps at least one example to train on.
@@ -100,12 +129,8 @@ fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32>; 2]> {
         Setting("validation"),
         "the validation fraction must be between 0 and 1, not {fraction}"
     );
-    let class = |row: &u32| data.labels().map_or(0, |labels| labels[*row as usize]);
-    let mut rows: Vec<u32> = (0..data.len() as u32).collect();
-    Key::new(seed, Stream::Split).shuffle(&mut rows);
-    rows.sort_by_key(class);
     let [mut kept, mut held] = [Vec::new(), Vec::new()];
-    for members in rows.chunk_by(|one, other| class(one) == class(other)) {
+    for members in shuffled_by_class(data, seed) {
         let count = ((fraction * members.len() as f64).round() as usize).min(members.len() - 1);
         held.extend(&members[..count]);
         kept.extend(&members[count..]);

@@ -7,6 +7,7 @@
 //! The autoencoder shares the lower parts: `Descent` takes the optimiser's steps, `EpochLoop` orders them, and
 //! `checkpoint` saves both.
 
+pub(crate) mod calibration;
 pub(crate) mod checkpoint;
 mod data;
 mod descent;
@@ -21,15 +22,15 @@ mod sampler;
 mod start;
 mod stepper;
 mod training;
-mod validation;
+pub(crate) mod validation;
 
-pub(crate) use data::{Augmenter, HeldOut, TrainingData};
+pub(crate) use data::{Augmenter, HeldOut, TrainingData, shuffled_by_class};
 pub(crate) use descent::Descent;
 pub use epochs::{Epoch, Validation};
 pub(crate) use epochs::{EpochLoop, Learner};
 pub(crate) use fingerprint::Checksum;
 pub use jets::Jets;
-pub(crate) use plan::{Plan, recipe_for};
+pub(crate) use plan::{Plan, recipe_for, steps_per_epoch};
 pub(crate) use prepared::PreparedData;
 pub(crate) use record::RunRecord;
 pub(crate) use sampler::BatchSampler;

@@ -69,6 +69,11 @@ impl Start {
         }
     }
 
+    /// Whether the starting point decides how the inputs are normalised and smoothed.
+    pub fn fixes_preprocessing(&self) -> bool {
+        self.initial.is_some() || self.encoder.is_some()
+    }
+
     /// The encoder's network, if the new network is to be that with an output layer on top.
     pub(super) fn encoder_to_build_on(&self, settings: &Settings) -> Option<&Network> {
         self.encoder().map(|encoder| &encoder.definition.network).filter(|network| {

@@ -62,12 +62,10 @@ pub struct Stepper {
 
 impl Stepper {
     pub(crate) fn new(plan: Plan, device: &Device) -> Result<Self> {
-        let Plan { recipe, data, model, objective, tensors, steps_per_epoch, .. } = plan;
+        let (steps, flops_per_step) = (plan.steps(), plan.flops_per_step());
+        let Plan { recipe, data, model, objective, tensors, .. } = plan;
         let full_pass = objective.labelled(&data.labelled);
         let unlabelled_pass = data.unlabelled.as_ref().and_then(|examples| objective.unlabelled(examples));
-        let steps = recipe.epochs.saturating_mul(steps_per_epoch);
-        let flops_per_step = full_pass.flops(&tensors) * recipe.batch as f64
-            + unlabelled_pass.as_ref().map_or(0.0, |pass| pass.flops(&tensors)) * recipe.unlabelled_batch as f64;
         let numbers = data.labelled.numbers() + data.unlabelled.as_ref().map_or(0.0, Examples::numbers);
         let job = Job { flops: flops_per_step * steps as f64, steps, numbers };
 
@@ -214,6 +212,14 @@ impl Stepper {
         (&mut self.descent, &mut self.kept.network)
     }
 
+    /// The network's own outputs for prepared examples, with the current parameters.
+    pub(super) fn outputs(&mut self, examples: &Examples) -> Result<Vec<f32>> {
+        let runner = self.descent.runner();
+        let pass = self.other_passes.get(PassKind::Prediction, examples, &self.objective, runner)?;
+        let rows = all_rows(examples.len());
+        Ok(runner.collect(pass.expect("there is always this pass"), Minibatch::new(examples, &rows, Key(0)))?.remove(0))
+    }
+
     /// The model with the parameters that were last kept. `epoch` is named in the error if they are not finite.
     pub(super) fn into_kept_model(self, epoch: usize) -> Result<Model> {
         finite_model(self.kept, self.descent.device(), epoch)
@@ -321,7 +327,7 @@ impl Learner for Stepper {
         let Some((pass, examples)) = self.validation.zip(self.data.validation.as_ref()) else { return Ok(None) };
         let outputs =
             self.descent.runner().collect(pass, Minibatch::new(examples, &all_rows(examples.len()), Key(0)))?;
-        Ok(Some(validation::score(&outputs[0], &examples[Field::Targets].values, &self.data)))
+        Ok(Some(validation::score(&outputs[0], examples, &self.data)))
     }
 }
 

@@ -1,10 +1,14 @@
 //! A run in progress: a stepper in the loop, which keeps its best epoch and can be saved and resumed.
 
+use super::calibration;
 use super::checkpoint::{self, Checkpoint};
-use super::{BatchSampler, Epoch, EpochLoop, Plan, RunRecord, Start, Stepper};
+use super::{BatchSampler, Epoch, EpochLoop, Plan, PreparedData, RunRecord, Start, Stepper};
 use crate::error::ensure;
+use crate::op::Examples;
 use crate::op::random::{Key, Stream};
-use crate::{Dataset, Device, Error, Model, Recipe, Result};
+use crate::runner::Inference;
+use crate::settings::TEMPERATURES;
+use crate::{Dataset, Device, Error, Model, Recipe, Result, Task};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -80,12 +84,31 @@ impl Training {
         descent.read_parameters(kept)
     }
 
-    /// The model of the best epoch by validation, or else of the last step.
+    /// The model of the best epoch by validation, or else of the last step. A classifier gets its temperature here,
+    /// and equal priors if they were asked for.
     pub fn finish(mut self) -> Result<Model> {
         if self.best_epoch().is_none() {
             self.keep_parameters()?;
         }
-        self.stepper.into_kept_model(self.epochs.history().len().max(1))
+        let (data, recipe) = (Arc::clone(self.stepper.data()), self.recipe().clone());
+        let mut model = self.stepper.into_kept_model(self.epochs.history().len().max(1))?;
+        if data.schema.task == Some(Task::Classify) {
+            let temperature =
+                self.record.given.temperature.map_or_else(|| temperature(&model, &data, &self.record), Ok)?;
+            let priors = || calibration::log_priors(&data.labelled, &data.training_rows, data.schema.outputs);
+            calibration::adjust(
+                &mut model.definition,
+                temperature,
+                &if recipe.balance { priors() } else { Vec::new() },
+            );
+            model.definition.recipe = Some(Recipe { temperature, ..recipe });
+        }
+        Ok(model)
+    }
+
+    /// The network's own outputs for prepared examples, after the last step.
+    pub(crate) fn outputs(&mut self, examples: &Examples) -> Result<Vec<f32>> {
+        self.stepper.outputs(examples)
     }
 
     /// Writes all that [`Training::resume`] needs, whole or not at all. After an [`Error::Io`] the run can go on.
@@ -116,7 +139,7 @@ impl Training {
         saved.check(descent, &self.epochs, record.best_epoch.map(|_| &*kept))?;
         saved.restore(descent, &mut self.epochs)?;
         record.best_epoch.map_or(Ok(()), |_| saved.read_kept(kept))?;
-        self.record.best_epoch = record.best_epoch;
+        (self.record.best_epoch, self.record.logit_spread) = (record.best_epoch, record.logit_spread);
         Ok(())
     }
 
@@ -133,6 +156,21 @@ impl Training {
         let plan = Plan::new(recipe, Arc::clone(data), data.training_rows.clone(), &self.start, None)?;
         Self::new(plan, record, &self.start, self.device())
     }
+}
+
+/// From the validation set, or else from cross-validation. It has three significant figures, so that printing loses none.
+fn temperature(model: &Model, data: &PreparedData, record: &RunRecord) -> Result<f64> {
+    let logits = |examples: &Examples| Inference::outputs_of(&model.definition.network, examples, &model.device);
+    let temperature = match (&data.validation, record.logit_spread) {
+        (Some(examples), _) => calibration::fit_temperature(&logits(examples)?, examples),
+        (None, Some(calibrated)) => {
+            let sample = calibration::spread_sample(data, &data.training_rows)?;
+            calibration::logit_spread(&logits(&sample)?, data.schema.outputs) / calibrated
+        }
+        (None, None) => 1.0,
+    };
+    let rounded = format!("{temperature:.2e}").parse().ok();
+    Ok(rounded.filter(|rounded| TEMPERATURES.contains(rounded)).unwrap_or(1.0))
 }
 
 impl fmt::Debug for Training {

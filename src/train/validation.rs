@@ -4,9 +4,11 @@ use super::{PreparedData, Validation};
 use crate::Task;
 use crate::math::real::softmax;
 use crate::model::best_output;
+use crate::op::{Examples, Field};
 
-/// `outputs` has K numbers for each example, and `targets` has K normalised values or one class number.
-pub(super) fn score(outputs: &[f32], targets: &[f32], data: &PreparedData) -> Validation {
+/// `outputs` has K numbers for each example.
+pub(crate) fn score(outputs: &[f32], examples: &Examples, data: &PreparedData) -> Validation {
+    let targets = &examples[Field::Targets].values;
     let count = (outputs.len() / data.schema.outputs) as f64;
     let mut loss = 0.0;
     if data.schema.task == Some(Task::Regress) {

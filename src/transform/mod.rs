@@ -2,9 +2,11 @@
 
 mod finite;
 mod names;
+mod sizes;
 mod transformations;
 
 pub(crate) use finite::FiniteTransforms;
+pub(crate) use sizes::UsualSizes;
 pub use transformations::Transformations;
 
 use crate::error::ensure;
@@ -41,12 +43,18 @@ pub enum Transform {
     Noise(f32),
     /// A smooth random displacement of about this many pixels. It has no tangent, and serves augmentation only.
     Elastic(f32),
+    /// A shift by this multiple of the size that suits the data: 1.5 pixels for a side of 28 or a signal of 100 samples.
+    UsualShift(f32),
+    /// Noise at this multiple of the size that suits the spread between the examples, which is 0.35 at most.
+    UsualNoise(f32),
+    /// Elastic distortion at this multiple of the size that suits the data: 1 pixel for a side of 28.
+    UsualElastic(f32),
 }
 
 impl Transform {
     /// The seven image tangents of Simard et al. (1993), at their usual sizes.
     pub const IMAGE: [Self; 6] = [
-        Self::Shift(1.5),
+        Self::UsualShift(1.0),
         Self::Rotate(10.0),
         Self::Scale(0.1),
         Self::Stretch(0.1),
@@ -54,11 +62,11 @@ impl Transform {
         Self::Thicken(1.0),
     ];
     /// What usually leaves a signal's meaning alone.
-    pub const SIGNAL: [Self; 4] = [Self::Shift(1.5), Self::Scale(0.1), Self::Gain(0.1), Self::Offset(0.1)];
+    pub const SIGNAL: [Self; 4] = [Self::UsualShift(1.0), Self::Scale(0.1), Self::Gain(0.1), Self::Offset(0.1)];
     /// Noise at its usual size.
-    pub const NOISE: Self = Self::Noise(0.35);
+    pub const NOISE: Self = Self::UsualNoise(1.0);
     /// Elastic distortion at its usual size.
-    pub const ELASTIC: Self = Self::Elastic(1.0);
+    pub const ELASTIC: Self = Self::UsualElastic(1.0);
 
     /// How many tangents it has for examples of this shape.
     pub fn tangent_count(self, shape: Option<Shape>) -> usize {
@@ -67,7 +75,11 @@ impl Transform {
 
     /// Whether it treats the inputs as pixels or samples with neighbours.
     pub(crate) fn is_spatial(self) -> bool {
-        !matches!(self, Self::Gain(_) | Self::Offset(_) | Self::Noise(_))
+        !matches!(self, Self::Gain(_) | Self::Offset(_)) && !self.is_noise()
+    }
+
+    pub(crate) fn is_noise(self) -> bool {
+        matches!(self, Self::Noise(_) | Self::UsualNoise(_))
     }
 
     fn generators(self, signal: bool) -> Vec<Generator> {
@@ -85,6 +97,10 @@ impl Transform {
             Self::Offset(offset) => vec![Generator { offset, ..none }],
             Self::Noise(noise) => vec![Generator { noise, ..none }],
             Self::Elastic(_) => Vec::new(),
+            // Where no size has been found for the data, only the direction matters.
+            Self::UsualShift(_) | Self::UsualNoise(_) | Self::UsualElastic(_) => {
+                UsualSizes::DIGITS.size(self).generators(signal)
+            }
         }
     }
 
@@ -155,7 +171,7 @@ impl InputSpace {
 
     /// The generators of these transformations' tangents, in order.
     pub fn tangents(self, transforms: &[Transform]) -> Result<Generators> {
-        if transforms.iter().any(|transform| matches!(transform, Transform::Elastic(_))) {
+        if transforms.iter().any(|transform| matches!(transform, Transform::Elastic(_) | Transform::UsualElastic(_))) {
             return Err(Error::setting(None, "`elastic` has no tangent; use it for augmentation"));
         }
         self.generators(transforms)

@@ -1,6 +1,6 @@
 //! Transformations as people type them.
 
-use super::Transform;
+use super::{Transform, UsualSizes};
 use crate::{Error, Result};
 use std::fmt;
 
@@ -25,6 +25,9 @@ impl Transform {
             Self::Offset(size) => ("offset", size, Self::Offset),
             Self::Noise(size) => ("noise", size, Self::Noise),
             Self::Elastic(size) => ("elastic", size, Self::Elastic),
+            Self::UsualShift(multiple) => ("shift", multiple, Self::UsualShift),
+            Self::UsualNoise(multiple) => ("noise", multiple, Self::UsualNoise),
+            Self::UsualElastic(multiple) => ("elastic", multiple, Self::UsualElastic),
         }
     }
 
@@ -45,7 +48,8 @@ impl Transform {
 
     /// Reads a list such as `shift=2,rotate` or `image,noise`.
     ///
-    /// A number after `image` or `signal` multiplies the usual sizes. Naming a transformation again changes its size.
+    /// A number after `image` or `signal` multiplies the usual sizes, and so does one that ends in `x`, as in `shift=2x`.
+    /// Naming a transformation again changes its size.
     ///
     /// ```
     /// use tangentprop::Transform;
@@ -71,13 +75,16 @@ impl Transform {
 fn parse_entry(entry: &str) -> Result<Vec<Transform>> {
     let (name, size) = entry.split_once('=').map_or((entry, None), |(name, size)| (name.trim(), Some(size.trim())));
     let not_a_size = |_| Error::setting(None, format!("`{entry}` needs a number after the `=`, as in shift=1.5"));
-    let size: Option<f32> = size.map(str::parse).transpose().map_err(not_a_size)?;
+    let is_multiple = size.is_some_and(|size| size.ends_with('x'));
+    let size: Option<f32> =
+        size.map(|size| size.strip_suffix('x').unwrap_or(size).parse()).transpose().map_err(not_a_size)?;
     let group = |members: &[Transform]| members.iter().map(|member| member.times(size.unwrap_or(1.0))).collect();
     match name.to_lowercase().as_str() {
         "image" => Ok(group(&Transform::IMAGE)),
         "signal" => Ok(group(&Transform::SIGNAL)),
         name => match usual().find(|transform| transform.name() == name) {
-            Some(transform) => Ok(vec![size.map_or(transform, transform.parts().2)]),
+            Some(transform) if is_multiple => Ok(group(&[transform])),
+            Some(transform) => Ok(vec![size.map_or(transform, UsualSizes::DIGITS.size(transform).parts().2)]),
             None => {
                 let names = usual().map(Transform::name).collect::<Vec<_>>().join(", ");
                 Err(Error::setting(None, format!("`{name}` is not a transformation; use image, signal, {names}")))
@@ -89,6 +96,11 @@ fn parse_entry(entry: &str) -> Result<Vec<Transform>> {
 impl fmt::Display for Transform {
     /// As [`Transform::parse_list`] reads it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}={}", self.name(), self.parts().1))
+        let (name, size) = self.name_and_size();
+        f.pad(&match self {
+            Self::UsualShift(_) | Self::UsualNoise(_) | Self::UsualElastic(_) if size == 1.0 => name.into(),
+            Self::UsualShift(_) | Self::UsualNoise(_) | Self::UsualElastic(_) => format!("{name}={size}x"),
+            _ => format!("{name}={size}"),
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! The built-in transformations by themselves: their tangents, and their finite form.
 
-use super::{FiniteTransforms, InputSpace};
+use super::{FiniteTransforms, InputSpace, UsualSizes};
 use crate::error::ensure;
 use crate::memory::allocate;
 use crate::op::random::{Key, Stream};
@@ -55,7 +55,8 @@ impl<'a> Transformations<'a> {
     pub fn tangents(&self, transforms: &[Transform]) -> Result<Array3<f32>> {
         let (preprocessing, mut inference, inputs) =
             (self.preprocessing(transforms)?, self.inference(), self.data.input_count());
-        let generators = InputSpace::new(&preprocessing, inputs, &mut inference.tensors).tangents(transforms)?;
+        let generators = InputSpace::new(&preprocessing, inputs, &mut inference.tensors)
+            .tangents(&self.sizes()?.for_tangents().size_all(transforms))?;
         let (count, buffer) = (generators.list.len(), inference.pass.buffer(inputs));
         ensure!(count > 0, Setting(None), "no transformation was named");
         let into = inference.pass.span(buffer, Slabs::PRIMAL.next(count));
@@ -69,12 +70,12 @@ impl<'a> Transformations<'a> {
     /// s(x, ξ), N×D, where ξ is `amount` times each transformation's size, along all of its tangents at once.
     pub fn apply(&self, transforms: &[Transform], amount: f32) -> Result<Array2<f64>> {
         ensure!(amount.abs() <= 100.0, Setting(None), "the amount must be from -100 to 100, not {amount}");
-        self.moved(transforms, Amounts::Fixed(amount))
+        self.moved(&self.sizes()?.for_tangents().size_all(transforms), Amounts::Fixed(amount))
     }
 
     /// The examples as one step of augmentation would see them, N×D.
     pub fn augment(&self, transforms: &[Transform]) -> Result<Array2<f64>> {
-        self.moved(transforms, Amounts::AUGMENTATION)
+        self.moved(&self.sizes()?.size_all(transforms), Amounts::AUGMENTATION)
     }
 
     fn moved(&self, transforms: &[Transform], amounts: Amounts) -> Result<Array2<f64>> {
@@ -89,6 +90,10 @@ impl<'a> Transformations<'a> {
         inference.pass.outputs.push(Slabs::PRIMAL.of(buffer));
         let moved = self.run(inference, &preprocessing, |value, offset, scale| value * scale + offset)?;
         Ok(Array2::from_shape_vec((self.data.len(), inputs), moved).expect("a row for each example"))
+    }
+
+    fn sizes(&self) -> Result<UsualSizes> {
+        UsualSizes::of(self.data, self.normalize)
     }
 
     fn inference(&self) -> Inference {

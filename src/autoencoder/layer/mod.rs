@@ -85,14 +85,7 @@ pub(super) fn sigmoid_layers(layers: Vec<Dense>) -> Network {
 
 /// The codes that the next layer learns from.
 pub(super) fn encode(encoder: &Network, inputs: &Examples, device: &Device) -> Result<Arc<Examples>> {
-    let mut inference = Inference::new(Key(0));
-    inference.pass = encoder.add_frozen_to(&mut inference.tensors)?.prediction();
-    let mut codes = crate::memory::allocate(inputs.len().saturating_mul(encoder.outputs()))?;
-    let part = |rows: std::ops::Range<usize>, _| inputs.select(&rows.map(|row| row as u32).collect::<Vec<_>>());
-    inference.run_rows(device, (inputs.len(), encoder.inputs()), &part, |_, outputs| {
-        codes.extend(&outputs[0]);
-        Ok(())
-    })?;
+    let codes = Inference::outputs_of(encoder, inputs, device)?;
     Ok(Arc::new(Examples::of(Table::new(codes, encoder.outputs()))))
 }
 

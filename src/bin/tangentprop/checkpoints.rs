@@ -9,7 +9,7 @@ use clap::Args;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use tangentprop::{EncoderTraining, Error, Training};
+use tangentprop::{EncoderTraining, Error, Selection, Training};
 
 #[derive(Args)]
 #[command(next_help_heading = "Long runs")]
@@ -51,6 +51,12 @@ pub trait Savable {
 }
 
 impl Savable for Training {
+    fn save_to(&mut self, path: &Path) -> tangentprop::Result<()> {
+        self.save_checkpoint(path)
+    }
+}
+
+impl Savable for Selection {
     fn save_to(&mut self, path: &Path) -> tangentprop::Result<()> {
         self.save_checkpoint(path)
     }
@@ -155,7 +161,7 @@ impl Checkpoints {
 
     /// Says where a run that was resumed goes on from.
     pub fn announce(&self, (done, total): (usize, usize), console: &Console) {
-        if let Some(path) = self.current.as_ref().filter(|_| self.resumes) {
+        if let Some(path) = self.current.as_ref().filter(|_| self.resumes && done > 0) {
             console.note(format!("resuming from {} at step {done} of {total}", path.display()));
         }
     }

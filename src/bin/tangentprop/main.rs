@@ -16,6 +16,7 @@ mod options;
 mod outputs;
 mod picture;
 mod predict;
+mod selection;
 mod signals;
 mod tangents;
 mod train;

@@ -7,14 +7,13 @@ use crate::kind::Kind;
 use crate::options::{Common, read, refuse_unused};
 use crate::outputs::{Outputs, format_of};
 use crate::picture::LearningCurves;
-use crate::signals;
 use crate::train_options::Train;
 use anyhow::{Context, Result, ensure};
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
+use tangentprop::{Comparison, Trainer, Training, Validation};
 use tangentprop::{Dataset, Device, Encoder, Epoch, Error, Labels, Loaded, Model, Part, ReadOptions, Recipe, Task};
-use tangentprop::{Trainer, Training, Validation};
 
 /// The share that is held out to choose among several λ, where `--validation` is not given.
 const VALIDATION: f64 = 0.2;
@@ -28,18 +27,28 @@ struct Sets {
     files: Vec<PathBuf>,
 }
 
-/// Refuses a run once its settings are known, before its first step.
-type Check<'a> = &'a dyn Fn(&Training) -> Result<()>;
+/// What can refuse a run before its first step.
+#[derive(Clone, Copy)]
+struct Check<'a> {
+    options: &'a Train,
+    test: Option<&'a Dataset>,
+}
 
 /// A finished run.
 struct Run {
     model: Model,
-    recipe: Recipe,
     device: Device,
     history: Vec<Epoch>,
     kept: Epoch,
+    comparison: Option<Comparison>,
     /// The median over the epochs.
     step_seconds: Option<f64>,
+}
+
+impl Run {
+    fn recipe(&self) -> &Recipe {
+        self.model.recipe().expect("a new model has its recipe")
+    }
 }
 
 pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report> {
@@ -56,10 +65,7 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
     let mut trainer = options.trainer(&common.device()?, common.seed, encoder.as_ref())?;
     let (sets, test) = read_sets(options, encoder.as_ref(), &outputs, console)?;
     options.check_tangent_options(&sets.training, sets.unlabelled.as_ref())?;
-    let check = |training: &Training| {
-        options.check_network_options(training.recipe())?;
-        Ok(test.iter().try_for_each(|test| training.check_test_set(test))?)
-    };
+    let check = Check { options, test: test.as_ref() };
 
     let lambdas = &options.methods.lambda;
     if let Some(fraction) = fraction(options) {
@@ -79,10 +85,10 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
             Some(sets) => Ok(first.insert(sets).clone()),
             None => read_sets(options, encoder.as_ref(), &outputs, &console.quieted()).map(|(sets, _)| sets),
         };
-        try_each(lambdas, &trainer, next_sets, &check, &mut checkpoints, &mut curves, console)?
+        try_each(lambdas, &trainer, next_sets, check, &mut checkpoints, &mut curves, console)?
     } else {
-        let run = train(trainer.lambda(lambdas.first().copied()), sets, &check, &mut checkpoints, false, console)?;
-        curves.add(run.recipe.lambda, &run.history, run.kept);
+        let run = train(trainer.lambda(lambdas.first().copied()), sets, check, &mut checkpoints, false, console)?;
+        curves.add(run.recipe().lambda, &run.history, run.kept);
         (run, Report::default())
     };
     let output = match options.output {
@@ -99,9 +105,15 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
 
     report.field("device", best.device.to_string());
     report.field("model", output.to_string_lossy());
-    report.field("settings", &best.recipe);
+    report.field("settings", best.recipe());
     report.field("terms", best.kept.terms);
     report.field("step_seconds", best.step_seconds);
+    if let Some(comparison) = &best.comparison {
+        crate::selection::add_results(&mut report, comparison, best.recipe());
+    }
+    if best.recipe().temperature != 1.0 {
+        console.note(format!("the logits are divided by a temperature of {}", best.recipe().temperature));
+    }
     if let Some(validation) = best.kept.validation {
         report.line(format!("validation {} at epoch {}, which is kept", score_text(validation), best.kept.number));
         report.field("best_epoch", best.kept.number);
@@ -193,8 +205,8 @@ fn try_each(
         }
     }
     let best = best.context("the loss stopped being finite with every λ; lower them, or the learning rate")?;
-    report.line(format!("kept λ = {}", best.recipe.lambda));
-    report.field("lambda", best.recipe.lambda);
+    report.line(format!("kept λ = {}", best.recipe().lambda));
+    report.field("lambda", best.recipe().lambda);
     report.field("lambdas", table);
     Ok((best, report))
 }
@@ -210,13 +222,12 @@ fn train(
     let trainer = sets.unlabelled.into_iter().fold(trainer, Trainer::unlabelled);
     let trainer = sets.validation.into_iter().fold(trainer, Trainer::validation);
     let mut selection = trainer.select(sets.training)?;
+    check.test.map_or(Ok(()), |test| selection.check_test_set(test))?;
     checkpoints.begin(|path| selection.resume(path))?;
-    while !selection.is_finished() {
-        ensure!(!signals::asked_to_stop(), Error::Interrupted);
-        selection.advance()?;
-    }
+    let comparison = crate::selection::run(&mut selection, checkpoints, console)?;
     let mut training = selection.finish()?;
-    check(&training)?;
+    check.options.check_network_options(training.recipe())?;
+    check.test.map_or(Ok(()), |test| training.check_test_set(test))?;
     console.note(format!("{}\ntraining on {}", training.recipe(), training.device()));
     checkpoints.announce(training.progress(), console);
     if others_follow {
@@ -236,7 +247,7 @@ fn train(
     checkpoints.end(&mut training, others_follow)?;
     step_times.sort_by(f64::total_cmp);
     Ok(Run {
-        recipe: training.recipe().clone(),
+        comparison,
         device: training.device().clone(),
         history: training.history().to_vec(),
         kept: training.kept_epoch().expect("a run has at least one epoch"),

@@ -181,10 +181,6 @@ impl Train {
             self.settings.activation.is_none() || !recipe.hidden.is_empty(),
             "a linear model has no activation; leave out --activation"
         );
-        ensure!(
-            recipe.on_encoder || recipe.encoder_tangents != Some(0),
-            "with --encoder-tangents 0 and another network, the encoder gives neither tangents nor layers; leave it out"
-        );
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::ensure;
 use crate::train::{Start, TrainingData};
+use crate::transform::UsualSizes;
 use crate::{Error, Penalize, Recipe, Result, Settings, Transform};
 
 const UNLABELLED_STEPS: usize = 18_000;
@@ -10,22 +11,28 @@ const UNLABELLED_STEPS: usize = 18_000;
 pub(crate) fn recipe_for(given: &Settings, data: &TrainingData, start: &Start, lacks_a_class: bool) -> Result<Recipe> {
     let settings = start.complete(given)?;
     let on_encoder = start.encoder_to_build_on(given).is_some();
+    let lacks_a_class = lacks_a_class && settings.unlabelled_batch != Some(0);
     let problem = Problem { settings: &settings, data, start, on_encoder, lacks_a_class };
     let keeps_logits = lacks_a_class && settings.penalize.is_none() && settings.lambda.is_none();
     let [batch, unlabelled_batch] = problem.batches();
+    let recipe = Recipe::new(settings.clone().or(problem.defaults()));
+    let has_transforms = !(recipe.invariant.is_empty() && recipe.augment.is_empty());
+    let sizes = if has_transforms { UsualSizes::of(&data.labelled, recipe.normalize)? } else { UsualSizes::DIGITS };
     let recipe = Recipe {
+        invariant: sizes.for_tangents().size_all(&recipe.invariant),
+        augment: sizes.size_all(&recipe.augment),
         batch,
         unlabelled_batch,
         on_encoder,
         labelled_lambda: keeps_logits.then(|| problem.lambda_on_logits()),
-        ..Recipe::new(settings.clone().or(problem.defaults()))
+        ..recipe
     };
     problem.check(&recipe)?;
     Ok(recipe)
 }
 
 /// An epoch goes through the set that takes more steps. Each set is given as its size and its batch.
-pub(super) fn steps_per_epoch(labelled: [usize; 2], unlabelled: [usize; 2]) -> usize {
+pub(crate) fn steps_per_epoch(labelled: [usize; 2], unlabelled: [usize; 2]) -> usize {
     labelled[0].div_ceil(labelled[1]).max(unlabelled[0].div_ceil(unlabelled[1].max(1)))
 }
 
@@ -41,7 +48,7 @@ struct Problem<'a> {
 impl Problem<'_> {
     /// The settings whose defaults differ, for this data, from those that they are declared with.
     fn defaults(&self) -> Settings {
-        let (is_semi_supervised, has_encoder) = (self.is_semi_supervised(), self.start.encoder().is_some());
+        let (is_semi_supervised, has_encoder) = (self.is_semi_supervised(), self.uses_encoder());
         Settings {
             hidden: self.is_narrow().then(|| vec![64, 64]),
             epochs: Some(self.epochs()),
@@ -71,7 +78,16 @@ impl Problem<'_> {
     }
 
     fn is_semi_supervised(&self) -> bool {
-        self.data.classifies() && self.data.unlabelled.is_some()
+        self.data.classifies() && self.unlabelled_count() > 0
+    }
+
+    /// The number of unlabelled examples that are trained on.
+    fn unlabelled_count(&self) -> usize {
+        self.data.unlabelled.as_ref().filter(|_| self.settings.unlabelled_batch != Some(0)).map_or(0, |set| set.len())
+    }
+
+    fn uses_encoder(&self) -> bool {
+        self.on_encoder || (self.start.encoder().is_some() && self.settings.encoder_tangents != Some(0))
     }
 
     /// A regression from a few columns, which a small network learns best at a high rate.
@@ -105,11 +121,11 @@ impl Problem<'_> {
         let is_large = self.count() > if self.data.classifies() { 20_000 } else { 4000 };
         let labelled = self.settings.batch.unwrap_or(if is_large { 128 } else { 64 });
         let unlabelled = self.settings.unlabelled_batch.unwrap_or(if self.on_encoder { 128 } else { 192 });
-        [labelled.min(self.count()), unlabelled.min(self.data.unlabelled_count())]
+        [labelled.min(self.count()), unlabelled.min(self.unlabelled_count())]
     }
 
     fn epochs(&self) -> usize {
-        let ([batch, unlabelled_batch], unlabelled) = (self.batches(), self.data.unlabelled_count());
+        let ([batch, unlabelled_batch], unlabelled) = (self.batches(), self.unlabelled_count());
         let steps_per_epoch = steps_per_epoch([self.count(), batch], [unlabelled, unlabelled_batch]);
         // Enough epochs for a certain number of examples or steps, within bounds, but never too few steps in all.
         let (enough, [fewest, most], least_steps) = match unlabelled {
@@ -122,7 +138,7 @@ impl Problem<'_> {
     }
 
     fn lambda_on_logits(&self) -> f64 {
-        if self.data.labelled.has_slopes() || self.start.encoder().is_some() {
+        if self.data.labelled.has_slopes() || self.uses_encoder() {
             return 1.0;
         }
         // More labels, and augmentation, each teach some of what the penalty would.
@@ -135,7 +151,7 @@ impl Problem<'_> {
     fn gains_from_smoothing(&self) -> bool {
         let is_image = self.data.schema.shape.is_some_and(|shape| !shape.is_signal());
         let has_other_methods = self.augments()
-            || self.data.unlabelled.is_some()
+            || self.unlabelled_count() > 0
             || self.data.labelled.has_slopes()
             || self.settings.adversarial.is_some();
         is_image && self.invariant().any(Transform::is_spatial) && !has_other_methods
@@ -151,7 +167,7 @@ impl Problem<'_> {
              `image`, or an encoder"
         );
         ensure!(
-            data.unlabelled.is_none() || self.has_unlabelled_tangents(),
+            self.unlabelled_count() == 0 || self.has_unlabelled_tangents(),
             Setting("invariant"),
             "unlabelled examples teach through tangents, but they have none; give an encoder, tangents of their own, or \
              an invariance such as `noise`, which suits any data"
@@ -167,10 +183,23 @@ impl Problem<'_> {
             "slopes along the input axes do not hold for smoothed inputs; set the smoothing to 0"
         );
         ensure!(
-            self.is_semi_supervised() || (settings.entropy.is_none() && settings.class_shares.is_none()),
+            (data.classifies() && data.unlabelled.is_some())
+                || (settings.entropy.is_none() && settings.class_shares.is_none()),
             Setting(if settings.entropy.is_some() { "entropy" } else { "class_shares" }),
             "the entropy and class-share terms need classes and unlabelled examples"
         );
+        ensure!(
+            !recipe.tune || !recipe.invariant.is_empty(),
+            Setting("invariant"),
+            "tuning tries augmentation by the named invariances, but none is named"
+        );
+        for (name, is_given) in [("balance", recipe.balance), ("temperature", settings.temperature.is_some())] {
+            ensure!(
+                data.classifies() || !is_given,
+                Setting(name),
+                "only classes have priors and probabilities to adjust"
+            );
+        }
         match (self.start.encoder(), recipe.encoder_tangents) {
             (None, Some(_)) => return Err(Error::setting("encoder_tangents", "encoder tangents need an encoder")),
             (Some(encoder), Some(count @ 1..)) => {

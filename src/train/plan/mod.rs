@@ -2,7 +2,7 @@
 
 mod defaults;
 
-pub(crate) use defaults::recipe_for;
+pub(crate) use defaults::{recipe_for, steps_per_epoch};
 
 use super::{PreparedData, Start};
 use crate::model::ModelDefinition;
@@ -44,10 +44,20 @@ impl Plan {
         let model = ModelDefinition { recipe: Some(recipe.clone()), ..model };
         let mut tensors = Vec::new();
         let objective = objective(&recipe, &data, &model, start, class_shares, &mut tensors)?;
-        let unlabelled = data.unlabelled.as_ref().map_or(0, Examples::len);
-        let steps_per_epoch =
-            defaults::steps_per_epoch([rows.len(), recipe.batch], [unlabelled, recipe.unlabelled_batch]);
+        let unlabelled = data.unlabelled.as_ref().filter(|_| recipe.unlabelled_batch > 0).map_or(0, Examples::len);
+        let steps_per_epoch = steps_per_epoch([rows.len(), recipe.batch], [unlabelled, recipe.unlabelled_batch]);
         Ok(Self { recipe, data, model, objective, tensors, rows, steps_per_epoch })
+    }
+
+    pub fn steps(&self) -> usize {
+        self.recipe.epochs.saturating_mul(self.steps_per_epoch)
+    }
+
+    /// The arithmetic of the matrix products in one step.
+    pub fn flops_per_step(&self) -> f64 {
+        let unlabelled = self.data.unlabelled.as_ref().and_then(|examples| self.objective.unlabelled(examples));
+        self.objective.labelled(&self.data.labelled).flops(&self.tensors) * self.recipe.batch as f64
+            + unlabelled.map_or(0.0, |pass| pass.flops(&self.tensors)) * self.recipe.unlabelled_batch as f64
     }
 }
 
@@ -77,7 +87,7 @@ fn objective(
         PenaltyWeight { weight: (share * recipe.lambda) as f32, on: recipe.penalize }
     };
     let on_logits = |lambda: f64| PenaltyWeight { weight: lambda as f32, on: Penalize::Logits };
-    let unlabelled = data.unlabelled.as_ref().map(|_| {
+    let unlabelled = data.unlabelled.as_ref().filter(|_| recipe.unlabelled_batch > 0).map(|_| {
         let classes = data.schema.classes.len().max(1);
         let shares = class_shares.map_or_else(|| vec![(classes as f32).recip(); classes], Vec::from);
         Unlabelled {

@@ -29,9 +29,9 @@ impl Lab<'_> {
         self.quick.then_some(QUICK_EPOCHS)
     }
 
-    /// A trainer for the digits, with the library's defaults.
+    /// A trainer for the digits, with the library's usual recipes. The demos compare methods, so nothing is searched.
     pub fn trainer<'a>(&self) -> Trainer<'a> {
-        Trainer::new(&self.device).seed(self.seed).epochs(self.epochs())
+        Trainer::new(&self.device).seed(self.seed).folds(0).epochs(self.epochs())
     }
 
     /// Trains a model, showing its progress under `name`.

@@ -1,0 +1,81 @@
+//! The trial runs of `train`: their progress, what they found, and the options that repeat the result without them.
+
+use crate::checkpoints::Checkpoints;
+use crate::console::{Console, Report, figure, percent};
+use anyhow::Result;
+use serde_json::json;
+use tangentprop::{Candidate, Comparison, Recipe, Selection, Settings, Validation};
+
+/// The progress bar has this many steps.
+const STEPS: usize = 1000;
+
+/// Runs the trials to their end, and prints what was tried and kept.
+pub fn run(selection: &mut Selection, checkpoints: &mut Checkpoints, console: &Console) -> Result<Option<Comparison>> {
+    let mut bar = None;
+    while !selection.is_finished() {
+        checkpoints.save_if_due(selection)?;
+        selection.advance()?;
+        if let Some(share) = selection.progress() {
+            let done = (share * STEPS as f64).round() as usize;
+            bar.get_or_insert_with(|| console.progress((done, STEPS)))
+                .show(done, || format!("cross-validation {:.0}%", 100.0 * share));
+        }
+    }
+    drop(bar);
+    let comparison = selection.comparison().cloned();
+    if let Some(Comparison { candidates, kept, .. }) = comparison.as_ref().filter(|found| found.candidates.len() > 1) {
+        for (at, Candidate { name, score, .. }) in candidates.iter().enumerate() {
+            let score = score.map_or("the loss stopped being finite".into(), score_text);
+            console.note(format!("  {name:<20} {score}{}", if at == *kept { "  ← kept" } else { "" }));
+        }
+    }
+    Ok(comparison)
+}
+
+fn score_text(score: Validation) -> String {
+    match score.error {
+        Some(error) => format!("error {:>7}  Brier score {}", percent(error), figure(score.loss)),
+        None => format!("RMSE {}", figure(score.rmse.unwrap_or(score.loss))),
+    }
+}
+
+/// Adds the winner's score and, after a search, the options that repeat it. `recipe` is the finished model's.
+pub fn add_results(report: &mut Report, comparison: &Comparison, recipe: &Recipe) {
+    let Comparison { folds, folds_run, candidates, kept, .. } = comparison;
+    let (winner, is_search) = (&candidates[*kept], candidates.len() > 1);
+    if let Some(score) = winner.score {
+        let what = match score.error {
+            Some(error) if recipe.balance => format!("balanced error {}", percent(error)),
+            Some(error) => format!("error {}", percent(error)),
+            None => score_text(score),
+        };
+        let folds = if folds_run == folds { format!("{folds} folds") } else { format!("{folds_run} of {folds} folds") };
+        let caution = if is_search { "; that is optimistic, since the same folds chose the recipe" } else { "" };
+        report.line(format!("cross-validated {what} in {folds}{caution}"));
+        score.error.into_iter().for_each(|error| report.field("cv_error", error));
+        score.rmse.into_iter().for_each(|rmse| report.field("cv_rmse", rmse));
+    }
+    if is_search {
+        let options = options(&winner.settings, recipe);
+        report.line(format!("kept {}; to repeat it without a search, add: {options}", winner.name));
+        report.field("repeat_with", options);
+        let entry = |(at, Candidate { name, settings, score, .. }): (usize, &Candidate)| {
+            let (error, loss, rmse) =
+                score.map_or((None, None, None), |score| (score.error, Some(score.loss), score.rmse));
+            json!({"name": name, "settings": settings, "error": error, "loss": loss, "rmse": rmse, "kept": at == *kept})
+        };
+        report.field("candidates", candidates.iter().enumerate().map(entry).collect::<Vec<_>>());
+    }
+}
+
+/// The settings that a search chose, as options.
+fn options(chosen: &Settings, recipe: &Recipe) -> String {
+    let temperature = Some(recipe.temperature).filter(|&temperature| temperature != 1.0);
+    let plain = json!(Settings { augment: None, folds: Some(0), temperature, ..chosen.clone() });
+    let augment =
+        chosen.augment.as_ref().map(|list| list.iter().map(ToString::to_string).collect::<Vec<_>>().join(","));
+    let others = plain.as_object().into_iter().flatten().map(|(name, value)| {
+        format!("--{} {}", name.replace('_', "-"), value.as_str().map_or_else(|| value.to_string(), String::from))
+    });
+    augment.map(|list| format!("--augment {list}")).into_iter().chain(others).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,71 @@
+//! The recipes that a search compares. A few distinct ones do better than a fine grid, since the labels are few.
+
+use crate::train::{Start, TrainingData};
+use crate::{Activation, Recipe, Settings, Transform, Validation};
+
+/// One recipe of a [`Comparison`](super::Comparison).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// What it is, such as `a weak penalty`.
+    pub name: &'static str,
+    /// The settings to add to those that were given, to get this recipe.
+    pub settings: Settings,
+    /// Over all the held-out examples. For classes, the `loss` is the Brier score. It is `None` if a run diverged.
+    pub score: Option<Validation>,
+}
+
+/// The usual recipe comes first. No candidate changes a setting that the user gave.
+pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, start: &Start) -> Vec<Candidate> {
+    let mut list = Vec::new();
+    let mut add = |name, settings| list.push(Candidate { name, settings, score: None });
+    let lambda = |factor: f64| given.lambda.is_none().then(|| rounded(factor * usual.lambda));
+    let none = Settings::default;
+    add("the usual recipe", Settings { lambda: lambda(1.0).filter(|_| usual.labelled_lambda.is_none()), ..none() });
+
+    let uses_more_data = usual.unlabelled_batch > 0 || start.encoder().is_some();
+    if given.lambda.is_none() && uses_more_data {
+        let entropy = (usual.entropy > 0.0 && given.entropy.is_none()).then(|| rounded(0.1 * usual.entropy));
+        add("a gentler recipe", Settings { lambda: lambda(0.2), entropy, ..none() });
+    }
+    // Another activation makes the network a new one, in place of the encoder's.
+    let labels_alone = Settings {
+        unlabelled_batch: (usual.unlabelled_batch > 0).then_some(0),
+        encoder_tangents: start.encoder().map(|_| 0),
+        activation: usual.on_encoder.then_some(Activation::default()),
+        ..none()
+    };
+    let has_invariance = !usual.invariant.is_empty();
+    if given.lambda.is_none() {
+        match uses_more_data {
+            true => add("the labels alone", labels_alone.clone()),
+            false if has_invariance => add("a weak penalty", Settings { lambda: lambda(0.1), ..none() }),
+            false => {}
+        }
+        // Smoothing is there for the penalty's sake.
+        let smooth =
+            (data.schema.shape.is_some() && given.smooth.is_none() && !start.fixes_preprocessing()).then_some(0.0);
+        if has_invariance {
+            add("no penalty", Settings { lambda: Some(0.0), smooth, ..labels_alone });
+        }
+    }
+    if usual.tune && given.augment.is_none() {
+        let invariant = given.invariant.iter().flatten().copied();
+        let elastic = invariant.clone().any(Transform::is_spatial).then_some(Transform::ELASTIC);
+        // Augmented runs are long, and one sampled tangent does as well in them as all the tangents.
+        let sample_tangents = given.sample_tangents.is_none().then_some(1);
+        for (name, factor) in [("gentle augmentation", 0.4), ("full augmentation", 1.0)] {
+            let augment = invariant.clone().chain(elastic).map(|transform| transform.times(factor)).collect();
+            add(name, Settings { augment: Some(augment), sample_tangents, ..none() });
+        }
+    }
+    list.retain(|candidate| {
+        candidate.settings.clone().or(given.clone()) == given.clone().or(candidate.settings.clone())
+    });
+    list
+}
+
+/// To two significant figures.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.1e}").parse().expect("a number")
+}

@@ -1,0 +1,80 @@
+//! Adjusting a classifier's logits once it is trained: a temperature for honest probabilities, and equal priors.
+
+use super::PreparedData;
+use crate::Result;
+use crate::math::real::softmax;
+use crate::model::ModelDefinition;
+use crate::op::{Examples, Field};
+use crate::settings::TEMPERATURES;
+
+/// The spread of the logits is measured on at most this many training examples.
+const SPREAD_EXAMPLES: usize = 512;
+
+/// The temperature T at which softmax(logits / T) best fits some held-out examples (Guo et al. 2017).
+///
+/// As in Platt's scaling, the targets allow for one error that the sample was too small to show. Without that, a few
+/// correct answers would drive T to zero.
+pub(crate) fn fit_temperature(logits: &[f32], examples: &Examples) -> f64 {
+    let (labels, classes) = (&examples[Field::Targets].values, logits.len() / examples.len());
+    let doubt = 1.0 / (labels.len() + 2) as f64;
+    let mut p = vec![0.0; classes];
+    // The derivative of the cross-entropy by 1/T, which rises with 1/T.
+    let mut slope = |temperature: f64| {
+        let mut sum = 0.0;
+        for ((row, &label), weight) in logits.chunks_exact(classes).zip(labels).zip(weights(examples)) {
+            let Some(&own) = row.get(label as usize) else { continue };
+            p.iter_mut().zip(row).for_each(|(p, &logit)| *p = f64::from(logit) / temperature);
+            softmax(&mut p);
+            let expected: f64 = p.iter().zip(row).map(|(p, &logit)| p * f64::from(logit)).sum();
+            let others =
+                (row.iter().map(|&logit| f64::from(logit)).sum::<f64>() - f64::from(own)) / (classes - 1) as f64;
+            sum += weight * (expected - (1.0 - doubt) * f64::from(own) - doubt * others);
+        }
+        sum
+    };
+    let (mut low, mut high) = TEMPERATURES.into_inner();
+    for _ in 0..16 {
+        let middle = (low * high).sqrt();
+        (low, high) = if slope(middle) > 0.0 { (middle, high) } else { (low, middle) };
+    }
+    (low * high).sqrt()
+}
+
+/// Each example's weight.
+pub(crate) fn weights(examples: &Examples) -> impl Iterator<Item = f64> {
+    let _ = examples;
+    std::iter::repeat(1.0)
+}
+
+/// Some of these training rows, to measure the spread of the logits on.
+pub(crate) fn spread_sample(data: &PreparedData, rows: &[u32]) -> Result<Examples> {
+    let sample: Vec<u32> = crate::data::spread(SPREAD_EXAMPLES, rows.len()).map(|at| rows[at]).collect();
+    data.inputs_and_targets(&sample)
+}
+
+/// The root mean square distance of a logit from the mean of its row.
+///
+/// A longer run has larger logits than a trial run, so a temperature carries over from one to the other only in
+/// proportion to this spread on their training examples.
+pub(crate) fn logit_spread(logits: &[f32], classes: usize) -> f64 {
+    let squares = logits.chunks_exact(classes).map(|row| {
+        let mean = row.iter().map(|&logit| f64::from(logit)).sum::<f64>() / classes as f64;
+        row.iter().map(|&logit| (f64::from(logit) - mean).powi(2)).sum::<f64>()
+    });
+    (squares.sum::<f64>() / logits.len() as f64).sqrt()
+}
+
+/// The log of each class's share of these examples, by weight. A class with none counts as half an example.
+pub(crate) fn log_priors(examples: &Examples, rows: &[u32], classes: usize) -> Vec<f64> {
+    let (mut counts, weights) = (vec![0.0; classes], weights(examples).take(examples.len()).collect::<Vec<_>>());
+    rows.iter().for_each(|&row| counts[examples[Field::Targets].row(row)[0] as usize] += weights[row as usize]);
+    let total: f64 = counts.iter().sum();
+    counts.into_iter().map(|count| (if count > 0.0 { count } else { 0.5 } / total).ln()).collect()
+}
+
+/// Makes the last layer give logits / T − offsets.
+pub(super) fn adjust(model: &mut ModelDefinition, temperature: f64, offsets: &[f64]) {
+    let last = model.network.layers.last_mut().expect("a network has layers");
+    last.weights.iter_mut().chain(&mut last.bias).for_each(|value| *value = (f64::from(*value) / temperature) as f32);
+    last.bias.iter_mut().zip(offsets).for_each(|(bias, &offset)| *bias -= offset as f32);
+}
