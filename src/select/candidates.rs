@@ -1,7 +1,10 @@
 //! The recipes that a search compares. A few distinct ones do better than a fine grid, since the labels are few.
 
-use crate::train::{Start, TrainingData};
-use crate::{Activation, Recipe, Settings, Transform, Validation};
+use crate::train::{Start, TrainingData, steps_per_epoch};
+use crate::{Activation, Dataset, Recipe, Settings, Transform, Validation};
+
+/// Runs on unlabelled examples are long, so their trials stop after this many steps.
+pub(super) const UNLABELLED_TRIAL_STEPS: usize = 1000;
 
 /// One recipe of a [`Comparison`](super::Comparison).
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +29,13 @@ pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, 
     let uses_more_data = usual.unlabelled_batch > 0 || start.encoder().is_some();
     if given.lambda.is_none() && uses_more_data {
         let entropy = (usual.entropy > 0.0 && given.entropy.is_none()).then(|| rounded(0.1 * usual.entropy));
-        add("a gentler recipe", Settings { lambda: lambda(0.2), entropy, ..none() });
+        // The harm that unlabelled examples can do grows with the steps, so this run is no longer than its trials.
+        let unlabelled = data.unlabelled.as_ref().filter(|_| usual.unlabelled_batch > 0 && given.epochs.is_none());
+        let per_epoch = |set: &Dataset| {
+            steps_per_epoch([data.training_rows.len(), usual.batch], [set.len(), usual.unlabelled_batch])
+        };
+        let epochs = unlabelled.map(|set| UNLABELLED_TRIAL_STEPS.div_ceil(per_epoch(set)).min(usual.epochs));
+        add("a gentler recipe", Settings { lambda: lambda(0.2), entropy, epochs, ..none() });
     }
     // Another activation makes the network a new one, in place of the encoder's.
     let labels_alone = Settings {

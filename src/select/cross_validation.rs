@@ -3,6 +3,7 @@
 //! The budget is in arithmetic and not in time, so that a seed gives the same model on a busy machine.
 
 use super::Candidate;
+use super::candidates::UNLABELLED_TRIAL_STEPS;
 use super::scores::{Score, choose};
 use super::trials::Experiment;
 use crate::error::ensure;
@@ -16,10 +17,9 @@ use std::sync::Arc;
 const USUAL_FOLDS: usize = 5;
 /// Fewer held-out examples than this cannot tell recipes apart.
 const LEAST_HELD_OUT: usize = 10;
-/// In a search, a trial takes this share of its recipe's steps.
+/// In a search, a trial on labels alone takes one in this many of its recipe's steps.
 const TRIAL_SHARE: usize = 3;
-/// Runs on unlabelled examples are long, so their trials have limits of their own.
-const MOST_UNLABELLED_STEPS: usize = 1000;
+/// A search uses a sample of at most this many unlabelled examples.
 const MOST_UNLABELLED_EXAMPLES: usize = 16_384;
 /// The floating-point operations that a search may take: by default, for tuning, and with unlabelled examples.
 const BUDGET: f64 = 2e12;
@@ -201,8 +201,8 @@ fn shortened(recipe: Recipe, data: &TrainingData, keeps_sampling: bool) -> Recip
     let unlabelled = data.unlabelled.as_ref().filter(|_| recipe.unlabelled_batch > 0).map_or(0, |set| set.len());
     let per_epoch =
         |unlabelled| steps_per_epoch([data.training_rows.len(), recipe.batch], [unlabelled, recipe.unlabelled_batch]);
-    let steps = recipe.epochs.saturating_mul(per_epoch(unlabelled)) / TRIAL_SHARE;
-    let steps = if unlabelled > 0 { steps.min(MOST_UNLABELLED_STEPS) } else { steps };
+    let steps = recipe.epochs.saturating_mul(per_epoch(unlabelled));
+    let steps = if unlabelled > 0 { steps.min(UNLABELLED_TRIAL_STEPS) } else { steps / TRIAL_SHARE };
     Recipe {
         epochs: steps.div_ceil(per_epoch(unlabelled.min(MOST_UNLABELLED_EXAMPLES))).max(1),
         sample_tangents: if keeps_sampling { recipe.sample_tangents } else { 1 },

@@ -4,7 +4,7 @@ use crate::Validation;
 use crate::math::real::softmax;
 use crate::model::best_output;
 use crate::op::{Examples, Field};
-use crate::train::calibration::{fit_temperature, log_priors, weights};
+use crate::train::calibration::{fit_temperature, prior_offsets, weights};
 use crate::train::{PreparedData, validation};
 
 /// How one candidate did on the held-out examples of all the folds.
@@ -32,8 +32,8 @@ impl Score {
                 temperature: 1.0,
             };
         }
-        let temperature = fit_temperature(outputs, held_out);
-        let priors = if balance { log_priors(&data.labelled, &data.training_rows, width) } else { vec![0.0; width] };
+        let priors = prior_offsets(data, balance);
+        let temperature = fit_temperature(outputs, held_out, &priors);
         let weights: Vec<f64> = targets
             .iter()
             .zip(weights(held_out))

@@ -10,11 +10,12 @@ use crate::settings::TEMPERATURES;
 /// The spread of the logits is measured on at most this many training examples.
 const SPREAD_EXAMPLES: usize = 512;
 
-/// The temperature T at which softmax(logits / T) best fits some held-out examples (Guo et al. 2017).
+/// The temperature T at which softmax(logits / T − offsets) best fits some held-out examples (Guo et al. 2017).
+/// The offsets are from [`prior_offsets`]; where they give the classes equal priors, the classes also count equally here.
 ///
 /// As in Platt's scaling, the targets allow for one error that the sample was too small to show. Without that, a few
 /// correct answers would drive T to zero.
-pub(crate) fn fit_temperature(logits: &[f32], examples: &Examples) -> f64 {
+pub(crate) fn fit_temperature(logits: &[f32], examples: &Examples, offsets: &[f64]) -> f64 {
     let (labels, classes) = (&examples[Field::Targets].values, logits.len() / examples.len());
     let doubt = 1.0 / (labels.len() + 2) as f64;
     let mut p = vec![0.0; classes];
@@ -23,12 +24,16 @@ pub(crate) fn fit_temperature(logits: &[f32], examples: &Examples) -> f64 {
         let mut sum = 0.0;
         for ((row, &label), weight) in logits.chunks_exact(classes).zip(labels).zip(weights(examples)) {
             let Some(&own) = row.get(label as usize) else { continue };
-            p.iter_mut().zip(row).for_each(|(p, &logit)| *p = f64::from(logit) / temperature);
+            p.iter_mut()
+                .zip(row)
+                .zip(offsets)
+                .for_each(|((p, &logit), offset)| *p = f64::from(logit) / temperature - offset);
             softmax(&mut p);
             let expected: f64 = p.iter().zip(row).map(|(p, &logit)| p * f64::from(logit)).sum();
             let others =
                 (row.iter().map(|&logit| f64::from(logit)).sum::<f64>() - f64::from(own)) / (classes - 1) as f64;
-            sum += weight * (expected - (1.0 - doubt) * f64::from(own) - doubt * others);
+            sum +=
+                weight / offsets[label as usize].exp() * (expected - (1.0 - doubt) * f64::from(own) - doubt * others);
         }
         sum
     };
@@ -64,10 +69,17 @@ pub(crate) fn logit_spread(logits: &[f32], classes: usize) -> f64 {
     (squares.sum::<f64>() / logits.len() as f64).sqrt()
 }
 
-/// The log of each class's share of these examples, by weight. A class with none counts as half an example.
-pub(crate) fn log_priors(examples: &Examples, rows: &[u32], classes: usize) -> Vec<f64> {
-    let (mut counts, weights) = (vec![0.0; classes], weights(examples).take(examples.len()).collect::<Vec<_>>());
-    rows.iter().for_each(|&row| counts[examples[Field::Targets].row(row)[0] as usize] += weights[row as usize]);
+/// What to subtract from each class's logit. With `balance`, that is the log of its share of the training examples by
+/// weight, where a class with none counts as half an example. Otherwise it is zero.
+pub(crate) fn prior_offsets(data: &PreparedData, balance: bool) -> Vec<f64> {
+    let (examples, mut counts) = (&data.labelled, vec![0.0; data.schema.outputs]);
+    if !balance {
+        return counts;
+    }
+    let weights: Vec<f64> = weights(examples).take(examples.len()).collect();
+    for &row in &data.training_rows {
+        counts[examples[Field::Targets].row(row)[0] as usize] += weights[row as usize];
+    }
     let total: f64 = counts.iter().sum();
     counts.into_iter().map(|count| (if count > 0.0 { count } else { 0.5 } / total).ln()).collect()
 }

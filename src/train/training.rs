@@ -93,14 +93,10 @@ impl Training {
         let (data, recipe) = (Arc::clone(self.stepper.data()), self.recipe().clone());
         let mut model = self.stepper.into_kept_model(self.epochs.history().len().max(1))?;
         if data.schema.task == Some(Task::Classify) {
-            let temperature =
-                self.record.given.temperature.map_or_else(|| temperature(&model, &data, &self.record), Ok)?;
-            let priors = || calibration::log_priors(&data.labelled, &data.training_rows, data.schema.outputs);
-            calibration::adjust(
-                &mut model.definition,
-                temperature,
-                &if recipe.balance { priors() } else { Vec::new() },
-            );
+            let offsets = calibration::prior_offsets(&data, recipe.balance);
+            let fitted = || temperature(&model, &data, &self.record, &offsets);
+            let temperature = self.record.given.temperature.map_or_else(fitted, Ok)?;
+            calibration::adjust(&mut model.definition, temperature, &offsets);
             model.definition.recipe = Some(Recipe { temperature, ..recipe });
         }
         Ok(model)
@@ -159,10 +155,10 @@ impl Training {
 }
 
 /// From the validation set, or else from cross-validation. It has three significant figures, so that printing loses none.
-fn temperature(model: &Model, data: &PreparedData, record: &RunRecord) -> Result<f64> {
+fn temperature(model: &Model, data: &PreparedData, record: &RunRecord, offsets: &[f64]) -> Result<f64> {
     let logits = |examples: &Examples| Inference::outputs_of(&model.definition.network, examples, &model.device);
     let temperature = match (&data.validation, record.logit_spread) {
-        (Some(examples), _) => calibration::fit_temperature(&logits(examples)?, examples),
+        (Some(examples), _) => calibration::fit_temperature(&logits(examples)?, examples, offsets),
         (None, Some(calibrated)) => {
             let sample = calibration::spread_sample(data, &data.training_rows)?;
             calibration::logit_spread(&logits(&sample)?, data.schema.outputs) / calibrated

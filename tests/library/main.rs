@@ -10,6 +10,7 @@ mod own_loop;
 mod preprocessing;
 mod refusals;
 mod scale;
+mod selection;
 mod settings;
 mod sharing;
 mod strays;
