@@ -1,7 +1,7 @@
 //! How well a model does, and what it is still sensitive to.
 
-use super::{Model, Predictions};
-use crate::data::Targets;
+use super::{Confusion, Model, Predictions};
+use crate::data::{Matrix, Targets};
 use crate::op::{Field, ImageTangents, Mix, Slabs};
 use crate::preprocess::SlopeSizes;
 use crate::transform::InputSpace;
@@ -14,6 +14,10 @@ use ndarray::{ArrayView1, ArrayView2};
 pub struct Scores {
     /// For classes, the fraction of examples that got the wrong one.
     pub error: Option<f64>,
+    /// For classes, the mean of 1 − recall over those that occur in the data, so that a rare class counts in full.
+    pub balanced_error: Option<f64>,
+    /// For classes, which were taken for which, and the recall of each.
+    pub confusion: Option<Confusion>,
     /// Classes that training never saw, with their numbers of examples. Each counts as an error.
     pub unseen: Vec<(String, usize)>,
     /// For values, the root mean square error over all outputs.
@@ -22,32 +26,93 @@ pub struct Scores {
     pub output_rmse: Vec<f64>,
     /// The same for each output's known slopes, where it has any. Empty without slopes, and under attack.
     pub slope_rmse: Vec<Option<f64>>,
+    /// For values, the mean R² of the outputs that have one.
+    pub r2: Option<f64>,
+    /// Each output's R², which is 1 − its mean squared error over its targets' variance. `None` where they are constant.
+    pub output_r2: Vec<Option<f64>>,
+    /// For each output and then each input, the RMS error of the slope over the RMS of its known targets. `None` where
+    /// those are all 0 or unknown. Empty without `dydx`, and under attack.
+    pub relative_slope_error: Vec<Vec<Option<f64>>>,
 }
 
 impl Scores {
     /// `predicted` numbers the classes as the schema does, which the data must suit.
     pub(crate) fn of_classes(data: &Dataset, schema: &Schema, predicted: Vec<usize>) -> Self {
-        let (labels, names) = data.labels().zip(data.class_names()).expect("checked against the schema");
-        let outputs = schema.outputs_for(data);
-        let (mut wrong, mut unseen) = (0.0, vec![0; names.len()]);
-        for (&label, predicted) in labels.iter().zip(predicted) {
-            wrong += f64::from(outputs[label as usize] != Some(predicted as u32));
-            unseen[label as usize] += usize::from(outputs[label as usize].is_none());
+        let confusion = Confusion::new(data, schema, predicted);
+        let classes = 0..confusion.classes().len();
+        let right: usize = classes.clone().map(|class| confusion.count(class, class)).sum();
+        let totals = confusion.classes().iter().zip(confusion.totals());
+        Self {
+            error: Some((data.len() - right) as f64 / data.len() as f64),
+            balanced_error: mean(classes.filter_map(|class| confusion.recall(class)).map(|recall| 1.0 - recall)),
+            unseen: totals.skip(schema.classes.len()).map(|(name, &total)| (name.clone(), total)).collect(),
+            confusion: Some(confusion),
+            ..Self::default()
         }
-        let unseen = names.iter().cloned().zip(unseen).filter(|&(_, count)| count > 0).collect();
-        Self { error: Some(wrong / data.len() as f64), unseen, ..Self::default() }
     }
 
     pub(crate) fn of_values(data: &Dataset, predicted: ArrayView2<f64>) -> Self {
         let residuals = data.target_values().expect("checked against the schema") - predicted;
-        Self::of_squares(residuals.columns().into_iter().map(|column| column.dot(&column)), data.len())
+        Self::of_squares(residuals.columns().into_iter().map(|column| column.dot(&column)), data)
     }
 
-    /// From each output's sum of squared errors over `count` examples.
-    fn of_squares(sums: impl IntoIterator<Item = f64>, count: usize) -> Self {
-        let mean_squares: Vec<f64> = sums.into_iter().map(|sum| sum / count as f64).collect();
-        let rmse = (mean_squares.iter().sum::<f64>() / mean_squares.len() as f64).sqrt();
-        Self { rmse: Some(rmse), output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(), ..Self::default() }
+    /// From each output's sum of squared errors on the data.
+    fn of_squares(sums: impl IntoIterator<Item = f64>, data: &Dataset) -> Self {
+        let Targets::Values(targets) = &data.targets else { unreachable!("checked against the schema") };
+        let mean_squares: Vec<f64> = sums.into_iter().map(|sum| sum / data.len() as f64).collect();
+        let r2 = |(error, variance): (&f64, f64)| (variance > 0.0).then(|| 1.0 - error / variance);
+        let output_r2: Vec<_> = mean_squares.iter().zip(variances(targets)).map(r2).collect();
+        Self {
+            rmse: mean(mean_squares.iter().copied()).map(f64::sqrt),
+            output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(),
+            r2: mean(output_r2.iter().flatten().copied()),
+            output_r2,
+            ..Self::default()
+        }
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// Each column's variance, by Welford's method, which gives exactly 0 for a constant.
+fn variances(values: &Matrix) -> impl Iterator<Item = f64> {
+    let mut columns = vec![(0.0, 0.0); values.width()];
+    for row in 0..values.rows() {
+        for ((mean, squares), value) in columns.iter_mut().zip(values.row(row)) {
+            let step = value - *mean;
+            *mean += step / (row + 1) as f64;
+            *squares += step * (value - *mean);
+        }
+    }
+    columns.into_iter().map(|(_, squares)| squares / values.rows() as f64)
+}
+
+/// Sums of squares over the slopes whose targets are known.
+#[derive(Clone, Copy, Default)]
+struct SlopeSums {
+    errors: f64,
+    targets: f64,
+    count: f64,
+}
+
+impl SlopeSums {
+    fn add(&mut self, slope: f64, target: f32) {
+        if !target.is_nan() {
+            self.errors += (slope - f64::from(target)).powi(2);
+            self.targets += f64::from(target).powi(2);
+            self.count += 1.0;
+        }
+    }
+
+    fn rmse(&self) -> Option<f64> {
+        (self.count > 0.0).then(|| (self.errors / self.count).sqrt())
+    }
+
+    fn relative_error(&self) -> Option<f64> {
+        (self.targets > 0.0).then(|| (self.errors / self.targets).sqrt())
     }
 }
 
@@ -77,7 +142,7 @@ impl<'a> Tally<'a> {
     fn scores(self, schema: &Schema) -> Scores {
         match self.data.labels() {
             Some(_) => Scores::of_classes(self.data, schema, self.classes),
-            None => Scores::of_squares(self.squares, self.data.len()),
+            None => Scores::of_squares(self.squares, self.data),
         }
     }
 }
@@ -89,7 +154,7 @@ impl Model {
         let mut tally = Tally::new(data);
         self.for_each_part(data, |first, part| tally.add(first, part))?;
         let scores = tally.scores(self.schema());
-        Ok(Scores { slope_rmse: if data.has_slopes() { self.slope_rmse(data)? } else { Vec::new() }, ..scores })
+        if data.has_slopes() { self.with_slope_errors(scores, data) } else { Ok(scores) }
     }
 
     /// The same, with each example attacked first.
@@ -149,35 +214,33 @@ impl Model {
         Ok(counts.chain(std::iter::repeat_n(1, given.count)).map(mean).collect())
     }
 
-    fn slope_rmse(&self, data: &Dataset) -> Result<Vec<Option<f64>>> {
+    fn with_slope_errors(&self, scores: Scores, data: &Dataset) -> Result<Scores> {
         let (inputs, outputs) = (data.input_count(), self.schema().outputs);
-        let mut sums = vec![(0.0, 0.0); outputs];
+        let mut by_output = vec![SlopeSums::default(); outputs];
+        let mut by_entry = vec![SlopeSums::default(); if data.dydx.is_some() { outputs * inputs } else { 0 }];
         self.for_each_jacobian(data, |row, jacobian| {
-            let mut compare = |output: usize, slope: f64, target: f32| {
-                if !target.is_nan() {
-                    sums[output] = (sums[output].0 + (slope - f64::from(target)).powi(2), sums[output].1 + 1.0);
-                }
-            };
             if let Some(dydx) = &data.dydx {
-                let target = &dydx[row * outputs * inputs..];
-                jacobian
-                    .indexed_iter()
-                    .zip(target)
-                    .for_each(|(((output, _), &slope), &target)| compare(output, slope, target));
+                for (((output, input), &slope), &target) in jacobian.indexed_iter().zip(&dydx[row * outputs * inputs..])
+                {
+                    by_output[output].add(slope, target);
+                    by_entry[output * inputs + input].add(slope, target);
+                }
             }
             if let (Some(slopes), Some(tangents)) = (&data.slopes, &data.tangents) {
                 let own = &tangents.values[if tangents.shared { 0 } else { row * tangents.count * inputs }..];
                 let target = slopes[row * tangents.count * outputs..].chunks_exact(outputs).take(tangents.count);
                 for (tangent, target) in own.chunks_exact(inputs).zip(target) {
                     let found = jacobian.dot(&ArrayView1::from(tangent).mapv(f64::from));
-                    (0..outputs).for_each(|output| compare(output, found[output], target[output]));
+                    (0..outputs).for_each(|output| by_output[output].add(found[output], target[output]));
                 }
             }
             Ok(())
         })?;
-        Ok(sums
-            .into_iter()
-            .map(|(squares, count): (f64, f64)| (count > 0.0).then(|| (squares / count).sqrt()))
-            .collect())
+        let relative = |row: &[SlopeSums]| row.iter().map(SlopeSums::relative_error).collect();
+        Ok(Scores {
+            slope_rmse: by_output.iter().map(SlopeSums::rmse).collect(),
+            relative_slope_error: by_entry.chunks(inputs).map(relative).collect(),
+            ..scores
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! A trained network with its preprocessing: predictions, scores and files.
 
+mod confusion;
 mod definition;
 mod encoder;
 mod evaluate;
@@ -9,6 +10,7 @@ mod onnx;
 mod predict;
 mod predictor;
 
+pub use confusion::Confusion;
 pub(crate) use definition::ModelDefinition;
 pub use encoder::Encoder;
 pub use evaluate::Scores;

@@ -246,7 +246,7 @@ pub fn output_names(schema: &Schema) -> Vec<String> {
     )
 }
 
-fn names_or_numbered(names: &[String], letter: &str, count: usize) -> Vec<String> {
+pub fn names_or_numbered(names: &[String], letter: &str, count: usize) -> Vec<String> {
     match names {
         [] if count == 1 => vec![letter.into()],
         [] => (1..=count).map(|at| format!("{letter}{at}")).collect(),

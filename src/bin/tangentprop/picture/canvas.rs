@@ -24,6 +24,7 @@ pub struct Text {
 impl Text {
     pub const TITLE: Self = Self { size: 25.0, color: Color::INK };
     pub const LABEL: Self = Self { size: 20.0, color: Color::INK };
+    pub const COUNT: Self = Self { size: 18.0, color: Color::INK };
     pub const NOTE: Self = Self { size: 18.0, color: Color::GREY };
 
     pub fn width(self, text: &str) -> f32 {

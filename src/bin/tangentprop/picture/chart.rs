@@ -19,6 +19,8 @@ pub enum Mark {
     Thick,
     Dashed,
     Dots,
+    /// Small dots, for thousands of points.
+    Specks,
 }
 
 #[derive(Clone)]
@@ -47,6 +49,7 @@ impl Series {
             Mark::Thick => canvas.line(pixels, self.color, 4.5, false),
             Mark::Dashed => canvas.line(pixels, self.color, 2.0, true),
             Mark::Dots => pixels.iter().for_each(|&pixel| canvas.dot(pixel, self.color)),
+            Mark::Specks => pixels.iter().for_each(|&pixel| canvas.line(&[pixel], self.color, 4.5, false)),
         }
     }
 }

@@ -4,6 +4,7 @@ mod bars;
 mod canvas;
 mod chart;
 mod color;
+mod confusion;
 mod grid;
 mod learning_curves;
 mod scale;
@@ -12,6 +13,7 @@ mod tangent_grid;
 pub use bars::{BarColumn, Bars};
 pub use chart::{Chart, Charts, Mark, Series};
 pub use color::Color;
+pub use confusion::ConfusionGrid;
 pub use grid::{Grid, Tile};
 pub use learning_curves::LearningCurves;
 pub use tangent_grid::{MOST_CHANNELS, drawn_examples, tangent_grid, tangent_names};
@@ -66,7 +68,7 @@ impl Panel for Heading<'_> {
 }
 
 /// The minimum and maximum of the finite values, or `[0, 1]` if there are none.
-fn extremes(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+pub fn extremes(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| [value; 2]);
     finite.reduce(|[low, high], [value, _]| [low.min(value), high.max(value)]).unwrap_or([0.0, 1.0])
 }

@@ -1,15 +1,22 @@
 //! `eval`: a model's errors, and what it is still sensitive to.
 
+mod plot;
+mod tables;
+
 use crate::console::{Console, Report, figure, percent};
 use crate::options::*;
+use crate::outputs::{Outputs, format_of};
 use crate::train_options::attack;
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Map, json};
 use std::path::PathBuf;
-use tangentprop::{Labels, Model, Part, Schema, Scores, Transform};
+use tangentprop::{Confusion, Labels, Model, Part, Schema, Scores, Transform};
 
-/// Score a model, under attack if asked, and show what it is still sensitive to
+/// With more classes than this, `--json` lists the cells that are not 0 in place of the whole confusion matrix.
+const MOST_DENSE_CLASSES: usize = 256;
+
+/// Score a model, under attack if asked, and show where it errs and what it is still sensitive to
 #[derive(Args)]
 #[command(after_help = "Example: tangentprop eval model.safetensors more.npz --attack pgd --epsilon 0.1")]
 pub struct Eval {
@@ -29,6 +36,9 @@ pub struct Eval {
     /// The transformations to report Ω for [default: `image` for images, and `signal` for signals]
     #[arg(long, value_name = "NAME[=SIZE],…")]
     invariant: Vec<String>,
+    /// Draw the confusion matrix, or predicted against true values, in this PNG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     layout: Layout,
     #[command(flatten)]
@@ -39,11 +49,14 @@ impl Eval {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
         let attack = attack(self.attack.zip(self.epsilon), self.attack_steps, 20)?;
         let asked = transforms(&self.invariant)?;
+        self.plot.as_ref().map(|plot| format_of(plot, &["png"])).transpose()?;
+        let outputs = Outputs::new(&self.plot)?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
         let options = self.companions.added_to(self.layout.like(model.schema(), Labels::Required, Part::Test));
         let loaded = read(&self.data, &options, console)?;
         refuse_unused([&loaded.unused_options])?;
+        outputs.refuse_to_overwrite(loaded.files.iter().chain([&self.model]))?;
         let data = loaded.data;
         let transforms = match data.shape() {
             Some(shape) if self.invariant.is_empty() => usual_transforms(shape),
@@ -63,12 +76,16 @@ impl Eval {
 
         let mut report = Report::default();
         let clean = model.evaluate(&data)?;
-        if let Some((attack, attacked)) = attack.zip(attacked) {
+        if let Some(attack) = attack {
             add_scores(&mut report, "clean", &clean, model.schema());
+            tables::add_slopes(&mut report, &clean, model.schema());
             report.line(format!("under {attack}:"));
-            add_scores(&mut report, "", &attacked, model.schema());
-        } else {
-            add_scores(&mut report, "", &clean, model.schema());
+        }
+        let scores = attacked.as_ref().unwrap_or(&clean);
+        add_scores(&mut report, "", scores, model.schema());
+        tables::add_slopes(&mut report, scores, model.schema());
+        if let Some(confusion) = &scores.confusion {
+            tables::add_confusion(&mut report, confusion);
         }
         if !names.is_empty() {
             report.line("Ω, the mean of ½‖Jτ‖², along:");
@@ -81,6 +98,13 @@ impl Eval {
         }
         console.note(format!("ran on {device}"));
         report.field("device", device.to_string());
+        if let Some(path) = &self.plot {
+            match &scores.confusion {
+                Some(confusion) => plot::save_confusion(path, confusion, scores, attack)?,
+                None => plot::save_values(path, &model, &data, &clean, attack.is_some())?,
+            }
+            console.note(format!("saved {}", path.display()));
+        }
         Ok(report)
     }
 }
@@ -102,17 +126,44 @@ pub fn add_scores(report: &mut Report, set: &str, scores: &Scores, schema: &Sche
     if !scores.unseen.is_empty() {
         report.field("unseen_classes", scores.unseen.iter().cloned().collect::<std::collections::BTreeMap<_, _>>());
     }
+    if let Some(error) = scores.balanced_error {
+        report.line(format!("{} {}", named("balanced error", " "), percent(error)));
+        report.field(&named("balanced_error", "_"), error);
+    }
+    if let Some(confusion) = &scores.confusion {
+        add_confusion_fields(report, confusion, |name| named(name, "_"));
+    }
     let Some(rmse) = scores.rmse else { return };
     report.line(format!("{} {}", named("RMSE", " "), figure(rmse)));
     report.field(&named("rmse", "_"), rmse);
     let mut outputs = Vec::new();
     for (at, (name, &rmse)) in crate::predict::output_names(schema).iter().zip(&scores.output_rmse).enumerate() {
-        let slope_rmse = scores.slope_rmse.get(at).copied().flatten();
+        let (slope_rmse, r2) = (scores.slope_rmse.get(at).copied().flatten(), scores.output_r2[at]);
         if schema.outputs > 1 || slope_rmse.is_some() {
             let slopes = slope_rmse.map_or(String::new(), |rmse| format!(", slopes {}", figure(rmse)));
-            report.line(format!("  {name}: values {}{slopes}", figure(rmse)));
+            let r2 = r2.filter(|_| schema.outputs > 1).map_or(String::new(), |r2| format!("; R² {}", figure(r2)));
+            report.line(format!("  {name}: values {}{slopes}{r2}", figure(rmse)));
         }
-        outputs.push(json!({"name": name, "rmse": rmse, "slope_rmse": slope_rmse}));
+        let relative = scores.relative_slope_error.get(at);
+        outputs.push(json!({
+            "name": name, "rmse": rmse, "r2": r2, "slope_rmse": slope_rmse, "relative_slope_error": relative
+        }));
     }
+    if let Some(r2) = scores.r2 {
+        report.line(format!("{} {}", named(if schema.outputs > 1 { "mean R²" } else { "R²" }, " "), figure(r2)));
+    }
+    report.field(&named("r2", "_"), scores.r2);
     report.field(&named("outputs", "_"), outputs);
+}
+
+fn add_confusion_fields(report: &mut Report, confusion: &Confusion, named: impl Fn(&str) -> String) {
+    let classes = 0..confusion.classes().len();
+    report.field(&named("classes"), confusion.classes());
+    report.field(&named("recall"), Vec::from_iter(classes.clone().map(|class| confusion.recall(class))));
+    if classes.len() <= MOST_DENSE_CLASSES {
+        let row = |truth| Vec::from_iter(classes.clone().map(|predicted| confusion.count(truth, predicted)));
+        report.field(&named("confusion"), Vec::from_iter(classes.clone().map(row)));
+    } else {
+        report.field(&named("confusion_cells"), Vec::from_iter(confusion.cells()));
+    }
 }
