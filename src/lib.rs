@@ -62,7 +62,7 @@ pub use data::{Dataset, IntoDataset, Schema, Shape, Task};
 pub use device::Device;
 pub use error::{Error, Result, SettingError};
 pub use model::{Confusion, Encoder, Evaluator, Model, Precision, Predictions, Scores};
-pub use neighbors::{Distance, Index, Neighbors, Search, tangent_distance};
+pub use neighbors::{Distance, Index, Neighbors, Search, SearchTrial, tangent_distance};
 pub use objective::Attack;
 pub use op::{Activation, Penalize};
 #[cfg(feature = "files")]

@@ -1,6 +1,7 @@
 //! The search index, which holds the prepared examples and runs the stages of a search.
 
 use super::border::Border;
+use super::choice::{SearchTrial, are_unjudged};
 use super::frame::Frame;
 use super::gpu::{MOST_SLABS, Page};
 use super::on_gpu::{OnGpu, kept_for};
@@ -9,7 +10,7 @@ use super::progress::{Progress, Report};
 use super::pruned::Sketches;
 use super::ranking::Ranking;
 use super::shortlist::Shortlist;
-use super::{QUERY_BLOCK, Search, meeting, plain};
+use super::{Distance, QUERY_BLOCK, Search, meeting, plain};
 use crate::data::Targets;
 use crate::device::Job;
 use crate::error::ensure;
@@ -56,11 +57,14 @@ pub struct Index {
     sketches: Option<Sketches>,
     /// The fine sketches in GPU memory. The first search on a GPU uploads them.
     resident: OnceLock<Vec<Page>>,
+    pub(super) trials: Vec<SearchTrial>,
+    /// How many given tangents the examples had, if the distance was left to be chosen.
+    pub(super) judged_tangents: Option<usize>,
 }
 
 impl Index {
+    /// Indexes examples that have been checked, and chooses nothing.
     pub(super) fn new(search: &Search, mut data: Dataset) -> Result<Self> {
-        search.check_examples(&data)?;
         let (schema, threads) = (search.schema_of(&data), search.device.threads());
         let smoothing = search.smoothing(data.shape);
         let border = (smoothing > 0.0).then(|| Border::find(&data)).flatten();
@@ -73,10 +77,10 @@ impl Index {
             .tangents(&search.transforms)?
             .list
             .len();
-        let sides = [search.distance.uses_example_tangents(), search.distance.uses_query_tangents()];
+        let sides = [search.distance_used().uses_example_tangents(), search.distance_used().uses_query_tangents()];
         let tangents = (built_in + data.tangent_count()) * sides.into_iter().filter(|&used| used).count();
 
-        let targets = strip(&mut data, search.distance.uses_example_tangents());
+        let targets = strip(&mut data, search.distance_used().uses_example_tangents());
         let examples = PlaneSet::new(data, &search.example_transforms(), &preprocessing, threads, "example")?;
         let is_sketched = search.prune && examples.len() >= LEAST_SKETCHED;
         let sketches = is_sketched.then(|| Sketches::new(&examples, tangents, &mut Team::new(threads))).transpose()?;
@@ -91,12 +95,25 @@ impl Index {
             whole,
             sketches,
             resident: OnceLock::new(),
+            trials: Vec::new(),
+            judged_tangents: None,
         })
     }
 
     /// The columns, geometry and classes of the examples.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// The distance that was given or chosen. A chosen one never drops tangents that only the queries have.
+    pub fn distance(&self) -> Distance {
+        self.search.distance_used()
+    }
+
+    /// The distances and blurs that were tried, with the default first. Empty if there was nothing to choose. The one
+    /// that was kept has this index's [`distance`](Self::distance) and [`smoothing`](Self::smoothing).
+    pub fn trials(&self) -> &[SearchTrial] {
+        &self.trials
     }
 
     /// The σ, in pixels, by which examples and queries are blurred.
@@ -119,7 +136,7 @@ impl Index {
     ) -> Result<Neighbors> {
         check_k(k, self.examples.len())?;
         let queries = self.prepare(queries.into_dataset_like(&self.schema)?.into_owned())?;
-        meeting::check(&queries, &self.examples, self.search.distance)?;
+        meeting::check(&queries, &self.examples, self.distance())?;
         let (mut index, mut distance) = (allocate(queries.len() * k)?, allocate(queries.len() * k)?);
         for found in self.rank(&queries, k, &mut report)?.into_iter().flat_map(Ranking::nearest_first) {
             index.push(found.example as usize);
@@ -136,7 +153,8 @@ impl Index {
         let (search, threads) = (&self.search, self.search.device.threads());
         ensure!(u32::try_from(data.len()).is_ok(), Data, "at most {} queries can be asked at once", u32::MAX);
         self.schema.check_inputs(&data, QUERIES)?;
-        strip(&mut data, search.distance.uses_query_tangents());
+        let has_own_tangents = self.judged_tangents.is_some_and(|judged| are_unjudged(data.tangent_count(), judged));
+        strip(&mut data, self.distance().uses_query_tangents() || has_own_tangents);
         if let Some(border) = &self.border {
             data = border.surround(data)?;
         }

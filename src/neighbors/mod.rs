@@ -10,6 +10,7 @@
 mod border;
 mod bound;
 mod check;
+mod choice;
 mod components;
 mod exact;
 mod frame;
@@ -28,6 +29,7 @@ mod solve;
 mod vote;
 
 pub(crate) use check::kernel_gap;
+pub use choice::SearchTrial;
 pub use exact::tangent_distance;
 pub use index::{Index, Neighbors};
 pub use search::{Distance, Search};

@@ -1,7 +1,7 @@
 //! The settings of a search.
 
-use super::Index;
 use super::index::{QUERIES, check_k};
+use super::{Index, choice};
 use crate::data::Scale;
 use crate::error::ensure;
 use crate::{Dataset, Device, IntoDataset, Result, Schema, Shape, Transform};
@@ -42,6 +42,10 @@ impl Distance {
 ///
 /// A point's plane is spanned by the tangents in its dataset and by those of the transformations named here.
 ///
+/// Where the examples have targets and tangents, a [`distance`](Self::distance) or a [blur](Self::smooth) that is left
+/// unset is chosen by leave-one-out on them. The default stays unless another is clearly better, and
+/// [`Index::trials`] tells what was tried.
+///
 /// ```
 /// use {ndarray::array, tangentprop::{Dataset, Device, Search}};
 ///
@@ -59,19 +63,19 @@ impl Distance {
 #[must_use]
 pub struct Search {
     pub(super) device: Device,
-    pub(super) distance: Distance,
+    pub(super) distance: Option<Distance>,
     pub(super) transforms: Vec<Transform>,
-    smoothing: Option<f64>,
+    pub(super) smoothing: Option<f64>,
     pub(super) normalize: bool,
     pub(super) prune: bool,
 }
 
 impl Search {
-    /// A two-sided search on this device.
+    /// A search on this device.
     pub fn new(device: &Device) -> Self {
         Self {
             device: device.clone(),
-            distance: Distance::default(),
+            distance: None,
             transforms: Vec::new(),
             smoothing: None,
             normalize: true,
@@ -79,9 +83,9 @@ impl Search {
         }
     }
 
-    /// Which planes count.
-    pub fn distance(self, distance: Distance) -> Self {
-        Self { distance, ..self }
+    /// Which planes count. Unset, it is [`Distance::TwoSided`] unless another predicts the examples clearly better.
+    pub fn distance(self, distance: impl Into<Option<Distance>>) -> Self {
+        Self { distance: distance.into(), ..self }
     }
 
     /// Adds these transformations' tangents. Only their directions matter, and not their sizes.
@@ -90,9 +94,9 @@ impl Search {
         self
     }
 
-    /// Blurs images and signals by this many pixels first. By default, images are blurred by 0.14 √side where
-    /// spatial transformations are in use, and nothing else is. Before a blur, images on a plain background get one
-    /// more pixel of it on each side.
+    /// Blurs images and signals by this many pixels first. Unset, images are blurred by 0.14 √side where spatial
+    /// transformations are in use, unless no blur predicts the examples clearly better, and nothing else is blurred.
+    /// Before a blur, images on a plain background get one more pixel of it on each side.
     pub fn smooth(self, sigma: impl Into<Option<f64>>) -> Self {
         Self { smoothing: sigma.into(), ..self }
     }
@@ -108,9 +112,24 @@ impl Search {
         Self { prune, ..self }
     }
 
-    /// Prepares the examples for any number of queries.
+    /// Prepares the examples for any number of queries. A choice of distance takes those to be like the examples.
     pub fn index<'a>(&self, examples: impl IntoDataset<'a>) -> Result<Index> {
-        Index::new(self, examples.into_dataset()?.into_owned())
+        self.chosen_index(examples.into_dataset()?.into_owned(), None)
+    }
+
+    /// The same, for queries that may have other tangents than the examples, or another scale. Only distances that suit
+    /// such queries are tried. Their targets play no part.
+    pub fn index_for<'a>(&self, examples: impl IntoDataset<'a>, queries: &Dataset) -> Result<Index> {
+        self.chosen_index(examples.into_dataset()?.into_owned(), Some(queries))
+    }
+
+    fn chosen_index(&self, examples: Dataset, queries: Option<&Dataset>) -> Result<Index> {
+        self.check_examples(&examples)?;
+        let (chosen, trials) = choice::choose(self, &examples, queries)?;
+        let judged_tangents = self.distance.is_none().then(|| examples.tangent_count());
+        let mut index = Index::new(&chosen, examples)?;
+        (index.trials, index.judged_tangents) = (trials, judged_tangents);
+        Ok(index)
     }
 
     /// Refuses at once what indexing the examples, finding `k` for each query and scoring them would refuse in turn,
@@ -124,7 +143,7 @@ impl Search {
         }
     }
 
-    pub(super) fn check_examples(&self, data: &Dataset) -> Result<()> {
+    fn check_examples(&self, data: &Dataset) -> Result<()> {
         ensure!(u32::try_from(data.len()).is_ok(), Data, "an index holds at most {} examples", u32::MAX);
         ensure!(
             !self.transforms.iter().any(|transform| matches!(transform, Transform::Noise(_))),
@@ -139,7 +158,7 @@ impl Search {
     pub(super) fn schema_of(&self, examples: &Dataset) -> Schema {
         let has_gain = self.transforms.iter().any(|transform| matches!(transform, Transform::Gain(_)));
         let schema = examples.schema();
-        if has_gain && self.distance != Distance::Euclidean {
+        if has_gain && self.distance_used() != Distance::Euclidean {
             Schema { scale: Scale::Unknown, ..schema }
         } else {
             schema
@@ -167,9 +186,14 @@ impl Search {
         Ok(search.index(alone(example)?)?.nearest(alone(query)?, 1)?.distance[[0, 0]])
     }
 
+    pub(super) fn distance_used(&self) -> Distance {
+        self.distance.unwrap_or_default()
+    }
+
     /// The σ of the blur for examples of this shape.
     pub(super) fn smoothing(&self, shape: Option<Shape>) -> f64 {
-        let moves_pixels = self.distance != Distance::Euclidean && self.transforms.iter().any(|one| one.is_spatial());
+        let moves_pixels =
+            self.distance_used() != Distance::Euclidean && self.transforms.iter().any(|one| one.is_spatial());
         let image = shape.filter(|shape| moves_pixels && !shape.is_signal());
         let usual = |image: Shape| USUAL_SMOOTHING * (image.height.min(image.width) as f64).sqrt();
         self.smoothing.or(image.map(usual)).unwrap_or(0.0)
@@ -177,7 +201,7 @@ impl Search {
 
     /// The transformations of the examples' planes.
     pub(super) fn example_transforms(&self) -> Vec<Transform> {
-        if self.distance.uses_example_tangents() { self.transforms.clone() } else { Vec::new() }
+        if self.distance_used().uses_example_tangents() { self.transforms.clone() } else { Vec::new() }
     }
 
     /// The transformations of the queries' planes. Two planes with `gain` would always meet at zero, and a second
@@ -185,7 +209,8 @@ impl Search {
     pub(super) fn query_transforms(&self) -> Vec<Transform> {
         let is_wanted = |transform: &Transform| {
             let is_for_one_side = matches!(transform, Transform::Gain(_) | Transform::Offset(_));
-            self.distance.uses_query_tangents() && !(is_for_one_side && self.distance.uses_example_tangents())
+            self.distance_used().uses_query_tangents()
+                && !(is_for_one_side && self.distance_used().uses_example_tangents())
         };
         self.transforms.iter().copied().filter(is_wanted).collect()
     }

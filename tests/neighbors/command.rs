@@ -68,3 +68,28 @@ fn options_that_do_not_fit_are_refused() {
         assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(cause), "{words}");
     }
 }
+
+#[test]
+fn the_printed_options_repeat_a_choice() {
+    // The classes differ only in their offset.
+    let row = |at: usize| {
+        let [a, b, c] = [0.618, 0.414, 0.732].map(|step| (step * at as f64).fract() + 3.0 * (at % 2) as f64);
+        format!("{a},{b},{c},{}\n", ["low", "high"][at % 2])
+    };
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("levels.csv"), (0..60).map(row).collect::<String>()).unwrap();
+    let run = |options: &str| {
+        let words = format!("neighbors levels.csv levels.csv -k 3 -o near.npz --json {options}");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tangentprop"));
+        let output = command.args(words.split(' ')).current_dir(folder.path()).output().unwrap();
+        let notes = String::from_utf8(output.stderr).unwrap();
+        let report: Value = serde_json::from_slice(&output.stdout).expect(&notes);
+        (report, notes, std::fs::read(folder.path().join("near.npz")).unwrap())
+    };
+    let options = "--distance euclidean --smooth 0";
+    let (chosen, notes, found) = run("--invariant offset");
+    assert_eq!((&chosen["choice"]["options"], &chosen["balanced_error"]), (&json!(options), &json!(0.0)));
+    assert!(notes.contains(&format!("give {options} and leave out --invariant")), "{notes}");
+    let (repeated, _, found_again) = run(options);
+    assert!(repeated["choice"].is_null() && found == found_again);
+}

@@ -1,6 +1,7 @@
 //! Nearest-neighbour search, on the CPU and on a GPU.
 
 mod behaviour;
+mod choice;
 #[cfg(feature = "cli")]
 mod command;
 mod exactness;

@@ -1,6 +1,6 @@
 //! `neighbors`: the nearest examples by tangent distance.
 
-use crate::console::{Console, Report, figure};
+use crate::console::{Console, Report, figure, percent};
 use crate::eval::add_scores;
 use crate::npy;
 use crate::options::*;
@@ -8,6 +8,7 @@ use crate::outputs::{Outputs, format_of};
 use anyhow::{Result, bail, ensure};
 use clap::builder::Resettable;
 use clap::{Args, ValueEnum};
+use serde_json::json;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -30,9 +31,10 @@ pub struct Neighbors {
     /// How many neighbours each query gets
     #[arg(short, default_value_t = 1)]
     k: usize,
-    /// Whose tangent planes count
-    #[arg(long, default_value = "two-sided")]
-    distance: DistanceName,
+    /// Whose tangent planes count [default: two-sided, unless another is clearly better by leave-one-out on the
+    /// examples]
+    #[arg(long)]
+    distance: Option<DistanceName>,
     /// Whose plane a one-sided distance uses [default: example]
     #[arg(long)]
     side: Option<Side>,
@@ -46,7 +48,7 @@ pub struct Neighbors {
     #[arg(long, value_name = "L", default_value_t = 5, requires = "encoder")]
     encoder_tangents: usize,
     /// Blur images and signals first, by a Gaussian of this many pixels [default: 0.14 √side for images with
-    /// built-in spatial tangents, and else 0]
+    /// built-in spatial tangents, unless 0 is clearly better by leave-one-out; else 0]
     #[arg(long, value_name = "SIGMA")]
     smooth: Option<f64>,
     /// Whether distances are between normalised inputs
@@ -95,16 +97,17 @@ enum Side {
 impl Neighbors {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
         self.output.as_deref().map(|path| format_of(path, &["npz"])).transpose()?;
-        let (outputs, device, distance) = (Outputs::new(&self.output)?, common.device()?, self.distance()?);
-        self.refuse_idle_tangents(distance)?;
-        let mut search = Search::new(&device)
-            .distance(distance)
+        let (outputs, device, given) = (Outputs::new(&self.output)?, common.device()?, self.distance()?);
+        let distance = given.unwrap_or_default();
+        if let Some((option, why)) = self.idle_options(distance).next() {
+            bail!("{option} would have no effect, since {why}; leave it out");
+        }
+        let search = Search::new(&device)
+            .distance(given)
+            .smooth(self.smooth)
             .invariant_to(transforms(&self.invariant)?)
             .normalize(self.normalize == Normalize::Auto)
             .prune(!self.no_pruning);
-        if let Some(sigma) = self.smooth {
-            search = search.smooth(sigma);
-        }
         let encoder = self.encoder.as_ref().map(Encoder::load).transpose()?.map(|encoder| encoder.on(&device));
         let [examples, queries] = self.read(encoder.as_ref(), &outputs, console)?;
         search.check(&examples, &queries, self.k)?;
@@ -121,7 +124,8 @@ impl Neighbors {
         let examples = ready(examples, "examples", distance.uses_example_tangents())?;
         let queries = ready(queries, "queries", distance.uses_query_tangents())?;
 
-        let index = search.index(examples)?;
+        let (index, mut report) = (search.index_for(examples, &queries)?, Report::default());
+        self.tell_choice(&index, &mut report, console);
         if index.smoothing() > 0.0 {
             console.note(format!("smoothed by σ = {} pixels", figure(index.smoothing())));
         }
@@ -136,7 +140,7 @@ impl Neighbors {
             tangentprop::write_whole(path, |out| write_archive(out, &found))?;
             console.note(format!("saved {}", path.display()));
         }
-        let mut report = Report::on(&device);
+        report.field("device", device.to_string());
         if index.schema().task.is_some() && queries.schema().task.is_some() {
             add_scores(&mut report, "", &index.score(&found, &queries)?, index.schema());
         } else if self.output.is_none() {
@@ -145,18 +149,45 @@ impl Neighbors {
         Ok(report)
     }
 
-    fn distance(&self) -> Result<Distance> {
-        Ok(match (self.distance, self.side) {
-            (DistanceName::OneSided, Some(Side::Query)) => Distance::ToQueryPlane,
-            (DistanceName::OneSided, _) => Distance::ToExamplePlane,
+    fn distance(&self) -> Result<Option<Distance>> {
+        Ok(Some(match (self.distance, self.side) {
+            (Some(DistanceName::OneSided), Some(Side::Query)) => Distance::ToQueryPlane,
+            (Some(DistanceName::OneSided), _) => Distance::ToExamplePlane,
             (_, Some(_)) => bail!("--side needs --distance one-sided"),
-            (DistanceName::Euclidean, None) => Distance::Euclidean,
-            (DistanceName::TwoSided, None) => Distance::TwoSided,
-        })
+            (Some(DistanceName::Euclidean), None) => Distance::Euclidean,
+            (Some(DistanceName::TwoSided), None) => Distance::TwoSided,
+            (None, None) => return Ok(None),
+        }))
     }
 
-    /// Refuses tangents and slopes that this distance would not use.
-    fn refuse_idle_tangents(&self, distance: Distance) -> Result<()> {
+    /// Says what the index tried and kept, if it had a choice, and how to ask for the same outright.
+    fn tell_choice(&self, index: &Index, report: &mut Report, console: &Console) {
+        let Some(first) = index.trials().first() else { return };
+        let has_classes = index.schema().task == Some(Task::Classify);
+        let measure = if has_classes { "error" } else { "RMSE" };
+        console.note(format!("leave-one-out {measure} of {} examples among {}:", first.held_out, first.searched));
+        let mut tried = Vec::new();
+        for trial in index.trials() {
+            let is_kept = (trial.distance, trial.smoothing) == (index.distance(), index.smoothing());
+            let error = trial.error.map_or("planes meet".into(), if has_classes { percent } else { figure });
+            let options = format!("{} --smooth {}", distance_options(trial.distance), figure(trial.smoothing));
+            console.note(format!("  {options:<52} {error:>11}{}", if is_kept { "  kept" } else { "" }));
+            let options = exact_options(trial.distance, trial.smoothing);
+            tried.push(json!({"options": options, measure.to_lowercase(): trial.error, "kept": is_kept}));
+        }
+        let options = exact_options(index.distance(), index.smoothing());
+        let idle: Vec<&str> = self.idle_options(index.distance()).map(|(option, _)| option).collect();
+        let leave_out = if idle.is_empty() { String::new() } else { format!(" and leave out {}", idle.join(", ")) };
+        console.note(format!("to repeat this without the trials, give {options}{leave_out}"));
+        let (held_out, searched) = (first.held_out, first.searched);
+        report.field(
+            "choice",
+            json!({"options": options, "leave_out": idle, "held_out": held_out, "searched": searched, "tried": tried}),
+        );
+    }
+
+    /// The options for tangents and slopes that were given and that this distance would not use, each with the reason.
+    fn idle_options(&self, distance: Distance) -> impl Iterator<Item = (&'static str, &'static str)> {
         let Companions { tangents, slopes, dydx, transformed, step, .. } = &self.companions;
         let (examples, queries) = (distance.uses_example_tangents(), distance.uses_query_tangents());
         let [any, of_examples, of_queries] = [
@@ -165,8 +196,11 @@ impl Neighbors {
             (queries, "this --distance does not use the queries' tangents"),
         ];
         let no_slopes = (false, "a search uses no slopes");
-        let differences = (transformed.is_some() || self.query_transformed.is_some(), "nothing is --transformed");
-        for (option, is_given, (is_used, why)) in [
+        let differences = (
+            examples && transformed.is_some() || queries && self.query_transformed.is_some(),
+            "nothing is --transformed",
+        );
+        [
             ("--invariant", !self.invariant.is_empty(), any),
             ("--encoder", self.encoder.is_some(), any),
             ("--tangents", tangents.is_some(), of_examples),
@@ -176,10 +210,9 @@ impl Neighbors {
             ("--step", step.is_some(), differences),
             ("--slopes", slopes.is_some(), no_slopes),
             ("--dydx", dydx.is_some(), no_slopes),
-        ] {
-            ensure!(is_used || !is_given, "{option} would have no effect, since {why}; leave it out");
-        }
-        Ok(())
+        ]
+        .into_iter()
+        .filter_map(|(option, is_given, (is_used, why))| (is_given && !is_used).then_some((option, why)))
     }
 
     /// The examples and the queries.
@@ -208,6 +241,20 @@ impl Neighbors {
         outputs.refuse_to_overwrite(examples.files.iter().chain(&queries.files).chain(&self.encoder))?;
         Ok([examples.data, queries.data])
     }
+}
+
+fn distance_options(distance: Distance) -> &'static str {
+    match (distance.uses_example_tangents(), distance.uses_query_tangents()) {
+        (true, true) => "--distance two-sided",
+        (true, false) => "--distance one-sided --side example",
+        (false, true) => "--distance one-sided --side query",
+        (false, false) => "--distance euclidean",
+    }
+}
+
+/// Has every digit of σ, so that a repeat gives the same distances to the bit.
+fn exact_options(distance: Distance, smoothing: f64) -> String {
+    format!("{} --smooth {smoothing}", distance_options(distance))
 }
 
 /// With nothing to score and no file to write, the results are each query's verdict and neighbours.

@@ -2,7 +2,7 @@
 
 use super::trial::{EPSILON, Trial};
 use crate::autoencode::advance_to_end;
-use crate::demo::mnist::PIXELS;
+use crate::demo::mnist::{PIXELS, SHAPE};
 use anyhow::Result;
 use std::time::Instant;
 use tangentprop::{Attack, Autoencoder, Distance, Search, Transform};
@@ -50,7 +50,8 @@ pub fn with_unlabelled(trial: &mut Trial) -> Result<()> {
 
 pub fn neighbors(trial: &mut Trial) -> Result<()> {
     let search = Search::new(&trial.lab.device);
-    let invariant = search.clone().invariant_to(Transform::IMAGE);
+    // The usual blur, named so that the two tangent rows differ in their distance alone.
+    let invariant = search.clone().invariant_to(Transform::IMAGE).smooth(0.14 * (SHAPE.width as f64).sqrt());
     trial.search("neighbour, Euclidean", search.distance(Distance::Euclidean))?;
     trial.search("neighbour, one-sided tangent", invariant.clone().distance(Distance::ToExamplePlane))?;
     trial.search("neighbour, two-sided tangent", invariant.distance(Distance::TwoSided))
