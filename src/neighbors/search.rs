@@ -146,7 +146,7 @@ impl Search {
     fn check_examples(&self, data: &Dataset) -> Result<()> {
         ensure!(u32::try_from(data.len()).is_ok(), Data, "an index holds at most {} examples", u32::MAX);
         ensure!(
-            !self.transforms.iter().any(|transform| matches!(transform, Transform::Noise(_))),
+            !self.transforms.iter().any(|transform| transform.is_noise()),
             Setting("invariant"),
             "`noise` points another way each time, so it spans no plane to measure from; leave it out"
         );
