@@ -7,6 +7,7 @@
 // class shares. With p = softmax(y), H = diag(p) − ppᵀ, so that (Hv)_k = p_k (v_k − p·v).
 //
 // uses: shared/uniforms, shared/block, shared/quads, shared/random, shared/activation, parts/rows, parts/softmax
+// uses: parts/example_weight
 // constants: WIDTH, LANES, SOFTMAX, BERNOULLI, HAS_FIT, HAS_ENTROPY, HAS_SHARES, EXPECTED_SHARES, MEAN_SHARES, CURVED_SLAB
 // constants: FIRST_SLAB, SLABS, ON_LOGITS, ON_PROBABILITIES, ON_DIVERGENCE, SAMPLED, FIRST_KNOWN, KNOWN, SIGNS
 // settings: FIT, WEIGHT, SHARE, ENTROPY, SHARES_WEIGHT
@@ -14,7 +15,7 @@
 
 // Writes one slab's δẏ, and returns this thread's part of twice its penalty.
 fn penalize(lane: Lane, softmax: Softmax, slab: u32) -> vec4f {
-    let lambda = WEIGHT * SHARE * uniforms.scale;
+    let lambda = example_weight(lane.example) * WEIGHT * SHARE * uniforms.scale;
     let mean = mean_slope(lane, softmax, slab);
     var squares = vec4f(0.0);
     for (var quad = lane.first; quad < lane.end; quad += LANES) {
@@ -127,11 +128,12 @@ fn process(lane: Lane) {
         }
     }
 
+    let weight = example_weight(example);
     var misfits = vec4f(0.0);
     for (var quad = lane.first; quad < lane.end; quad += LANES) {
         var adjoint = vec4f(0.0);
         if HAS_FIT {
-            let both = FIT * loss(softmax, example, quad);
+            let both = weight * FIT * loss(softmax, example, quad);
             adjoint = both[0];
             misfits += both[1];
         }
@@ -158,6 +160,6 @@ fn process(lane: Lane) {
         squares += penalize(lane, softmax, slab);
     }
     let misfit = row_sum(misfits);
-    let omega = 0.5 * SHARE * row_sum(squares);
+    let omega = weight * 0.5 * SHARE * row_sum(squares);
     count_terms(lane, misfit, omega, misfit + WEIGHT * omega + unlabelled_terms);
 }

@@ -5,7 +5,7 @@
 // [direction][output]. If DIRECTIONS is 0, the τ_l are the input axes: `targets` is then [output][input], and the
 // tensor at SCALES holds the length of each axis.
 //
-// uses: shared/entry, shared/uniforms, shared/block, parts/rows
+// uses: shared/entry, shared/uniforms, shared/block, parts/rows, parts/example_weight
 // constants: FIRST_SLAB, LANES, ROWS_AT_ONCE, FIRST_DIRECTION, DIRECTIONS, KNOWN, SCALES
 // settings: WEIGHT
 // buffers: jets, targets
@@ -57,11 +57,12 @@ fn along_axes(lane: Lane, slab: u32, weight: f32) -> f32 {
 }
 
 fn process(lane: Lane) {
+    let own = example_weight(lane.example);
     var squares: f32;
     if DIRECTIONS > 0u {
-        squares = along_slabs(lane, FIRST_SLAB + lane.index, WEIGHT * uniforms.scale);
+        squares = own * along_slabs(lane, FIRST_SLAB + lane.index, own * WEIGHT * uniforms.scale);
     } else {
-        squares = along_axes(lane, FIRST_SLAB + lane.index, WEIGHT * uniforms.scale);
+        squares = own * along_axes(lane, FIRST_SLAB + lane.index, own * WEIGHT * uniforms.scale);
     }
     count_terms(lane, 0.0, 0.5 * squares, 0.5 * WEIGHT * squares);
 }

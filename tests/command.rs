@@ -144,3 +144,31 @@ fn every_command_has_an_example_in_its_help() {
         assert!(desk.succeeds(&format!("{name} --help")).contains("Example"), "{name}");
     }
 }
+
+#[test]
+fn only_train_takes_weights_and_other_tables_may_have_their_column() {
+    let desk = Desk::new();
+    // Each x has the targets 0.5 and 4.5, whose weighted mean is 3.5.
+    let rows = "1,1,0.5\n1,3,4.5\n2,1,0.5\n2,3,4.5\n";
+    desk.write("named.csv", &format!("x,w,y\n{rows}"));
+    desk.write("bare.csv", rows);
+    desk.write("lacking.csv", "x,y\n1,0.5\n1,4.5\n2,0.5\n2,4.5\n");
+    desk.write("w.txt", "1\n3\n1\n3\n");
+    desk.write("mean.csv", "1,3.5\n2,3.5\n");
+    let train = "train --device cpu --hidden none --epochs 300 --lr 0.05 -o model";
+    for data in [
+        "lacking.csv --weights w.txt",
+        "named.csv --weight-column w --test lacking.csv",
+        "bare.csv --weight-column 2 --test bare.csv",
+    ] {
+        desk.succeeds(&format!("{train} {data}"));
+        assert!(desk.json("eval model mean.csv --device cpu")["rmse"].as_f64().unwrap() < 0.05, "{data}");
+    }
+    desk.fails("eval model bare.csv --device cpu", "--ignore");
+    desk.succeeds("predict model bare.csv --ignore 2 --device cpu");
+    desk.succeeds(&format!("{train} named.csv --weight-column w --validation named.csv --test named.csv"));
+    desk.succeeds("predict model named.csv --device cpu");
+    desk.succeeds("eval model named.csv --device cpu");
+    desk.fails("train named.csv --init model --weight-column mass --device cpu", "no column `mass`");
+    assert_eq!(desk.command("eval model named.csv --weights w.txt").output().unwrap().status.code(), Some(2));
+}

@@ -8,7 +8,7 @@
 @group(1) @binding(1) var<storage, read> tensors: array<vec4f>;
 // Read: the transposes of the small tensors, as one row of inputs for each output.
 @group(1) @binding(2) var<storage, read> transposes: array<vec4f>;
-// Read: the examples' inputs, targets, tangents and target derivatives.
+// Read: the examples' inputs, targets, tangents, target derivatives and weights.
 @group(1) @binding(3) var<storage, read> tables: array<vec4f>;
 // Read and written: those of the pass's buffers that are in device memory.
 @group(1) @binding(4) var<storage, read_write> jets: array<vec4f>;

@@ -58,7 +58,7 @@ impl Autoencoder {
 
     /// Starts a run that the caller advances, for progress bars and checkpoints.
     pub fn start<'a>(&self, data: impl IntoDataset<'a>, device: &Device) -> Result<EncoderTraining> {
-        let data = Dataset { targets: Targets::None, ..Dataset::owned(data.into_dataset()?)? };
+        let data = Dataset { targets: Targets::None, weights: None, ..Dataset::owned(data.into_dataset()?)? };
         let recipe = self.completed(data.len(), data.input_count())?;
         data.check_strays("the training set")?;
         data.check_axes([], self.normalize, 0.0)?;

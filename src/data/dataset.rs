@@ -37,6 +37,8 @@ pub struct Dataset {
     pub(crate) slopes: Option<Vec<f32>>,
     /// N×K×D; NaN is unknown.
     pub(crate) dydx: Option<Vec<f32>>,
+    /// N, none negative. Those of a selection may all be 0.
+    pub(crate) weights: Option<Vec<f32>>,
     /// Empty where the columns have no names.
     pub(crate) input_names: Vec<String>,
     /// The target columns' names; empty where they have none.
@@ -107,6 +109,7 @@ impl Dataset {
             tangents: None,
             slopes: None,
             dydx: None,
+            weights: None,
             input_names,
             target_names,
             target_positions: Vec::new(),
@@ -199,6 +202,7 @@ impl Dataset {
             tangents,
             slopes: self.slopes.as_deref().map(pick).transpose()?,
             dydx: self.dydx.as_deref().map(pick).transpose()?,
+            weights: self.weights.as_deref().map(pick).transpose()?,
             input_names: self.input_names.clone(),
             target_names: self.target_names.clone(),
             target_positions: self.target_positions.clone(),

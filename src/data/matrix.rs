@@ -83,7 +83,7 @@ impl Matrix {
 pub(crate) enum Content {
     /// Inputs or targets, whose columns may get an origin.
     Positions,
-    /// Tangents: plain f32.
+    /// Tangents, or the examples' weights: plain f32.
     Directions,
     /// Target derivatives: plain f32, with NaN for unknown.
     Slopes,

@@ -10,6 +10,7 @@ mod scale;
 pub(crate) mod schema;
 mod shape;
 mod strays;
+pub(crate) mod weights;
 
 pub use dataset::{Dataset, IntoDataset};
 pub(crate) use dataset::{Tangents, Targets};

@@ -148,7 +148,10 @@ impl fmt::Display for Dataset {
         if self.slopes.is_some() {
             write!(f, ", with slopes")?;
         }
-        if self.dydx.is_some() { write!(f, "; slopes along every input") } else { Ok(()) }
+        if self.dydx.is_some() {
+            write!(f, "; slopes along every input")?;
+        }
+        if self.weights.is_some() { write!(f, "; weighted") } else { Ok(()) }
     }
 }
 

@@ -18,10 +18,12 @@ pub(crate) enum Field {
     Slopes,
     /// K×D.
     Dydx,
+    /// One factor for all of the example's terms. Without this table it is 1.
+    Weights,
 }
 
 impl Field {
-    pub const ALL: [Self; 5] = [Self::Inputs, Self::Targets, Self::Tangents, Self::Slopes, Self::Dydx];
+    pub const ALL: [Self; 6] = [Self::Inputs, Self::Targets, Self::Tangents, Self::Slopes, Self::Dydx, Self::Weights];
 }
 
 /// One row for each example, or a single row that serves them all. An absent table has no width.

@@ -27,7 +27,7 @@ pub(crate) enum Loss {
 }
 
 /// Writes δy and δẏ, and counts each term. Below, e = ∂E/∂y, H = ∂²E/∂y² and p = softmax(y).
-/// Every weight is divided by the batch's size.
+/// Every weight is divided by the batch's size. The fit and the penalty are multiplied by [`Field::Weights`].
 #[derive(Clone, Debug)]
 pub(crate) struct LossGradient {
     pub outputs: BufferId,
@@ -35,7 +35,7 @@ pub(crate) struct LossGradient {
     pub loss: Loss,
     pub fit: Option<Fit>,
     pub penalty: Option<Penalty>,
-    /// A slab whose Hẏ is added to δy.
+    /// A slab whose Hẏ is added to δy. Its tangent already holds λ and the example's weight.
     pub curvature: Option<usize>,
     /// The weight of the entropy of p.
     pub entropy: f32,

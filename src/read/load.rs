@@ -1,4 +1,4 @@
-//! Assembles a dataset from its main file and any files of targets and derivatives.
+//! Assembles a dataset from its main file and any files of targets, derivatives and weights.
 
 use super::array::Array;
 use super::geometry::shape_of;
@@ -6,7 +6,7 @@ use super::images::Pictures;
 use super::keys::Keys;
 use super::labels::LabelColumn;
 use super::npz::Archive;
-use super::side::{add_derivatives, check_rows, read_targets};
+use super::side::{add_derivatives, add_weights, check_rows, read_targets};
 use super::source::{Format, Source};
 use super::targets::{RawTargets, note_lone_classes};
 use super::text::{Expected, TextTable};
@@ -99,7 +99,7 @@ impl Loader<'_> {
                 let x = Array::open(source, "x")?;
                 let targets = self.targets(x.axes()[0], None)?;
                 let (data, rows) = self.load_array(x, targets)?;
-                self.with_derivatives(data, rows, None)
+                self.with_side_data(data, rows, None)
             }
         }
     }
@@ -117,7 +117,7 @@ impl Loader<'_> {
         }
         let targets = self.targets(examples, own)?;
         let (data, rows) = self.load_array(archive.array("x")?, targets)?;
-        let loaded = self.with_derivatives(data, rows, Some(&mut archive))?;
+        let loaded = self.with_side_data(data, rows, Some(&mut archive))?;
         self.has_test_part = archive.has_test_part();
         self.log.notes.push(archive.note());
         Ok(loaded)
@@ -148,7 +148,7 @@ impl Loader<'_> {
         shape_of(&[shape.height, shape.width, shape.channels], self.options, &mut self.log)?;
         self.pictures = rows.iter().map(|row| pictures.paths[row].clone()).collect();
         let data = self.complete(Dataset::new(inputs, None), Some(shape), Vec::new(), (targets, names))?;
-        self.with_derivatives(data, rows, None)
+        self.with_side_data(data, rows, None)
     }
 
     fn load_table(&mut self, table: TextTable) -> Result<(Dataset, Rows)> {
@@ -168,16 +168,16 @@ impl Loader<'_> {
             let axes = [data.len(), data.output_count(), data.input_count()];
             data = data.set_dydx(&axes, dydx)?;
         }
-        self.with_derivatives(data, table.rows.narrow(chosen), None)
+        if let Some(weights) = table.weights {
+            data = data.set_weights(chosen.retain(weights).values)?;
+        }
+        self.with_side_data(data, table.rows.narrow(chosen), None)
     }
 
-    fn with_derivatives(
-        &mut self,
-        data: Dataset,
-        rows: Rows,
-        archive: Option<&mut Archive>,
-    ) -> Result<(Dataset, Rows)> {
-        Ok((add_derivatives(data, (&rows, self.keys.as_ref()), archive, self.options, &mut self.log)?, rows))
+    fn with_side_data(&mut self, data: Dataset, rows: Rows, archive: Option<&mut Archive>) -> Result<(Dataset, Rows)> {
+        let examples = (&rows, self.keys.as_ref());
+        let data = add_derivatives(data, examples, archive, self.options, &mut self.log)?;
+        Ok((add_weights(data, examples, self.options, &mut self.log)?, rows))
     }
 
     fn wants_own_targets(&self) -> bool {

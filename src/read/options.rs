@@ -18,6 +18,12 @@ pub struct ReadOptions {
     pub transformed: Option<PathBuf>,
     /// The step ξ that `transformed` was made with.
     pub step: Option<f64>,
+    /// A file with a weight for each example, N.
+    pub weights: Option<PathBuf>,
+    /// The column that holds the examples' weights: a name, a number counted from 1, `first` or `last`. It is in the
+    /// `weights` table if that is given, and otherwise in the main table. With `like`, the main table may lack it. It
+    /// is left out unread with [`Labels::Ignored`], or with `like` and [`Part::Test`].
+    pub weight_column: Option<String>,
     /// The shape of each example, overriding what the file implies. Pictures are resized to it.
     pub shape: Option<Shape>,
     /// The task, overriding what the targets imply.
@@ -57,7 +63,12 @@ impl ReadOptions {
     /// The model's column origins, which test and prediction inputs must be stored relative to. `None` for training
     /// data, which chooses its own.
     pub(super) fn origins(&self) -> Option<Vec<f64>> {
-        self.like.as_ref().filter(|_| self.part == Part::Test)?.scale.origins()
+        self.trained_schema()?.scale.origins()
+    }
+
+    /// The schema of the trained model that the data is for, if it is for one.
+    pub(super) fn trained_schema(&self) -> Option<&Schema> {
+        self.like.as_ref().filter(|_| self.part == Part::Test)
     }
 
     /// The task, if it is known before the targets are read.
@@ -67,7 +78,9 @@ impl ReadOptions {
     }
 
     pub(super) fn has_side_files(&self) -> bool {
-        [&self.targets, &self.tangents, &self.slopes, &self.dydx, &self.transformed].iter().any(|path| path.is_some())
+        [&self.targets, &self.tangents, &self.slopes, &self.dydx, &self.transformed, &self.weights]
+            .iter()
+            .any(|path| path.is_some())
     }
 
     /// The command-line names of the table options that were given.
@@ -75,6 +88,7 @@ impl ReadOptions {
         let options = [
             ("--target-column", self.target_columns.iter().any(|word| word != "none")),
             ("--dydx-columns", self.dydx_columns.is_some()),
+            ("--weight-column", self.weight_column.is_some()),
             ("--ignore", !self.ignore.is_empty()),
             ("--drop-incomplete", self.drop_incomplete),
             ("--encoding", self.encoding.is_some()),
@@ -101,7 +115,7 @@ pub enum Labels {
     Required,
     /// Read the targets if there are any.
     Optional,
-    /// Skip any target column without parsing it, and do not open files of targets or slopes.
+    /// Skip any target column without parsing it, and do not open files of targets, slopes or weights.
     Ignored,
 }
 

@@ -1,5 +1,5 @@
-//! Reads the side data that accompanies the inputs: targets, tangents and slopes, from the same archive or from
-//! separate files.
+//! Reads the side data that accompanies the inputs: targets, tangents, slopes and weights, from the same archive or
+//! from separate files.
 
 use super::array::Array;
 use super::keys::Keys;
@@ -10,6 +10,7 @@ use super::text::{Expected, TextTable};
 use super::{Labels, Log, ReadOptions, Rows, refuse};
 use crate::data::Matrix;
 use crate::data::matrix::Content;
+use crate::data::weights::{check_weight_axes, refuse_negative_weights};
 use crate::error::ensure;
 use crate::{Dataset, Result};
 use std::path::Path;
@@ -87,6 +88,34 @@ pub(super) fn read_targets(
     });
     log.used.extend(["--target-column", "--ignore"].into_iter().filter(|_| is_table));
     targets
+}
+
+/// Adds the selected rows of the weights file to `data`, if there is such a file.
+pub(super) fn add_weights(
+    data: Dataset,
+    (rows, keys): (&Rows, Option<&Keys>),
+    options: &ReadOptions,
+    log: &mut Log,
+) -> Result<Dataset> {
+    let Some(path) = options.weights.as_ref().filter(|_| options.labels != Labels::Ignored) else { return Ok(data) };
+    let mut is_table = false;
+    let data = with_side(path, "weights", Expected { names: &[], keys }, options, log, |side| {
+        is_table = matches!(side, Side::TextTable(_));
+        let weights = match side {
+            Side::Array(array) => {
+                check_weight_axes(array.axes())?;
+                let all = Rows::all(array.axes()[0]);
+                array.into_matrix(Content::Directions, None, &all)?
+            }
+            Side::TextTable(table) => table.into_weights(keys, options)?,
+        };
+        check_rows("weights", weights.rows(), rows.total)?;
+        // Checked before any row is left out, so that the error names the file's own row.
+        refuse_negative_weights(&weights.values)?;
+        data.set_weights(rows.retain(weights).values)
+    });
+    log.used.extend(is_table.then_some("--weight-column"));
+    data
 }
 
 pub(super) fn check_rows(name: &str, rows: usize, examples: usize) -> Result<()> {

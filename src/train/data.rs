@@ -44,6 +44,7 @@ impl TrainingData {
         seed: u64,
     ) -> Result<Self> {
         ensure!(labelled.output_count() > 0, Data, "the training set has no targets");
+        let unlabelled = unlabelled.map(|set| Dataset { weights: None, ..set });
         let mut checksum = Checksum::default();
         [&labelled].into_iter().chain(&unlabelled).for_each(|set| checksum.add_data(set));
         let (mut rows, mut validation) = ([(0..labelled.len() as u32).collect(), Vec::new()], None);

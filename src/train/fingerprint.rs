@@ -43,6 +43,10 @@ impl Checksum {
         {
             self.add(values.map_or(&[][..], Vec::as_slice));
         }
+        // Even an empty list would change the checksums of data without weights.
+        if let Some(weights) = &data.weights {
+            self.add(weights);
+        }
     }
 
     pub fn add_network(&mut self, network: &Network) {

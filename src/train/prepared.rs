@@ -2,6 +2,7 @@
 
 use super::{Augmenter, Start, TrainingData};
 use crate::data::Matrix;
+use crate::error::ensure;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field, Table};
 use crate::preprocess::{Preprocessing, SlopeSizes};
@@ -22,6 +23,8 @@ pub(crate) struct PreparedData {
     pub has_only_dydx: bool,
     /// The inputs that have the same value in every labelled example.
     pub constant_inputs: Vec<usize>,
+    /// The mean of the given weights over `training_rows`. Those of `labelled` and of new batches are divided by it.
+    mean_weight: Option<f64>,
 }
 
 impl PreparedData {
@@ -29,6 +32,13 @@ impl PreparedData {
     pub fn new(data: TrainingData, start: &Start, recipe: &Recipe, threads: usize) -> Result<Self> {
         let TrainingData { labelled, unlabelled, validation, training_rows, validation_rows, .. } = data;
         let preprocessing = start.preprocessing(&labelled, recipe)?;
+        let mean_over = |rows: &[u32], what| {
+            let mean = |weights: &[f32]| mean_weight(rows.iter().map(|&row| weights[row as usize]), what);
+            labelled.weights().filter(|_| !rows.is_empty()).map(mean).transpose()
+        };
+        let mean_weight = mean_over(&training_rows, "the training set")?;
+        // A weighted score needs some weight to go by.
+        mean_over(&validation_rows, "the share that is held out for validation")?;
         let mut prepared = Self {
             schema: Schema { scale: preprocessing.scale(), ..data.schema },
             slope_sizes: SlopeSizes::of(&labelled, &preprocessing),
@@ -40,8 +50,9 @@ impl PreparedData {
             augmenter: data.augmenter.map(|augment| Ok((augment, labelled.inputs.try_clone()?))).transpose()?,
             has_only_dydx: labelled.has_only_dydx(),
             constant_inputs: labelled.inputs.constant_columns(),
+            mean_weight,
         };
-        prepared.labelled = prepared.with_slopes(labelled, threads)?;
+        prepared.labelled = prepared.labelled_examples(labelled, "the training set", threads)?;
 
         let (schema, preprocessing) = (&prepared.schema, &prepared.preprocessing);
         if let Some(set) = unlabelled {
@@ -52,18 +63,20 @@ impl PreparedData {
             schema.check(&set, "the validation set")?;
             // A class with no output gets a number that no prediction can match.
             schema.renumber(&mut set, |_| Ok(schema.outputs as u32))?;
-            prepared.validation =
-                Some(preprocessing.examples(set.without_derivatives(), &SlopeSizes::default(), threads));
+            let weights = weight_table(&set, None, "the validation set")?;
+            let examples = preprocessing.examples(set.without_derivatives(), &SlopeSizes::default(), threads);
+            prepared.validation = Some(examples.with(Field::Weights, weights));
         } else if !validation_rows.is_empty() {
             prepared.validation = Some(prepared.inputs_and_targets(&validation_rows)?);
         }
         Ok(prepared)
     }
 
-    /// A copy of these labelled rows, without their derivatives.
+    /// A copy of these labelled rows, with any weights but without their derivatives.
     pub fn inputs_and_targets(&self, rows: &[u32]) -> Result<Examples> {
-        let [inputs, targets] = [Field::Inputs, Field::Targets].map(|field| self.labelled[field].select(rows));
-        Ok(Examples::of(inputs?).with(Field::Targets, targets?))
+        let [inputs, targets, weights] =
+            [Field::Inputs, Field::Targets, Field::Weights].map(|field| self.labelled[field].select(rows));
+        Ok(Examples::of(inputs?).with(Field::Targets, targets?).with(Field::Weights, weights?))
     }
 
     /// Checks new labelled examples, and prepares them as the others were.
@@ -71,7 +84,12 @@ impl PreparedData {
         let mut data = data.try_clone()?;
         self.schema.check_batch(&data, "the batch")?;
         self.schema.renumber(&mut data, |class| Err(Error::Data(format!("the model has no class `{class}`"))))?;
-        self.with_slopes(data, threads)
+        self.labelled_examples(data, "the batch", threads)
+    }
+
+    fn labelled_examples(&self, data: Dataset, what: &str, threads: usize) -> Result<Examples> {
+        let weights = weight_table(&data, self.mean_weight, what)?;
+        Ok(self.with_slopes(data, threads)?.with(Field::Weights, weights))
     }
 
     /// With fewer inputs than outputs, forward mode is the cheaper way to the slopes along the axes, so they are stored
@@ -104,4 +122,27 @@ impl PreparedData {
         let changed = ndarray::ArrayView2::from_shape((rows.len(), inputs.width()), &changed).expect("whole rows");
         Ok(self.preprocessing.points(Matrix::from_view(changed, "the augmented batch")?, 1))
     }
+}
+
+/// A set's weights divided by `mean`, or else by their own mean. The table is absent if the set has no weights.
+fn weight_table(data: &Dataset, mean: Option<f64>, what: &str) -> Result<Table> {
+    let Some(weights) = data.weights() else { return Ok(Table::default()) };
+    let mean = mean.map_or_else(|| mean_weight(weights.iter().copied(), what), Ok)?;
+    let mut relative = crate::memory::copied(weights)?;
+    for (row, weight) in (1..).zip(&mut relative) {
+        *weight = (f64::from(*weight) / mean) as f32;
+        ensure!(
+            weight.is_finite(),
+            Data,
+            "{what}: the weight in row {row} (counting from 1) is over 3.4e38 times the mean of those trained on"
+        );
+    }
+    Ok(Table::new(relative, 1))
+}
+
+fn mean_weight(weights: impl ExactSizeIterator<Item = f32>, what: &str) -> Result<f64> {
+    let count = weights.len() as f64;
+    let mean = weights.map(f64::from).sum::<f64>() / count;
+    ensure!(mean > 0.0, Data, "every example in {what} has the weight 0; at least one must have more");
+    Ok(mean)
 }

@@ -15,3 +15,4 @@ mod sharing;
 mod strays;
 mod training;
 mod transformations;
+mod weights;

@@ -11,3 +11,4 @@ mod memory;
 mod pictures;
 mod properties;
 mod tables;
+mod weights;

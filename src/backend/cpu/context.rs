@@ -103,6 +103,16 @@ impl<T> Block<'_, T> {
     }
 
     #[inline(always)]
+    pub fn is_weighted(&self) -> bool {
+        self.batch.examples[Field::Weights].width > 0
+    }
+
+    #[inline(always)]
+    pub fn example_weight(&self, example: usize) -> f32 {
+        if self.is_weighted() { self.row(Field::Weights, example)[0] } else { 1.0 }
+    }
+
+    #[inline(always)]
     pub fn key(&self, stream: Stream, example: usize) -> Key {
         self.batch.key.fork(self.batch.ids[example] as usize).stream(stream)
     }

@@ -30,15 +30,15 @@ pub(super) fn loss_gradient<T: Real>(
     for example in 0..block.len() {
         let [outputs, adjoints] = pick(buffers, [op.outputs, op.adjoints]);
         let (y, adjoint) = (outputs.row(0, example), adjoints.row_mut(0, example));
-        let mut log_total = T::zero();
+        let (weight, mut log_total) = (T::of(block.example_weight(example)), T::zero());
         if op.loss == Loss::Softmax {
             p.copy_from_slice(y);
             log_total = softmax(p);
         }
 
         if let Some(fit) = op.fit {
-            let misfit = error(op.loss, y, block.row(fit.targets, example), (p, log_total), work, adjoint);
-            adjoint.iter_mut().for_each(|e| *e *= T::of(fit.weight) * block.scale);
+            let misfit = weight * error(op.loss, y, block.row(fit.targets, example), (p, log_total), work, adjoint);
+            adjoint.iter_mut().for_each(|e| *e *= weight * T::of(fit.weight) * block.scale);
             terms.fit += f64::from(fit.weight) * misfit.into();
             terms.objective += f64::from(fit.weight) * misfit.into();
         } else {
@@ -97,7 +97,8 @@ fn error<T: Real>(loss: Loss, y: &[T], targets: &[f32], (p, log_total): (&[T], T
     }
 }
 
-/// Writes each δẏ, adds to δy where the penalty depends on y, and returns Ω. `r` is scratch memory.
+/// Writes each δẏ, adds to δy where the penalty depends on y, and returns Ω times the example's weight.
+/// `r` is scratch memory.
 #[inline(always)]
 fn penalize<T: Real>(
     penalty: &Penalty,
@@ -108,7 +109,8 @@ fn penalize<T: Real>(
     p: &[T],
     r: &mut [T],
 ) -> T {
-    let lambda = T::of(penalty.weight * penalty.share()) * block.scale;
+    let weight = T::of(block.example_weight(example));
+    let lambda = weight * T::of(penalty.weight * penalty.share()) * block.scale;
     let mut squares = T::zero();
     for slab in penalty.slabs.range() {
         let y_dot = outputs.row(slab, example);
@@ -121,7 +123,7 @@ fn penalize<T: Real>(
             through_softmax(lambda, y_dot, p, r, [delta_y, delta_y_dot]);
         }
     }
-    T::of(0.5 * penalty.share()) * squares
+    weight * T::of(0.5 * penalty.share()) * squares
 }
 
 /// r = ẏ − s. On the probabilities or the divergence, Hẏ takes the place of ẏ.

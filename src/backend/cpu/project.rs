@@ -18,17 +18,33 @@ pub(super) fn project<T: Real>(op: &Project, block: &Block<T>, buffers: &mut [Je
     let weight = T::of(op.weight) * block.scale;
     for (output, slab) in op.vjps.slabs.range().enumerate() {
         let squares = match op.onto {
-            Onto::Axes => {
-                let vjp = jets.slabs_mut(Slabs::one(slab));
-                let squares = dot(vjp, vjp);
-                vjp.iter_mut().for_each(|slope| *slope *= weight);
+            Onto::Axes if block.is_weighted() => {
+                let mut squares = T::zero();
+                for example in 0..block.len() {
+                    let own = T::of(block.example_weight(example));
+                    squares += own * square_and_scale(jets.row_mut(slab, example), own * weight);
+                }
                 squares
             }
+            Onto::Axes => square_and_scale(jets.slabs_mut(Slabs::one(slab)), weight),
             Onto::ScaledAxes(scales) => along_axes(block, jets, [slab, output], block.weights.tensor(scales), weight),
-            Onto::Slabs(directions) => pulp::Arch::new().dispatch(AlongSlabs { block, jets, op, output, directions }),
+            Onto::Slabs(directions) if block.is_weighted() => {
+                pulp::Arch::new().dispatch(AlongSlabs::<T, true> { block, jets, op, output, directions })
+            }
+            Onto::Slabs(directions) => {
+                pulp::Arch::new().dispatch(AlongSlabs::<T, false> { block, jets, op, output, directions })
+            }
         };
         terms.add_penalty(0.5 * squares.into(), op.weight);
     }
+}
+
+/// Returns ‖g‖², and multiplies g by `weight`.
+#[inline(always)]
+fn square_and_scale<T: Real>(vjp: &mut [T], weight: T) -> T {
+    let squares = dot(vjp, vjp);
+    vjp.iter_mut().for_each(|slope| *slope *= weight);
+    squares
 }
 
 #[inline(always)]
@@ -46,14 +62,16 @@ fn along_axes<T: Real>(
         for ((slope, &scale), &target) in vjp.iter_mut().zip(scales).zip(target) {
             *slope = residual(*slope * scale, target);
         }
-        squares += dot(vjp, vjp);
-        vjp.iter_mut().zip(scales).for_each(|(r, &scale)| *r *= weight * scale);
+        let own = T::of(block.example_weight(example));
+        squares += own * dot(vjp, vjp);
+        vjp.iter_mut().zip(scales).for_each(|(r, &scale)| *r *= own * weight * scale);
     }
     squares
 }
 
-/// Written with explicit vectors: its rows are often a single one, which the compiler would take apart.
-struct AlongSlabs<'a, T> {
+/// Written with explicit vectors: its rows are often a single one, which the compiler would take apart. `WEIGHTED` keeps
+/// the examples' weights out of that short loop where there are none.
+struct AlongSlabs<'a, T, const WEIGHTED: bool> {
     block: &'a Block<'a, T>,
     jets: &'a mut JetBuffer<T>,
     op: &'a Project,
@@ -61,7 +79,7 @@ struct AlongSlabs<'a, T> {
     directions: Slabs,
 }
 
-impl<T: Real> pulp::WithSimd for AlongSlabs<'_, T> {
+impl<T: Real, const WEIGHTED: bool> pulp::WithSimd for AlongSlabs<'_, T, WEIGHTED> {
     type Output = T;
 
     #[inline(always)]
@@ -87,9 +105,10 @@ impl<T: Real> pulp::WithSimd for AlongSlabs<'_, T> {
                 }
                 let target = if at * outputs < slopes.width { slopes.row(row)[at * outputs + output] } else { 0.0 };
                 let r = residual(T::sum_lanes(simd, products), target);
-                squares += r * r;
+                let weighted = if WEIGHTED { T::of(block.batch.examples[Field::Weights].row(row)[0]) * r } else { r };
+                squares += weighted * r;
                 for (sum, &direction) in tangent.iter_mut().zip(direction) {
-                    *sum = T::fused(simd, T::splat(simd, weight * r), direction, *sum);
+                    *sum = T::fused(simd, T::splat(simd, weight * weighted), direction, *sum);
                 }
             }
         }

@@ -4,7 +4,7 @@ use crate::console::Console;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use std::path::{Path, PathBuf};
-use tangentprop::{Attack, Device, Labels, Loaded, Part, ReadOptions, Schema, Shape, Task, Transform};
+use tangentprop::{Attack, Dataset, Device, Labels, Loaded, Part, ReadOptions, Schema, Shape, Task, Transform};
 
 #[derive(Args)]
 #[command(next_help_heading = "General", next_display_order = 900)]
@@ -120,6 +120,40 @@ impl Companions {
         let [targets, tangents, slopes, dydx, transformed] =
             [&self.targets, &self.tangents, &self.slopes, &self.dydx, &self.transformed].map(Clone::clone);
         ReadOptions { targets, tangents, slopes, dydx, transformed, step: self.step, ..options }
+    }
+}
+
+/// Where the examples' weights are. Only `train` uses weights.
+#[derive(Args)]
+#[command(next_help_heading = "Reading the data")]
+pub struct Weighting {
+    /// How much each example counts: N numbers, 0 or more, of which only the ratios matter
+    #[arg(long, value_name = "FILE")]
+    pub weights: Option<PathBuf>,
+    /// The column of DATA that holds the weights, or of --weights if that is given
+    #[arg(long, value_name = "COLUMN")]
+    pub weight_column: Option<String>,
+}
+
+impl Weighting {
+    pub fn added_to(&self, options: ReadOptions) -> ReadOptions {
+        ReadOptions { weights: self.weights.clone(), weight_column: self.weight_column.clone(), ..options }
+    }
+
+    /// For the test, validation and unlabelled sets, which may have DATA's weight column too.
+    pub fn column_added_to(&self, options: ReadOptions) -> ReadOptions {
+        ReadOptions { weight_column: self.weight_column.clone().filter(|_| self.weights.is_none()), ..options }
+    }
+
+    /// Refuses a column that the training set lacks, which `read` allows in an array or when there is a model to fit.
+    pub fn check(&self, training: &Dataset, path: &Path) -> Result<()> {
+        match (&self.weight_column, training.weights()) {
+            (Some(column), None) => bail!(
+                "{} has no column `{column}` for the weights; correct --weight-column, or give their file as --weights",
+                path.display()
+            ),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -136,8 +136,10 @@ fn read_sets(
     let start = options.network.init.as_ref().and_then(|path| Model::load(path).ok());
     let like = start.as_ref().map(Model::schema).or(encoder.map(Encoder::schema)).cloned();
     let (task, per_class) = (options.task.map(Task::from), options.per_class);
-    let layout = ReadOptions { task, per_class, like, ..options.layout.options(Labels::Required) };
+    let layout =
+        options.weighting.added_to(ReadOptions { task, per_class, like, ..options.layout.options(Labels::Required) });
     let Loaded { data, has_test_part, .. } = read(&options.data, options.companions.added_to(layout))?;
+    options.weighting.check(&data, &options.data)?;
 
     ensure!(
         options.layout.dydx_columns.is_none() || data.has_slopes(),
@@ -147,7 +149,8 @@ fn read_sets(
 
     let schema = data.schema();
     let other = |path: Option<&Path>, targets: &Option<PathBuf>, labels, part| {
-        let options = ReadOptions { targets: targets.clone(), ..options.layout.like(&schema, labels, part) };
+        let like = options.weighting.column_added_to(options.layout.like(&schema, labels, part));
+        let options = ReadOptions { targets: targets.clone(), ..like };
         path.map(|path| read(path, options).map(|loaded| loaded.data)).transpose()
     };
     let test = options.test.as_deref().or(has_test_part.then_some(&*options.data));

@@ -37,6 +37,8 @@ pub struct Train {
     pub layout: Layout,
     #[command(flatten)]
     pub companions: Companions,
+    #[command(flatten)]
+    pub weighting: Weighting,
     /// What the targets are, where they do not show it
     #[arg(long)]
     pub task: Option<TaskName>,

@@ -84,6 +84,11 @@ fn with_slopes(outputs: usize, tangents: usize, unknown: f32) -> Result<Dataset>
     table(11, outputs, tangents)?.with_slopes(slopes.view())
 }
 
+/// About half of the weights are 0.
+fn weighted(data: Dataset) -> Result<Dataset> {
+    data.with_weights(random(EXAMPLES, 7).mapv(|weight| weight.max(0.0)).view())
+}
+
 fn encoder(device: &Device) -> Result<Encoder> {
     let settings = Autoencoder {
         hidden: vec![19, 6],
@@ -164,6 +169,14 @@ pub(super) fn all() -> Vec<Case> {
     );
     case!("project", "double backprop and Jacobian", images(), 0, double_backprop(0.8).jacobian_penalty(0.3));
     case!("project", "sampled Jacobian", table(11, 6, 0), 0, jacobian_penalty(0.3).sample_jacobian(true));
+    case!(
+        "loss_gradient",
+        "weighted examples",
+        weighted(images()?),
+        1,
+        invariant_to(everything()).penalize(Penalize::Probabilities).double_backprop(0.8)
+    );
+    case!("project", "weighted examples", weighted(with_slopes(2, 9, 0.3)?), 1, jacobian_penalty(0.3));
     case!("sign_step", "FGSM", table(11, 6, 0), 0, adversarial(Attack::Fgsm { epsilon: 0.1 }));
     case!("sign_step", "PGD", images(), 0, adversarial(Attack::Pgd { epsilon: 0.1, steps: 2 }));
     case!("update", "Adam with decay", table(11, 6, 3), 3, weight_decay(0.5).augment([Transform::NOISE]));

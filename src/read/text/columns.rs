@@ -76,7 +76,7 @@ impl<'a> Columns<'a> {
     }
 
     /// Resolves a column name, a number counted from 1, `first` or `last`.
-    fn find(&self, word: &str) -> Result<usize> {
+    pub fn find(&self, word: &str) -> Result<usize> {
         let width = self.layout.width;
         match self.place(word) {
             Some(column) => Ok(column),

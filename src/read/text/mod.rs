@@ -13,6 +13,7 @@ mod side_roles;
 mod survey;
 mod table;
 mod target_columns;
+mod weight_column;
 
 pub(super) use survey::Expected;
 pub(super) use table::TextTable;

@@ -1,4 +1,4 @@
-//! Which of a table's columns are inputs, targets and derivatives.
+//! Which of a table's columns are inputs, targets, derivatives and weights.
 
 use super::columns::Columns;
 use super::derivatives::is_pattern;
@@ -17,6 +17,7 @@ pub(super) struct Roles {
     pub targets: Vec<usize>,
     /// The column of each of the K×D derivatives, or `None` if the table lacks it. Empty if there are no derivatives.
     pub dydx: Vec<Option<usize>>,
+    pub weights: Option<usize>,
     /// The id column, if rows of other tables may need to be matched to it.
     pub key: Option<usize>,
     /// Whether the last column became the target by default, because none was specified.
@@ -41,6 +42,7 @@ impl Roles {
             found => found.transpose()?.unwrap_or_default(),
         };
         columns.take(listed_dydx.iter().copied());
+        let weights = columns.take_weights(matched.is_some(), options)?;
         let spare_ids = spare_ids(&columns, options);
         // An id in the last column stays until the targets are chosen, so that a default target that is an id can be
         // reported.
@@ -85,6 +87,8 @@ impl Roles {
                 .map(|pair| derivatives.get(&pair).copied())
                 .chain(listed_dydx)
                 .collect(),
+            // Scores and predictions take no account of weights.
+            weights: weights.filter(|_| options.trained_schema().is_none()),
             key: ids.first().copied().filter(|_| options.has_side_files()),
             input_names: matched.map_or_else(|| layout.names_of(&inputs), |like| like.input_names.clone()),
             target_names: target_names(layout, &targets, like),
@@ -104,10 +108,16 @@ impl Roles {
     /// Notes for the user that list the columns, one line per role.
     pub fn notes(&self, layout: &Layout) -> Vec<String> {
         let dydx: Vec<usize> = self.dydx.iter().flatten().copied().collect();
-        let mut unread = Columns::new(layout);
-        unread.take(self.inputs.iter().chain(&self.targets).chain(&dydx).copied());
+        let (weights, mut unread) = (Vec::from_iter(self.weights), Columns::new(layout));
+        unread.take(self.inputs.iter().chain(&self.targets).chain(&dydx).chain(&weights).copied());
         let ignored = unread.free();
-        let roles = [("input", &self.inputs), ("target", &self.targets), ("derivative", &dydx), ("ignored", &ignored)];
+        let roles = [
+            ("input", &self.inputs),
+            ("target", &self.targets),
+            ("derivative", &dydx),
+            ("weight", &weights),
+            ("ignored", &ignored),
+        ];
         let note = |(role, columns): (&str, &Vec<usize>)| {
             format!("{role} column{}: {}", if columns.len() > 1 { "s" } else { "" }, listed(&layout.titles(columns)))
         };

@@ -28,6 +28,7 @@ enum Expect {
     Number,
     NumberOrUnknown,
     NumberOrClass,
+    Weight,
 }
 
 pub(super) struct RowReader<'a> {
@@ -59,6 +60,7 @@ impl<'a> RowReader<'a> {
         roles.inputs.iter().for_each(|&column| expected[column] = input);
         roles.targets.iter().for_each(|&column| expected[column] = target);
         roles.dydx.iter().flatten().for_each(|&column| expected[column] = Expect::NumberOrUnknown);
+        roles.weights.iter().for_each(|&column| expected[column] = Expect::Weight);
         Self {
             numbers: vec![0.0; layout.width],
             label: (String::new(), Cell::Text),
@@ -153,6 +155,12 @@ impl<'a> RowReader<'a> {
                     "{}; values must be finite and within ±3.4e38",
                     self.describe(column, cell)
                 );
+                ensure!(
+                    expected != Expect::Weight || value >= 0.0,
+                    Data,
+                    "{}; a weight must be 0 or more",
+                    self.describe(column, cell)
+                );
                 self.check_decimal_mark(column, cell, matches!(read, Cell::CommaNumber(_)))?;
                 value
             }
@@ -216,11 +224,15 @@ impl<'a> RowReader<'a> {
                 let otherwise = if cell.is_empty() { "" } else { ", or if it is a class give --task classify" };
                 format!("{what}, a missing target; leave out such rows with --drop-incomplete{otherwise}")
             }
+            (Cell::Missing, _) if self.expected[column] == Expect::Weight => {
+                format!("{what}, a missing weight; leave out such rows with --drop-incomplete")
+            }
             (Cell::Missing, _) => {
                 format!(
                     "{what}, a missing value; leave out such rows with --drop-incomplete, or the column with --ignore {title}"
                 )
             }
+            _ if self.expected[column] == Expect::Weight => format!("{what}, but a weight must be a number"),
             (_, Missing::Refuse) => format!("{what}, not a number"),
             _ => format!(
                 "{what}, not a number; correct it, leave the column out with --ignore {title}, \

@@ -1,4 +1,4 @@
-//! Assigns column roles in a side table: a separate file that holds the examples' targets, tangents or slopes.
+//! Assigns column roles in a side table: a separate file that holds the examples' targets, derivatives or weights.
 
 use super::columns::Columns;
 use super::derivatives::arrange;
@@ -7,6 +7,7 @@ use super::roles::{Roles, ignore_asked, target_names};
 use super::survey::Expected;
 use crate::Result;
 use crate::data::matrix::Content;
+use crate::data::schema::listed;
 use crate::read::keys::Keys;
 use crate::read::{ReadOptions, refuse};
 
@@ -18,6 +19,9 @@ impl Roles {
         // A position such as `first` refers to the main table, so only column names apply here.
         let ignore: Vec<_> = options.ignore.iter().filter(|word| columns.named(word).is_some()).cloned().collect();
         ignore_asked(&mut columns, &ignore, true)?;
+        // One table may hold both the targets and the weights.
+        let weights = options.weight_column.as_ref().and_then(|name| columns.named(name));
+        columns.take(weights.filter(|_| layout.width > 1));
         let asked = columns.asked_targets(options)?;
         leave_out_ids(&mut columns, key);
         let (targets, like) =
@@ -31,6 +35,24 @@ impl Roles {
         // A single column is unambiguous, so it takes the schema's target name whatever its header says.
         let like = like.or(options.like.as_ref().filter(|_| targets.len() == 1));
         Ok(Self { target_names: target_names(layout, &targets, like), targets, key, ..Self::default() })
+    }
+
+    /// Assigns the roles in a table of weights.
+    pub fn of_weights(layout: &Layout, keys: Option<&Keys>, options: &ReadOptions) -> Result<Self> {
+        let mut columns = Columns::new(layout);
+        let key = key_column(&columns, keys);
+        leave_out_ids(&mut columns, key);
+        let weights = match (&options.weight_column, &columns.free()[..]) {
+            (Some(word), _) => columns.find(word)?,
+            (None, &[only]) => only,
+            (None, free) => {
+                refuse!(
+                    "the weights could be any of the columns {}; choose with --weight-column",
+                    listed(&layout.titles(free))
+                )
+            }
+        };
+        Ok(Self { weights: Some(weights), key, ..Self::default() })
     }
 
     /// Assigns the roles in a table whose rows hold vectors, such as tangents. `vectors` has their names, if any.

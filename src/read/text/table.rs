@@ -38,6 +38,7 @@ pub(in crate::read) struct ParsedTable {
     pub target_names: Vec<String>,
     pub target_positions: Vec<usize>,
     pub dydx: Option<Matrix>,
+    pub weights: Option<Matrix>,
     pub rows: Rows,
     /// The id of every row, including dropped ones, if rows of other tables may need to be matched to them.
     pub keys: Option<Keys>,
@@ -92,6 +93,7 @@ impl TextTable {
         let (mut roles, notes) = (Roles::of_examples(&self.layout, options)?, &mut log.notes);
         log.used.extend(["--target-column", "--ignore", "--drop-incomplete"]);
         log.used.extend((!roles.dydx.is_empty()).then_some("--dydx-columns"));
+        log.used.extend(roles.weights.map(|_| "--weight-column"));
         let target_positions = roles.target_positions();
         if options.labels == Labels::Ignored {
             roles = Roles { inputs: roles.inputs, input_names: roles.input_names, key: roles.key, ..Roles::default() };
@@ -153,11 +155,15 @@ impl TextTable {
         let roles = Roles::of_array(&self.layout, content, expected, vectors)?;
         let ParsedTable { inputs, dydx, ids, .. } =
             self.read(&roles, content, (Missing::Refuse, true), &ReadOptions::default())?;
-        let values = dydx.unwrap_or(inputs);
-        match expected.keys.filter(|_| roles.key.is_some()) {
-            Some(keys) => values.select(&keys.rows_among(&ids)?),
-            None => Ok(values),
-        }
+        in_examples_order(dydx.unwrap_or(inputs), &roles, expected.keys, &ids)
+    }
+
+    /// Reads a table of weights, as one column.
+    pub fn into_weights(mut self, keys: Option<&Keys>, options: &ReadOptions) -> Result<Matrix> {
+        let roles = Roles::of_weights(&self.layout, keys, options)?;
+        let ParsedTable { weights, ids, .. } =
+            self.read(&roles, Content::Directions, (Missing::Refuse, true), &ReadOptions::default())?;
+        in_examples_order(weights.unwrap_or_default(), &roles, keys, &ids)
     }
 
     /// Reads all the rows. An empty row between others is skipped or, with `counts_empty_rows`, read as missing cells.
@@ -176,6 +182,7 @@ impl TextTable {
             builder(content, roles.inputs.len())?.map(|inputs| inputs.with_origins(options.origins().as_deref()));
         let mut values = builder(Content::Positions, if label_column.is_some() { 0 } else { roles.targets.len() })?;
         let mut dydx = builder(Content::Slopes, roles.dydx.len())?;
+        let mut weights = builder(Content::Directions, usize::from(roles.weights.is_some()))?;
         let (mut labels, task) = (LabelColumn::typed(true), options.expected_task());
         let mut reader = RowReader::new(layout, roles, content, missing);
         let known = options.like.as_ref().filter(|like| like.task.is_some()).map(|like| &like.classes[..]);
@@ -199,6 +206,9 @@ impl TextTable {
                 picked.clear();
                 picked.extend(roles.dydx.iter().map(|column| column.map_or(f64::NAN, |column| reader.numbers[column])));
                 builder.push(row, &picked)?;
+            }
+            if let (Some(builder), Some(column)) = (&mut weights, roles.weights) {
+                builder.push(row, &[reader.numbers[column]])?;
             }
             if let (Some(column), (text, read)) = (label_column, &reader.label) {
                 let place = || format!("{} is {}", reader.place(column), quoted(text.as_bytes()));
@@ -247,10 +257,19 @@ impl TextTable {
             target_names: roles.target_names.clone(),
             target_positions: Vec::new(),
             dydx: dydx.map(MatrixBuilder::finish).transpose()?,
+            weights: weights.map(MatrixBuilder::finish).transpose()?,
             rows,
             keys: None,
             ids,
             comments,
         })
+    }
+}
+
+/// Matches a side table's rows to the examples by their `ids`, if both have a key column.
+fn in_examples_order(values: Matrix, roles: &Roles, keys: Option<&Keys>, ids: &[String]) -> Result<Matrix> {
+    match keys.filter(|_| roles.key.is_some()) {
+        Some(keys) => values.select(&keys.rows_among(ids)?),
+        None => Ok(values),
     }
 }

@@ -84,7 +84,11 @@ impl Columns<'_> {
         let (columns, mut seen) = (self.find_all(words().map(String::as_str))?, HashSet::new());
         for &column in &columns {
             let title = self.layout.title(column);
-            ensure!(self.is_free(column), Data, "column `{title}` cannot be a target, since it is ignored or an input");
+            ensure!(
+                self.is_free(column),
+                Data,
+                "column `{title}` cannot be a target, since it is ignored or has another role"
+            );
             ensure!(seen.insert(column), Data, "--target-column names column `{title}` twice");
         }
         Ok(columns)

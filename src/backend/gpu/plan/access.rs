@@ -50,6 +50,7 @@ impl Access {
                     access.reads.push(directions.of(op.vjps.buffer));
                 }
                 access.tables.extend(op.targets());
+                access.tables.push(Field::Weights);
             }
             Op::LossGradient(op) => {
                 let slabs = Slabs::between(0, op.penalty.map_or(1, |penalty| penalty.slabs.end()));
@@ -57,6 +58,7 @@ impl Access {
                 access.writes.extend(op.shares.map(|shares| slab(0, shares.drift)));
                 access.tables.extend(op.fit.map(|fit| fit.targets));
                 access.tables.extend(op.penalty.and_then(|penalty| penalty.slopes).map(|_| Field::Slopes));
+                access.tables.push(Field::Weights);
             }
             Op::Contract(op) => {
                 access = Self::new(&[slab(0, op.activation.saved), slab(0, op.adjoints)], &[slab(0, op.adjoints)]);
@@ -101,7 +103,7 @@ pub(in crate::backend::gpu) fn direction_widths(
     for op in &pass.ops {
         for field in Access::of(op, pass).tables.into_iter().filter(|&field| examples[field].width > 0) {
             widths[field as usize] = match (field, op) {
-                (Field::Targets, _) => examples[field].width,
+                (Field::Targets | Field::Weights, _) => examples[field].width,
                 (Field::Slopes, Op::Project(op)) => op.vjps.slabs.count,
                 (Field::Slopes, Op::LossGradient(op)) => pass.buffers[op.outputs].width,
                 (Field::Slopes, Op::Gather(op)) => pass.buffers[op.into.buffer].width,

@@ -91,8 +91,8 @@ impl Lowering<'_> {
                 .with("NOTHING_LEFT", Orthonormalize::NOTHING_LEFT)
                 .buffer("jets", self.buffer(op.span.buffer)),
             Op::Cotangents(op) => self.cotangents(source, op),
-            Op::Project(op) => self.project(source, op),
-            Op::LossGradient(op) => self.loss_gradient(source, op),
+            Op::Project(op) => self.project(self.weighted(source), op),
+            Op::LossGradient(op) => self.loss_gradient(self.weighted(source), op),
             Op::Forward(_) | Op::Backward(_) | Op::WeightGrad(_) | Op::Contract(_) => unreachable!("it has weights"),
         }
     }
@@ -113,6 +113,12 @@ impl Lowering<'_> {
             .with("GENERATOR_COUNT", generators.list.len())
             .setting("GENERATORS", generators.list.iter().map(matrix).collect::<Vec<_>>())
             .buffer("jets", self.buffer(buffer))
+    }
+
+    fn weighted(&self, source: Source) -> Source {
+        source
+            .with("WEIGHTED", self.problem.tables[Field::Weights].directions > 0)
+            .buffer("example_weights", self.table(Field::Weights))
     }
 
     fn cotangents(&self, source: Source, op: &Cotangents) -> Source {

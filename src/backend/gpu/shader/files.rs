@@ -16,7 +16,8 @@ pub(super) static FILES: LazyLock<BTreeMap<&str, File>> = LazyLock::new(|| {
         "buffers/device" "buffers/gathered" "buffers/registers" "buffers/table" "buffers/unused" "buffers/workgroup"
         "kernels/contract" "kernels/fused" "kernels/layer" "kernels/pair_products" "kernels/shortlist" "kernels/update"
         "kernels/weight_grad"
-        "parts/image" "parts/items" "parts/operand" "parts/partial_sums" "parts/product" "parts/rows" "parts/softmax"
+        "parts/example_weight" "parts/image" "parts/items" "parts/operand" "parts/partial_sums" "parts/product"
+        "parts/rows" "parts/softmax"
         "shared/activation" "shared/block" "shared/entry" "shared/exchange" "shared/gradient" "shared/quads"
         "shared/random" "shared/team" "shared/terms" "shared/uniforms"
     };
