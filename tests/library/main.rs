@@ -16,3 +16,4 @@ mod sharing;
 mod strays;
 mod training;
 mod transformations;
+mod weights;
