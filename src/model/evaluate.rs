@@ -4,7 +4,7 @@ use super::{Confusion, Model, Predictions};
 use crate::data::{Matrix, Targets};
 use crate::op::{Field, ImageTangents, Mix, Slabs};
 use crate::preprocess::SlopeSizes;
-use crate::transform::InputSpace;
+use crate::transform::{InputSpace, UsualSizes};
 use crate::{Attack, Dataset, Result, Schema, Transform};
 use ndarray::{ArrayView1, ArrayView2};
 
@@ -185,7 +185,9 @@ impl Model {
         definition.preprocessing.shape = definition.preprocessing.shape.or(data.shape);
         let (mut inference, network) = definition.inference()?;
         let generators = InputSpace::new(&definition.preprocessing, data.input_count(), &mut inference.tensors)
-            .tangents(transforms)?;
+            .tangents(
+                &UsualSizes::of(data, definition.preprocessing.normalized)?.for_tangents().size_all(transforms),
+            )?;
         let built_in = Slabs::PRIMAL.next(generators.list.len());
         let given = built_in.next(data.tangent_count());
         if built_in.count > 0 {

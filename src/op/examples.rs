@@ -86,6 +86,11 @@ impl Examples {
         self[Field::Tangents].width / self[Field::Inputs].width
     }
 
+    /// Each example's weight, which is 1 if they have none.
+    pub fn weights(&self) -> impl Iterator<Item = f64> {
+        (0..self.len()).map(|row| self[Field::Weights].values.get(row).map_or(1.0, |&weight| weight.into()))
+    }
+
     pub fn has_unknown_slopes(&self) -> bool {
         self[Field::Slopes].values.contains(&UNKNOWN)
     }

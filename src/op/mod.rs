@@ -190,7 +190,8 @@ pub(crate) enum Cotangent {
     Ascent(Loss),
 }
 
-/// Projects each slab g = Jᵀv onto some directions τ_l. It replaces g by the tangent λ Σ_l (g·τ_l − s_l) τ_l, and counts ½ Σ_l (g·τ_l − s_l)².
+/// Projects each slab g = Jᵀv onto some directions τ_l. It replaces g by the tangent
+/// λ Σ_l (g·τ_l − s_l) τ_l, and counts ½ Σ_l (g·τ_l − s_l)².
 /// Both are multiplied by [`Field::Weights`].
 #[derive(Clone, Debug)]
 pub(crate) struct Project {

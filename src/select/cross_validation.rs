@@ -187,10 +187,12 @@ impl Experiment for CrossValidation {
     }
 }
 
-/// Deals each class's rows out to the folds in turn. The only example of a class stays in every training set.
+/// Deals each class's rows out to the folds in turn. The only example of a class stays in every training set,
+/// and so does one with a weight of 0, which would tell nothing.
 fn deal(data: &TrainingData, count: usize, seed: u64) -> Vec<Vec<u32>> {
     let mut folds = vec![Vec::new(); count];
     let rows = shuffled_by_class(&data.labelled, seed).into_iter().filter(|class| class.len() > 1).flatten();
+    let rows = rows.filter(|&row| data.labelled.weights().is_none_or(|weights| weights[row as usize] > 0.0));
     rows.enumerate().for_each(|(at, row)| folds[at % count].push(row));
     folds.iter_mut().for_each(|rows| rows.sort_unstable());
     folds

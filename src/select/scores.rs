@@ -4,13 +4,13 @@ use crate::Validation;
 use crate::math::real::softmax;
 use crate::model::best_output;
 use crate::op::{Examples, Field};
-use crate::train::calibration::{fit_temperature, prior_offsets, weights};
+use crate::train::calibration::{fit_temperature, prior_offsets};
 use crate::train::{PreparedData, validation};
 
 /// How one candidate did on the held-out examples of all the folds.
 pub(super) struct Score {
     pub summary: Validation,
-    /// Each example's loss, times its weight. The weights have a mean of 1.
+    /// Each example's loss, times its weight.
     losses: Vec<f64>,
     /// For classes, the temperature that the logits were scored at.
     pub temperature: f64,
@@ -22,7 +22,7 @@ impl Score {
     pub fn new(outputs: &[f32], held_out: &Examples, data: &PreparedData, balance: bool) -> Self {
         let (width, targets) = (data.schema.outputs, &held_out[Field::Targets].values);
         if data.schema.classes.is_empty() {
-            let rows = outputs.chunks_exact(width).zip(targets.chunks_exact(width)).zip(weights(held_out));
+            let rows = outputs.chunks_exact(width).zip(targets.chunks_exact(width)).zip(held_out.weights());
             let loss = |((y, targets), weight): ((&[f32], &[f32]), f64)| {
                 weight * y.iter().zip(targets).map(|(&y, &target)| 0.5 * f64::from(y - target).powi(2)).sum::<f64>()
             };
@@ -36,7 +36,7 @@ impl Score {
         let temperature = fit_temperature(outputs, held_out, &priors);
         let weights: Vec<f64> = targets
             .iter()
-            .zip(weights(held_out))
+            .zip(held_out.weights())
             .map(|(&class, weight)| weight / priors[class as usize].exp())
             .collect();
         let mean_weight = mean(&weights);

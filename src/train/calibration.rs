@@ -22,7 +22,7 @@ pub(crate) fn fit_temperature(logits: &[f32], examples: &Examples, offsets: &[f6
     // The derivative of the cross-entropy by 1/T, which rises with 1/T.
     let mut slope = |temperature: f64| {
         let mut sum = 0.0;
-        for ((row, &label), weight) in logits.chunks_exact(classes).zip(labels).zip(weights(examples)) {
+        for ((row, &label), weight) in logits.chunks_exact(classes).zip(labels).zip(examples.weights()) {
             let Some(&own) = row.get(label as usize) else { continue };
             p.iter_mut()
                 .zip(row)
@@ -43,12 +43,6 @@ pub(crate) fn fit_temperature(logits: &[f32], examples: &Examples, offsets: &[f6
         (low, high) = if slope(middle) > 0.0 { (middle, high) } else { (low, middle) };
     }
     (low * high).sqrt()
-}
-
-/// Each example's weight.
-pub(crate) fn weights(examples: &Examples) -> impl Iterator<Item = f64> {
-    let _ = examples;
-    std::iter::repeat(1.0)
 }
 
 /// Some of these training rows, to measure the spread of the logits on.
@@ -76,7 +70,7 @@ pub(crate) fn prior_offsets(data: &PreparedData, balance: bool) -> Vec<f64> {
     if !balance {
         return counts;
     }
-    let weights: Vec<f64> = weights(examples).take(examples.len()).collect();
+    let weights: Vec<f64> = examples.weights().collect();
     for &row in &data.training_rows {
         counts[examples[Field::Targets].row(row)[0] as usize] += weights[row as usize];
     }

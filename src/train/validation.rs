@@ -6,26 +6,29 @@ use crate::math::real::softmax;
 use crate::model::best_output;
 use crate::op::{Examples, Field};
 
-/// `outputs` has K numbers for each example.
+/// `outputs` has K numbers for each example. Each example counts by its weight.
 pub(crate) fn score(outputs: &[f32], examples: &Examples, data: &PreparedData) -> Validation {
-    let targets = &examples[Field::Targets].values;
-    let count = (outputs.len() / data.schema.outputs) as f64;
+    let (targets, width, total) = (&examples[Field::Targets], data.schema.outputs, examples.weights().sum::<f64>());
+    let rows = outputs.chunks_exact(width).zip(targets.values.chunks_exact(targets.width)).zip(examples.weights());
     let mut loss = 0.0;
     if data.schema.task == Some(Task::Regress) {
         let mut squares = 0.0;
-        for ((&output, &target), scale) in outputs.iter().zip(targets).zip(data.preprocessing.targets.scales()) {
-            let residual = f64::from(output) - f64::from(target);
-            loss += 0.5 * residual.powi(2);
-            squares += (scale * residual).powi(2);
+        for ((row, targets), weight) in rows {
+            for ((&output, &target), scale) in row.iter().zip(targets).zip(data.preprocessing.targets.scales()) {
+                let residual = f64::from(output) - f64::from(target);
+                loss += weight * 0.5 * residual.powi(2);
+                squares += weight * (scale * residual).powi(2);
+            }
         }
-        return Validation { error: None, loss: loss / count, rmse: Some((squares / outputs.len() as f64).sqrt()) };
+        return Validation { error: None, loss: loss / total, rmse: Some((squares / (total * width as f64)).sqrt()) };
     }
     let (mut errors, mut logits) = (0.0, Vec::new());
-    for (row, &class) in outputs.chunks_exact(data.schema.outputs).zip(targets) {
+    for ((row, targets), weight) in rows {
+        let class = targets[0] as usize;
         logits.clear();
         logits.extend(row.iter().map(|&logit| f64::from(logit)));
-        errors += f64::from(best_output(logits.iter().copied()) != class as usize);
-        loss += logits.get(class as usize).copied().map_or(0.0, |own| softmax(&mut logits) - own);
+        errors += weight * f64::from(best_output(logits.iter().copied()) != class);
+        loss += weight * logits.get(class).copied().map_or(0.0, |own| softmax(&mut logits) - own);
     }
-    Validation { error: Some(errors / count), loss: loss / count, rmse: None }
+    Validation { error: Some(errors / total), loss: loss / total, rmse: None }
 }
