@@ -16,15 +16,24 @@ pub struct Candidate {
     pub settings: Settings,
     /// Over all the held-out examples. For classes, the `loss` is the Brier score. It is `None` if a run diverged.
     pub score: Option<Validation>,
+    /// By how many standard errors it must beat the usual recipe.
+    pub(super) margin: f64,
 }
 
 /// The usual recipe comes first. No candidate changes a setting that the user gave.
 pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, start: &Start) -> Vec<Candidate> {
     let mut list = Vec::new();
-    let mut add = |name, settings| list.push(Candidate { name, settings, score: None });
+    // Tuning asks for the best guess. A default departs from the usual recipe only on evidence, and needs more of it to
+    // refine a method than to guard against the method's harm.
+    let (guard, refinement) = if usual.tune { (0.0, 0.0) } else { (1.0, 2.0) };
+    let mut add = |name, margin, settings| list.push(Candidate { name, settings, score: None, margin });
     let lambda = |factor: f64| given.lambda.is_none().then(|| rounded(factor * usual.lambda));
     let none = Settings::default;
-    add("the usual recipe", Settings { lambda: lambda(1.0).filter(|_| usual.labelled_lambda.is_none()), ..none() });
+    add(
+        "the usual recipe",
+        0.0,
+        Settings { lambda: lambda(1.0).filter(|_| usual.labelled_lambda.is_none()), ..none() },
+    );
 
     let uses_more_data = usual.unlabelled_batch > 0 || start.encoder().is_some();
     if given.lambda.is_none() && uses_more_data {
@@ -35,7 +44,7 @@ pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, 
             steps_per_epoch([data.training_rows.len(), usual.batch], [set.len(), usual.unlabelled_batch])
         };
         let epochs = unlabelled.map(|set| UNLABELLED_TRIAL_STEPS.div_ceil(per_epoch(set)).min(usual.epochs));
-        add("a gentler recipe", Settings { lambda: lambda(0.2), entropy, epochs, ..none() });
+        add("a gentler recipe", guard, Settings { lambda: lambda(0.2), entropy, epochs, ..none() });
     }
     // Another activation makes the network a new one, in place of the encoder's.
     let labels_alone = Settings {
@@ -47,15 +56,15 @@ pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, 
     let has_invariance = !usual.invariant.is_empty();
     if given.lambda.is_none() {
         match uses_more_data {
-            true => add("the labels alone", labels_alone.clone()),
-            false if has_invariance => add("a weak penalty", Settings { lambda: lambda(0.1), ..none() }),
+            true => add("the labels alone", guard, labels_alone.clone()),
+            false if has_invariance => add("a weak penalty", refinement, Settings { lambda: lambda(0.1), ..none() }),
             false => {}
         }
         // Smoothing is there for the penalty's sake.
         let smooth =
             (data.schema.shape.is_some() && given.smooth.is_none() && !start.fixes_preprocessing()).then_some(0.0);
         if has_invariance {
-            add("no penalty", Settings { lambda: Some(0.0), smooth, ..labels_alone });
+            add("no penalty", guard, Settings { lambda: Some(0.0), smooth, ..labels_alone });
         }
     }
     if usual.tune && given.augment.is_none() {
@@ -65,7 +74,7 @@ pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, 
         let sample_tangents = given.sample_tangents.is_none().then_some(1);
         for (name, factor) in [("gentle augmentation", 0.4), ("full augmentation", 1.0)] {
             let augment = invariant.clone().chain(elastic).map(|transform| transform.times(factor)).collect();
-            add(name, Settings { augment: Some(augment), sample_tangents, ..none() });
+            add(name, refinement, Settings { augment: Some(augment), sample_tangents, ..none() });
         }
     }
     list.retain(|candidate| {

@@ -159,8 +159,7 @@ impl CrossValidation {
             scores.push(outputs.map(|outputs| Score::new(&outputs, &held_out, data, usual.balance)));
             spreads.push(parts.iter().flatten().map(|part| f64::from(*part.0)).sum::<f64>() / results.len() as f64);
         }
-        // Tuning asks for the best guess. A default departs from the usual recipe only on good evidence.
-        let kept = choose(&scores, if usual.tune { 0.0 } else { 1.0 });
+        let kept = choose(&scores, &self.candidates.iter().map(|candidate| candidate.margin).collect::<Vec<_>>());
         let spread = scores[kept].as_ref().map(|score| spreads[kept] / score.temperature);
         let scored = |(candidate, score): (&Candidate, &Option<Score>)| Candidate {
             score: score.as_ref().map(|score| score.summary),

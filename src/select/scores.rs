@@ -67,10 +67,10 @@ impl Score {
     }
 }
 
-/// The best of the candidates that beat the first by `margin` standard errors, or else the first.
-pub(super) fn choose(scores: &[Option<Score>], margin: f64) -> usize {
+/// The best of the candidates that beat the first by their margins, or else the first.
+pub(super) fn choose(scores: &[Option<Score>], margins: &[f64]) -> usize {
     let scored = scores.iter().enumerate().filter_map(|(at, score)| Some((at, score.as_ref()?)));
-    let better = scored.filter(|(_, score)| scores[0].as_ref().is_none_or(|usual| score.beats(usual, margin)));
+    let better = scored.filter(|&(at, score)| scores[0].as_ref().is_none_or(|usual| score.beats(usual, margins[at])));
     better.min_by(|one, other| one.1.summary.loss.total_cmp(&other.1.summary.loss)).map_or(0, |(at, _)| at)
 }
 
@@ -90,9 +90,9 @@ mod tests {
     #[test]
     fn the_first_is_kept_unless_another_is_clearly_better() {
         let (usual, lucky, steady) = ([1.0; 4], [0.0, 0.0, 1.6, 1.6], [0.9; 4]);
-        assert_eq!(choose(&[score(usual), score(lucky)], 1.0), 0);
-        assert_eq!(choose(&[score(usual), score(lucky), score(steady)], 1.0), 2);
-        assert_eq!(choose(&[score(usual), score(lucky), score(steady)], 0.0), 1);
-        assert_eq!(choose(&[None, score(usual), None], 1.0), 1);
+        assert_eq!(choose(&[score(usual), score(lucky)], &[1.0; 3]), 0);
+        assert_eq!(choose(&[score(usual), score(lucky), score(steady)], &[1.0; 3]), 2);
+        assert_eq!(choose(&[score(usual), score(lucky), score(steady)], &[0.0; 3]), 1);
+        assert_eq!(choose(&[None, score(usual), None], &[1.0; 3]), 1);
     }
 }

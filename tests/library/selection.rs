@@ -98,12 +98,12 @@ fn folds_score_examples_that_were_not_trained_on() {
 fn held_out_examples_make_the_probabilities_honest() {
     let test = overlapping(2000, 2, 9);
     let overconfidence = |trainer: Trainer| {
-        let model = trainer.epochs(400).fit(overlapping(120, 2, 1)).unwrap();
+        let model = trainer.hidden([96]).epochs(400).fit(overlapping(600, 2, 1)).unwrap();
         let confidence =
             model.predict(&test).unwrap().probabilities().unwrap().fold_axis(Axis(1), 0.0, |top, &p| p.max(*top));
         confidence.mean().unwrap() - (1.0 - model.evaluate(&test).unwrap().error.unwrap())
     };
-    let found = [trainer(), trainer().folds(5), trainer().validation(overlapping(200, 2, 5))].map(overconfidence);
+    let found = [trainer(), trainer().folds(5), trainer().validation(overlapping(600, 2, 5))].map(overconfidence);
     assert!(found[0] > 0.15 && found[1].abs() < 0.07 && found[2].abs() < 0.07, "{found:?}");
 }
 

@@ -16,7 +16,7 @@ pub fn run(selection: &mut Selection, checkpoints: &mut Checkpoints, console: &C
         checkpoints.save_if_due(selection)?;
         selection.advance()?;
         if let Some(share) = selection.progress() {
-            let done = (share * STEPS as f64).round() as usize;
+            let done = (share * STEPS as f64) as usize;
             bar.get_or_insert_with(|| console.progress((done, STEPS)))
                 .show(done, || format!("cross-validation {:.0}%", 100.0 * share));
         }
