@@ -1,5 +1,5 @@
-//! Large allocations. Whatever grows with the data or the network is allocated here, so that running out of memory is an
-//! error and not an abort.
+//! Large allocations. Whatever grows with the data or the network is allocated here, so that running out of memory is
+//! an error and not an abort.
 
 use crate::{Error, Result};
 

@@ -101,8 +101,8 @@ impl<'a> Trainer<'a> {
         Self { start: self.start.with_encoder(encoder), ..self }
     }
 
-    /// Applies the tangent penalty to these examples too and, for classes, asks for confident and balanced predictions on
-    /// them. Any targets that they have are ignored.
+    /// Applies the tangent penalty to these examples too and, for classes, asks for confident and balanced predictions
+    /// on them. Any targets that they have are ignored.
     pub fn unlabelled(self, data: impl Into<Cow<'a, Dataset>>) -> Self {
         Self { unlabelled: Some(data.into()), ..self }
     }
@@ -153,7 +153,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Prepares single steps, for a loop of your own. Epochs, the schedule and validation are then up to you, and
-    /// no recipes are compared.
+    /// there is no search, no temperature and no balancing.
     pub fn stepper<'b>(self, data: impl IntoDataset<'b>) -> Result<Stepper> {
         Self { held_out: HeldOut::Nothing, ..self }.folds(0).select(data)?.into_stepper()
     }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 /// The least number of steps for a layer, where the number of epochs is not given.
 const LEAST_STEPS: usize = 1000;
 
-/// Trains an [`Encoder`](crate::Encoder) on unlabelled examples: contractive autoencoders with tied weights and sigmoid units (Rifai
-/// et al. 2011). Reconstruction is by cross-entropy where the normalised inputs lie in [0, 1], and else by squared error.
+/// Trains an [`Encoder`](crate::Encoder) on unlabelled examples: contractive autoencoders with tied weights and sigmoid
+/// units (Rifai et al. 2011). Reconstruction is by cross-entropy where the normalised inputs lie in [0, 1], and else by
+/// squared error.
 ///
 /// ```
 /// use tangentprop::{Autoencoder, Device};
@@ -32,7 +33,8 @@ pub struct Autoencoder {
     pub epochs: Option<usize>,
     /// The number of examples in a step.
     pub batch: usize,
-    /// Adam's rate at the start of each layer's cosine decay; by default 0.01, or less for a wide layer with squared error.
+    /// Adam's rate at the start of each layer's cosine decay; by default 0.01, or less for a wide layer with squared
+    /// error.
     pub learning_rate: Option<f64>,
     /// Whether inputs are normalised.
     pub normalize: bool,

@@ -109,8 +109,8 @@ impl Content {
         }
     }
 
-    /// Refuses a column that starts with these values if f32 would round them all to nothing. Among many columns, such a
-    /// one is more likely a dark corner of an image than a quantity in small units.
+    /// Refuses a column that starts with these values if f32 would round them all to nothing. Among many columns, such
+    /// a one is more likely a dark corner of an image than a quantity in small units.
     pub fn check_size(
         self,
         mut leading: impl Iterator<Item = f64>,

@@ -72,8 +72,8 @@ impl Scale {
         Some(spans.iter().map(|&[low, high]| Content::Positions.origin([low, high].into_iter())).collect())
     }
 
-    /// Refuses `count` rows of `width` inputs that are plainly on another scale. `what` names their set, and `read` copies
-    /// the row of a given number.
+    /// Refuses `count` rows of `width` inputs that are plainly on another scale. `what` names their set, and `read`
+    /// copies the row of a given number.
     pub(crate) fn check(
         &self,
         [count, width]: [usize; 2],

@@ -131,9 +131,9 @@ pub fn peak_speed(device: &Device, patience: Duration) -> Result<f64> {
     let is_card = device.as_gpu().is_some_and(|gpu| !gpu.is_software);
     let (width, rows) = if is_card { (2048, 8192) } else { (256, 192 * device.threads()) };
     let mut tensors = Vec::new();
-    let stack = Network::random(&[width, width], Activation::Silu, 0)?.add_frozen_to(&mut tensors)?;
+    let stored = Network::random(&[width, width], Activation::Silu, 0)?.add_frozen_to(&mut tensors)?;
     let mut pass = Pass::default();
-    let network = stack.add_buffers(&mut pass);
+    let network = stored.add_buffers(&mut pass);
     network.gather(&mut pass, crate::op::Field::Inputs, Slabs::PRIMAL);
     (0..16).for_each(|_| network.forward(&mut pass, Slabs::PRIMAL));
     let examples = Examples::of(Table::new(random(rows * width, 1).to_vec(), width));

@@ -28,7 +28,8 @@ pub struct Scores {
     pub slope_rmse: Vec<Option<f64>>,
     /// For values, the mean R² of the outputs that have one.
     pub r2: Option<f64>,
-    /// Each output's R², which is 1 − its mean squared error over its targets' variance. `None` where they are constant.
+    /// Each output's R², which is 1 − its mean squared error over its targets' variance. `None` where they are
+    /// constant.
     pub output_r2: Vec<Option<f64>>,
     /// For each output and then each input, the RMS error of the slope over the RMS of its known targets. `None` where
     /// those are all 0 or unknown. Empty without `dydx`, and under attack.
@@ -178,7 +179,8 @@ impl Model {
         Ok(tally.scores(self.schema()))
     }
 
-    /// Ω, the mean of ½‖Jτ‖² in normalised units: for each transformation, and then for each of the data's own tangents.
+    /// Ω, the mean of ½‖Jτ‖² in normalised units: for each transformation, and then for each of the data's own
+    /// tangents.
     pub fn sensitivity(&self, data: &Dataset, transforms: &[Transform]) -> Result<Vec<f64>> {
         let mut definition = self.definition.folded()?;
         definition.schema.check_inputs(data, "the data")?;

@@ -129,7 +129,8 @@ impl Sample {
         Ok(Self { searched: first(searched)?, held_out })
     }
 
-    /// For each held-out example, the loss of predicting it by its nearest other one: 0 or 1, or the mean squared error.
+    /// For each held-out example, the loss of predicting it by its nearest other one: 0 or 1, or the mean squared
+    /// error.
     fn losses(&self, candidate: &Search) -> Result<Vec<f64>> {
         // The answers are the same on any device, and a sample is too small to repay starting a GPU.
         let device = Device::cpu().with_threads(candidate.device.threads());

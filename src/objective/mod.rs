@@ -113,8 +113,8 @@ impl Objective {
         }
     }
 
-    /// y, and ẏ along the given tangents and then the built-in ones. With `has_adjoints`, it goes on to the gradient, from
-    /// the adjoints δy in [`Field::Targets`] and δẏ in [`Field::Slopes`].
+    /// y, and ẏ along the given tangents and then the built-in ones. With `has_adjoints`, it goes on to the gradient,
+    /// from the adjoints δy in [`Field::Targets`] and δẏ in [`Field::Slopes`].
     pub fn jets(&self, examples: &Examples, has_adjoints: bool) -> Pass {
         self.pass(|pass, network| {
             let directions = Directions { learned: None, ..self.tangents.directions(examples, Sources::All) };

@@ -1,7 +1,8 @@
 //! The operations that every method is written over. They are plain data, which a back end runs.
 //!
 //! A *jet* is an example with its tangents. A buffer holds a block of jets as `[slab][example][feature]`:
-//! slab 0 has the examples themselves, and each further slab has one tangent of each. A dot marks a tangent, and δ an adjoint.
+//! slab 0 has the examples themselves, and each further slab has one tangent of each. A dot marks a tangent, and δ an
+//! adjoint.
 
 mod activation;
 mod examples;

@@ -1,7 +1,8 @@
 //! Estimating the share of the unlabelled examples that each class has.
 //!
 //! The labels' own shares are the first guess. Forcing wrong shares on the unlabelled examples does great harm, so a
-//! quick pilot run on the labels alone gives a second estimate, which counts as far as it differs by more than its noise.
+//! quick pilot run on the labels alone gives a second estimate, which counts as far as it differs by more than its
+//! noise.
 
 use crate::train::{HeldOut, Start, TrainingData};
 use crate::{Dataset, Device, Model, Result, Settings, Training};

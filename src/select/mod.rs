@@ -10,9 +10,10 @@ mod trials;
 pub use candidates::Candidate;
 pub use cross_validation::Comparison;
 
+use crate::data::Scale;
 use crate::train::checkpoint::Checkpoint;
 use crate::train::{Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for};
-use crate::{Dataset, Device, Error, Result, Settings, Stepper, Training};
+use crate::{Dataset, Device, Error, Result, Schema, Settings, Stepper, Training};
 use candidates::candidates;
 use class_shares::{ClassShares, start_pilot};
 use cross_validation::CrossValidation;
@@ -78,7 +79,8 @@ impl Selection {
 
     /// Refuses now the examples whose columns or targets the finished model could not be scored on.
     pub fn check_test_set(&self, data: &Dataset) -> Result<()> {
-        self.data.schema.check(data, "the test set")
+        // The scale that the model will expect is not known until its recipe is.
+        Schema { scale: Scale::Unknown, ..self.data.schema.clone() }.check(data, "the test set")
     }
 
     /// Whether there is no trial run left to do.
@@ -165,8 +167,9 @@ impl Selection {
         SavedSearch { record: self.record.clone(), signature, results }.save(path.as_ref())
     }
 
-    /// Goes on from a checkpoint; call it before the first [`Selection::advance`]. One from a selection spares the trials
-    /// that had finished. One from a [`Training`] spares them all, and [`Selection::finish`] then resumes that run.
+    /// Goes on from a checkpoint; call it before the first [`Selection::advance`]. One from a selection spares the
+    /// trials that had finished. One from a [`Training`] spares them all, and [`Selection::finish`] then resumes that
+    /// run.
     ///
     /// It refuses the same checkpoints as [`Training::resume`], and is then left as it was.
     pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<()> {

@@ -11,7 +11,8 @@ use crate::settings::TEMPERATURES;
 const SPREAD_EXAMPLES: usize = 512;
 
 /// The temperature T at which softmax(logits / T − offsets) best fits some held-out examples (Guo et al. 2017).
-/// The offsets are from [`prior_offsets`]; where they give the classes equal priors, the classes also count equally here.
+/// The offsets are from [`prior_offsets`]; where they give the classes equal priors, the classes also count equally
+/// here.
 ///
 /// As in Platt's scaling, the targets allow for one error that the sample was too small to show. Without that, a few
 /// correct answers would drive T to zero.

@@ -154,7 +154,8 @@ impl Training {
     }
 }
 
-/// From the validation set, or else from cross-validation. It has three significant figures, so that printing loses none.
+/// From the validation set, or else from cross-validation. It has three significant figures, so that printing loses
+/// none.
 fn temperature(model: &Model, data: &PreparedData, record: &RunRecord, offsets: &[f64]) -> Result<f64> {
     let logits = |examples: &Examples| Inference::outputs_of(&model.definition.network, examples, &model.device);
     let temperature = match (&data.validation, record.logit_spread) {

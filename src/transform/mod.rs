@@ -43,7 +43,8 @@ pub enum Transform {
     Noise(f32),
     /// A smooth random displacement of about this many pixels. It has no tangent, and serves augmentation only.
     Elastic(f32),
-    /// A shift by this multiple of the size that suits the data: 1.5 pixels for a side of 28 or a signal of 100 samples.
+    /// A shift by this multiple of the size that suits the data: 1.5 pixels for a side of 28 or a signal of 100
+    /// samples.
     UsualShift(f32),
     /// Noise at this multiple of the size that suits the spread between the examples, which is 0.35 at most.
     UsualNoise(f32),

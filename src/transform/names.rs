@@ -48,7 +48,8 @@ impl Transform {
 
     /// Reads a list such as `shift=2,rotate` or `image,noise`.
     ///
-    /// A number after `image` or `signal` multiplies the usual sizes, and so does one that ends in `x`, as in `shift=2x`.
+    /// A number after `image` or `signal` multiplies the usual sizes, and so does one that ends in `x`, as in
+    /// `shift=2x`.
     /// Naming a transformation again changes its size.
     ///
     /// ```

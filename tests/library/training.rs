@@ -172,7 +172,7 @@ fn chosen_settings_hold_where_the_unlabelled_examples_lack_a_class() {
         let shades = Array3::from_shape_fn((count, 6, 7), |(at, _, _)| 3.0 * (at % classes) as f64);
         Dataset::classes((random((count, 6, 7), 1) + shades).view(), (0..count).map(|at| at % classes)).unwrap()
     };
-    let trainer = || small().invariant_to([Transform::Shift(1.0)]).unlabelled(shaded(100, 1));
+    let trainer = || small().folds(0).invariant_to([Transform::Shift(1.0)]).unlabelled(shaded(100, 1));
     let recipe = |trainer: Trainer| trainer.start(shaded(40, 2)).unwrap().recipe().clone();
     let (usual, chosen) = (recipe(trainer()), recipe(trainer().lambda(2.0).augment([])));
     assert!(usual.labelled_lambda.is_some() && !usual.augment.is_empty());

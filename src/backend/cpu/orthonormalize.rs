@@ -10,7 +10,7 @@ pub(super) fn orthonormalize<T: Real>(op: &Orthonormalize, buffers: &mut [JetBuf
     for example in 0..jets.examples {
         for slab in slabs.range() {
             let before = dot(jets.row(slab, example), jets.row(slab, example));
-            // A second sweep removes what rounding left of the first.
+            // A second round removes what rounding left of the first.
             for earlier in (slabs.start..slab).chain(slabs.start..slab) {
                 let [row, earlier] = jets.rows([slab, earlier], example);
                 add_scaled(row, -dot(row, earlier), earlier);

@@ -69,8 +69,8 @@ fn along_axes<T: Real>(
     squares
 }
 
-/// Written with explicit vectors: its rows are often a single one, which the compiler would take apart. `WEIGHTED` keeps
-/// the examples' weights out of that short loop where there are none.
+/// Written with explicit vectors: its rows are often a single one, which the compiler would take apart. `WEIGHTED`
+/// keeps the examples' weights out of that short loop where there are none.
 struct AlongSlabs<'a, T, const WEIGHTED: bool> {
     block: &'a Block<'a, T>,
     jets: &'a mut JetBuffer<T>,

@@ -101,10 +101,10 @@ pub struct Companions {
     /// Directions in the inputs' units: N×L×D, N×D for one each, or 1×L×D for all
     #[arg(long, value_name = "FILE")]
     pub tangents: Option<PathBuf>,
-    /// The wanted derivative along each tangent, N×L×K; NaN is unknown
+    /// The target derivative along each tangent, N×L×K; NaN is unknown
     #[arg(long, value_name = "FILE")]
     pub slopes: Option<PathBuf>,
-    /// The wanted derivative along each input axis, N×D or N×K×D; NaN is unknown
+    /// The target derivative along each input axis, N×D or N×K×D; NaN is unknown
     #[arg(long, value_name = "FILE")]
     pub dydx: Option<PathBuf>,
     /// Transformed examples s(x, ξ), N×L×D, which give the tangents (s − x)/ξ

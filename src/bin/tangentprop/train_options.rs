@@ -12,7 +12,8 @@ use tangentprop::{Attack, Dataset, Device, Encoder, Optimizer, Recipe, Settings,
   tangentprop train digits.npz --invariant image --test more.npz -o model.safetensors
   tangentprop train runs.csv --target-column lift,drag --dydx-columns 'd{y}_d{x}' --ignore run_id")]
 pub struct Train {
-    /// A .npz, .npy, IDX or delimited text file, gzipped or not, or a folder with a subfolder of pictures for each class
+    /// A .npz, .npy, IDX or delimited text file, gzipped or not, or a folder with a subfolder of pictures for each
+    /// class
     pub data: PathBuf,
     /// Where to save the model [default: a new name in this folder]
     #[arg(short, long, value_name = "MODEL")]
@@ -89,10 +90,13 @@ pub struct Methods {
     /// Penalise change along built-in tangents, such as `image` or `shift=2,rotate`
     ///
     /// image: shift, rotate, scale, stretch, shear and thicken. signal: shift, scale, gain and offset. noise suits any
-    /// data. A number sets a size: pixels for shift, degrees for rotate, a multiple for image and signal.
+    /// data. A number sets a size: pixels for shift, degrees for rotate, a multiple for image and signal. Without one,
+    /// the size suits the data, and `shift=2x` doubles that.
     #[arg(long, value_name = "NAME[=SIZE],…")]
     invariant: Vec<String>,
-    /// The tangent penalty's weight. With a list, each is tried and the best by validation is kept
+    /// The tangent penalty's weight [default: chosen by cross-validation, with 0 among the candidates]
+    ///
+    /// With a list, each is tried and the best by validation is kept.
     #[arg(long, value_name = "X,…", value_delimiter = ',', allow_negative_numbers = true)]
     pub lambda: Vec<f64>,
     /// Transform each example anew at each step: the names of --invariant, and `elastic`; '' for none
@@ -107,7 +111,8 @@ pub struct Methods {
     /// PGD's steps [default: 7]
     #[arg(long, value_name = "N", requires = "adversarial")]
     attack_steps: Option<usize>,
-    /// Penalise along the tangents of an encoder that `autoencode` made, and start from it unless another network is named
+    /// Penalise along the tangents of an encoder that `autoencode` made, and start from it unless another network is
+    /// named
     #[arg(long)]
     pub encoder: Option<PathBuf>,
     /// Learn from these examples too, ignoring any labels that they have

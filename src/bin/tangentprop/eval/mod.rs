@@ -63,7 +63,7 @@ impl Eval {
             _ => asked,
         };
 
-        // Along tangents with wanted slopes, change is no fault.
+        // Along tangents with target slopes, the outputs are meant to change.
         let given = if data.has_slopes() { 0 } else { data.tangent_count() };
         let names: Vec<String> = transforms
             .iter()
