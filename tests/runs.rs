@@ -148,6 +148,17 @@ fn predictions_for_pictures_name_their_files() {
     assert_eq!(table, "file,class\n'=shots/dark/1.png,dark\n'=shots/light/1.png,light\n");
 }
 
+#[test]
+fn the_printed_options_repeat_a_tuned_model() {
+    let (desk, run) = (Desk::new(), "train pets.csv --invariant noise,gain --hidden 8 --epochs 60 --device cpu");
+    let tuned = desk.json(&format!("{run} --tune -o tuned"));
+    let repeated = desk.json(&format!("{run} {} -o repeated", tuned["repeat_with"].as_str().unwrap()));
+    assert!(tuned["cv_error"].is_number() && tuned["candidates"].as_array().unwrap().len() == 5);
+    assert!(repeated["cv_error"].is_null());
+    let [first, second] = ["tuned", "repeated"].map(|model| desk.succeeds(&format!("predict {model} pets.csv --raw")));
+    assert_eq!(first, second);
+}
+
 #[cfg(unix)]
 mod unix {
     use super::*;
@@ -162,7 +173,11 @@ mod unix {
 
     impl Running {
         fn new(desk: &Desk, options: &str, ignored: Option<i32>) -> Self {
-            let mut command = desk.command(&format!("{ENDLESS} {options}"));
+            Self::command(desk, &format!("{ENDLESS} {options}"), ignored)
+        }
+
+        fn command(desk: &Desk, line: &str, ignored: Option<i32>) -> Self {
+            let mut command = desk.command(line);
             let set_signals = move || {
                 for signal in [libc::SIGHUP, libc::SIGINT] {
                     // SAFETY: `signal` may be called between fork and exec.
@@ -213,6 +228,23 @@ mod unix {
             run.says("saved");
             assert_eq!(run.status(), Some(130));
         }
+    }
+
+    #[test]
+    fn a_search_and_an_autoencoder_are_saved_when_stopped_and_can_be_resumed() {
+        let desk = Desk::new();
+        let autoencode = "autoencode pets.csv --hidden 4 --epochs 100000000 --device cpu -o e";
+        for (line, other) in [(format!("{ENDLESS} --folds 3 -o m"), "--seed 1"), (autoencode.into(), "--batch 9")] {
+            for resume in ["", "--resume"] {
+                let mut run = Running::command(&desk, &format!("{line} {resume}"), None);
+                run.says(" left");
+                run.send(libc::SIGINT);
+                run.says("saved");
+                assert_eq!(run.status(), Some(130));
+            }
+            desk.fails(&format!("{line} {other} --resume"), "cannot resume");
+        }
+        assert_eq!(names(&desk), ["e.checkpoint", "m.checkpoint"]);
     }
 
     #[test]

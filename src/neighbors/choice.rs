@@ -1,6 +1,6 @@
 //! Chooses the distance and the blur that were left unset, by leave-one-out on the examples.
 
-use super::index::QUERIES;
+use super::index::{QUERIES, SearchTrial, are_unjudged};
 use super::{Distance, Index, Search};
 use crate::data::Targets;
 use crate::op::random::{Key, Stream};
@@ -18,27 +18,6 @@ const SEARCHED_PER_HELD_OUT: f64 = 4.0;
 /// Fewer held-out examples than this tell too little to choose by, and more add little.
 const LEAST_HELD_OUT: usize = 10;
 const MOST_HELD_OUT: usize = 2000;
-
-/// A distance and a blur that an [`Index`] tried, and how well each held-out example's nearest other one predicted it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct SearchTrial {
-    /// The distance.
-    pub distance: Distance,
-    /// The σ of the blur, in pixels.
-    pub smoothing: f64,
-    /// The fraction of wrong classes, or the RMSE of values. `None` where nearly all the planes meet.
-    pub error: Option<f64>,
-    /// How many examples were held out, one at a time. They are the same in every trial.
-    pub held_out: usize,
-    /// How many examples were searched, counting the one held out.
-    pub searched: usize,
-}
-
-/// Whether queries have given tangents unlike the examples'. Holding out examples cannot judge those.
-pub(super) fn are_unjudged(query_tangents: usize, example_tangents: usize) -> bool {
-    query_tangents > 0 && query_tangents != example_tangents
-}
 
 /// The search to run, and the trials behind it. Without `queries`, they are taken to be like the examples.
 pub(super) fn choose(

@@ -1,7 +1,6 @@
 //! The search index, which holds the prepared examples and runs the stages of a search.
 
 use super::border::Border;
-use super::choice::{SearchTrial, are_unjudged};
 use super::frame::Frame;
 use super::gpu::{MOST_SLABS, Page};
 use super::on_gpu::{OnGpu, kept_for};
@@ -42,6 +41,27 @@ pub struct Neighbors {
     pub index: Array2<usize>,
     /// Q×k distances, not squared, between the inputs once they are normalised and smoothed.
     pub distance: Array2<f64>,
+}
+
+/// A distance and a blur that an [`Index`] tried, and how well each held-out example's nearest other one predicted it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SearchTrial {
+    /// The distance.
+    pub distance: Distance,
+    /// The σ of the blur, in pixels.
+    pub smoothing: f64,
+    /// The fraction of wrong classes, or the RMSE of values. `None` where nearly all the planes meet.
+    pub error: Option<f64>,
+    /// How many examples were held out, one at a time. They are the same in every trial.
+    pub held_out: usize,
+    /// How many examples were searched, counting the one held out.
+    pub searched: usize,
+}
+
+/// Whether queries have given tangents unlike the examples'. Holding out examples cannot judge those.
+pub(super) fn are_unjudged(query_tangents: usize, example_tangents: usize) -> bool {
+    query_tangents > 0 && query_tangents != example_tangents
 }
 
 /// Examples that [`Search`] has prepared. Any number of threads may query them at once.
@@ -135,7 +155,7 @@ impl Index {
         mut report: impl FnMut(usize) -> ControlFlow<()>,
     ) -> Result<Neighbors> {
         check_k(k, self.examples.len())?;
-        let queries = self.prepare(queries.into_dataset_like(&self.schema)?.into_owned())?;
+        let queries = self.prepare(Dataset::owned(queries.into_dataset_like(&self.schema)?)?)?;
         meeting::check(&queries, &self.examples, self.distance())?;
         let (mut index, mut distance) = (allocate(queries.len() * k)?, allocate(queries.len() * k)?);
         for found in self.rank(&queries, k, &mut report)?.into_iter().flat_map(Ranking::nearest_first) {

@@ -29,9 +29,8 @@ mod solve;
 mod vote;
 
 pub(crate) use check::kernel_gap;
-pub use choice::SearchTrial;
 pub use exact::tangent_distance;
-pub use index::{Index, Neighbors};
+pub use index::{Index, Neighbors, SearchTrial};
 pub use search::{Distance, Search};
 
 use crate::math::Team;

@@ -114,13 +114,13 @@ impl Search {
 
     /// Prepares the examples for any number of queries. A choice of distance takes those to be like the examples.
     pub fn index<'a>(&self, examples: impl IntoDataset<'a>) -> Result<Index> {
-        self.chosen_index(examples.into_dataset()?.into_owned(), None)
+        self.chosen_index(Dataset::owned(examples.into_dataset()?)?, None)
     }
 
     /// The same, for queries that may have other tangents than the examples, or another scale. Only distances that suit
     /// such queries are tried. Their targets play no part.
     pub fn index_for<'a>(&self, examples: impl IntoDataset<'a>, queries: &Dataset) -> Result<Index> {
-        self.chosen_index(examples.into_dataset()?.into_owned(), Some(queries))
+        self.chosen_index(Dataset::owned(examples.into_dataset()?)?, Some(queries))
     }
 
     fn chosen_index(&self, examples: Dataset, queries: Option<&Dataset>) -> Result<Index> {
