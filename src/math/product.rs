@@ -10,7 +10,7 @@ const TILE_ROWS: usize = 6;
 /// A panel is this many vectors wide. Twelve sums fit AVX2's 16 registers and keep two multiply-add units busy. NEON
 /// has 32 narrow registers and up to four such units, so it takes 24 sums, and loads 10 operands for them in place of
 /// 16.
-const PANEL_VECTORS: usize = if cfg!(target_arch = "aarch64") { 4 } else { 2 };
+pub(crate) const PANEL_VECTORS: usize = if cfg!(target_arch = "aarch64") { 4 } else { 2 };
 /// With at most this many rows, a large right matrix is not used for long enough to hide the wait for its next part.
 const FEW_ROWS: usize = 96;
 const LARGE_BYTES: usize = 1 << 20;

@@ -6,6 +6,7 @@
 //! projected out, and eliminating V from that matrix leaves the squared distance. The diagonal is first lowered by more
 //! than rounding could have raised it, which makes the result a lower bound.
 
+use crate::math::product::PANEL_VECTORS;
 use pulp::Simd;
 
 /// The number of slabs in an image's jet. For this size, the solve is unrolled and stays in registers.
@@ -64,12 +65,11 @@ impl Solve<'_> {
         let ((products, _), (example_heights, _)) =
             (S::as_simd_f32s(self.products), S::as_simd_f32s(self.example_heights));
         for (query, &query_height) in self.query_heights.iter().enumerate() {
-            let block = &products[query * rows * columns * 2..][..rows * columns * 2];
+            let block = &products[query * rows * columns * PANEL_VECTORS..][..rows * columns * PANEL_VECTORS];
             let (bounds, _) = S::as_mut_simd_f32s(&mut self.bounds[query * self.stride..]);
-            // A panel is two vectors wide.
-            for half in 0..2 {
-                let b = |row: usize, column: usize| block[(row * columns + column) * 2 + half];
-                let heights = simd.add_f32s(simd.splat_f32s(query_height), example_heights[half]);
+            for vector in 0..PANEL_VECTORS {
+                let b = |row: usize, column: usize| block[(row * columns + column) * PANEL_VECTORS + vector];
+                let heights = simd.add_f32s(simd.splat_f32s(query_height), example_heights[vector]);
                 let mut bound = simd.negate_mul_add_e_f32s(simd.splat_f32s(2.0), b(0, 0), heights);
                 if rows == 1 {
                     // The query has no tangents to project out, so V stays orthonormal and needs no elimination.
@@ -80,7 +80,7 @@ impl Solve<'_> {
                     fill_gram::<S, UNROLLED>(simd, b, slabs, [bound, simd.splat_f32s(1.0 - self.margin)], gram);
                     bound = eliminate::<S, UNROLLED>(simd, gram, columns, self.margin);
                 }
-                bounds[half] = simd.max_f32s(bound, simd.splat_f32s(0.0));
+                bounds[vector] = simd.max_f32s(bound, simd.splat_f32s(0.0));
             }
         }
     }
