@@ -104,7 +104,7 @@ fn held_out_examples_make_the_probabilities_honest() {
         confidence.mean().unwrap() - (1.0 - model.evaluate(&test).unwrap().error.unwrap())
     };
     let found = [trainer(), trainer().folds(5), trainer().validation(overlapping(600, 2, 5))].map(overconfidence);
-    assert!(found[0] > 0.15 && found[1].abs() < 0.07 && found[2].abs() < 0.07, "{found:?}");
+    assert!(found[0] > 0.1 && found[1].abs() < 0.04 && found[2].abs() < 0.04, "{found:?}");
 }
 
 #[test]
