@@ -2,7 +2,7 @@
 
 use super::Model;
 use crate::Result;
-use crate::backend::cpu::SingleRow;
+use crate::backend::cpu::InlineRunner;
 use crate::error::ensure;
 use crate::math::real::Real;
 use crate::op::{BufferId, Pass, Slabs, Span};
@@ -28,7 +28,7 @@ const JACOBIAN: usize = 1;
 /// # Ok::<(), tangentprop::Error>(())
 /// ```
 pub struct Evaluator<T> {
-    runner: SingleRow<T>,
+    runner: InlineRunner<T>,
     /// The same in both passes.
     input: BufferId,
     output: BufferId,
@@ -58,8 +58,10 @@ impl Model {
         network.forward(&mut plain, Slabs::PRIMAL);
         let mut axes = Slabs::NONE;
         let slabs = network.jacobian(&mut derived, |_, slabs| axes = slabs);
-        let mut runner = SingleRow::new(&tensors, vec![plain, derived])?;
-        axes.range().enumerate().for_each(|(axis, slab)| runner.row(JACOBIAN, network.input(), slab)[axis] = T::one());
+        let mut runner = InlineRunner::new(&tensors, vec![(plain, 1), (derived, 1)])?;
+        axes.range()
+            .enumerate()
+            .for_each(|(axis, slab)| runner.row(JACOBIAN, network.input(), slab, 0)[axis] = T::one());
         Ok(Evaluator {
             runner,
             input: network.input(),
@@ -86,7 +88,7 @@ impl<T: Precision> Evaluator<T> {
         self.run(JACOBIAN, x)?;
         let (slab_step, step) = if self.slabs.buffer == self.input { (x.len(), 1) } else { (1, x.len()) };
         for (index, slab) in self.slabs.slabs.range().enumerate() {
-            for (along, &slope) in self.runner.row(JACOBIAN, self.slabs.buffer, slab).iter().enumerate() {
+            for (along, &slope) in self.runner.row(JACOBIAN, self.slabs.buffer, slab, 0).iter().enumerate() {
                 let at = index * slab_step + along * step;
                 self.jacobian[at] = T::narrow(slope.into() * self.factors[at]);
             }
@@ -99,12 +101,12 @@ impl<T: Precision> Evaluator<T> {
         ensure!(x.len() == inputs, Data, "{inputs} inputs are needed, but x has {}", x.len());
         ensure!(x.iter().all(|value| value.is_finite()), Data, "x holds a value that is not finite");
         for ((into, &value), (offset, scale)) in
-            self.runner.row(pass, self.input, 0).iter_mut().zip(x).zip(&self.input_columns)
+            self.runner.row(pass, self.input, 0, 0).iter_mut().zip(x).zip(&self.input_columns)
         {
             *into = T::narrow((value.into() - offset) / scale);
         }
         self.runner.run(pass);
-        let found = self.runner.row(pass, self.output, 0).iter().zip(&self.output_columns);
+        let found = self.runner.row(pass, self.output, 0, 0).iter().zip(&self.output_columns);
         for (into, (&value, (offset, scale))) in self.values.iter_mut().zip(found) {
             *into = T::narrow(value.into() * scale + offset);
         }

@@ -1,6 +1,6 @@
 //! Points with their tangent planes. Bases are computed on demand, because storing them all takes too much memory.
 
-use crate::backend::cpu::SingleRow;
+use crate::backend::cpu::InlineRunner;
 use crate::data::Targets;
 use crate::op::{Generators, ImageTangents, Mix, Orthonormalize, Pass, Slabs, Table, Tensor};
 use crate::preprocess::Preprocessing;
@@ -118,7 +118,7 @@ impl Bases<'_> {
 
 /// Gram–Schmidt on the tangents of one jet at a time.
 pub(super) struct Orthonormalizer {
-    runner: SingleRow<f32>,
+    runner: InlineRunner<f32>,
     width: usize,
     jet: Vec<f32>,
 }
@@ -138,17 +138,17 @@ impl Orthonormalizer {
             pass.push(ImageTangents { into, generators: generators.clone(), mix: Mix::Each });
         }
         pass.push(Orthonormalize { span });
-        Ok(Self { runner: SingleRow::new(tensors, vec![pass])?, width, jet: vec![0.0; slabs * width] })
+        Ok(Self { runner: InlineRunner::new(tensors, vec![(pass, 1)])?, width, jet: vec![0.0; slabs * width] })
     }
 
     /// Loads the first `width` values of each row into a slab, orthonormalises the tangents, and returns the jet.
     pub fn run<'a>(&mut self, rows: impl Iterator<Item = &'a [f32]>) -> &mut [f32] {
         for (slab, row) in rows.enumerate() {
-            self.runner.row(0, 0, slab).copy_from_slice(&row[..self.width]);
+            self.runner.row(0, 0, slab, 0).copy_from_slice(&row[..self.width]);
         }
         self.runner.run(0);
         for (slab, row) in self.jet.chunks_exact_mut(self.width).enumerate() {
-            row.copy_from_slice(self.runner.row(0, 0, slab));
+            row.copy_from_slice(self.runner.row(0, 0, slab, 0));
         }
         &mut self.jet
     }

@@ -12,19 +12,19 @@ mod cotangents;
 mod forward;
 mod gather;
 mod image;
+mod inline;
 mod loss_gradient;
 mod orthonormalize;
 mod postponed;
 mod project;
 mod sign_step;
-mod single;
 mod storage;
 mod update;
 mod warp;
 mod weight_grad;
 mod worker;
 
-pub(crate) use single::SingleRow;
+pub(crate) use inline::InlineRunner;
 
 use super::{Engine, Minibatch, PassId, Prepare, Reuse, Stage, Store, Terms, with_prepared};
 use crate::Result;
