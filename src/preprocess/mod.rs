@@ -5,10 +5,12 @@ mod flat;
 mod rescaler;
 mod scaling;
 mod slopes;
+mod subspace;
 
 pub(crate) use rescaler::Rescaler;
 pub(crate) use scaling::{Extremes, Scaling};
 pub(crate) use slopes::SlopeSizes;
+pub(crate) use subspace::Subspace;
 
 use crate::data::{Matrix, Scale, Targets, sample_rows};
 use crate::error::ensure;

@@ -5,11 +5,11 @@
 use super::Candidate;
 use super::candidates::UNLABELLED_TRIAL_STEPS;
 use super::scores::{Score, choose};
-use super::trials::Experiment;
+use crate::runner::Inference;
 use crate::error::ensure;
 use crate::train::calibration::{logit_spread, spread_sample};
 use crate::train::{
-    Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for, shuffled_by_class, steps_per_epoch,
+    Experiment, Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for, steps_per_epoch,
 };
 use crate::{Device, Recipe, Result, Training};
 use std::sync::Arc;
@@ -25,8 +25,6 @@ const MOST_UNLABELLED_EXAMPLES: usize = 16_384;
 const BUDGET: f64 = 2e12;
 const TUNING_BUDGET: f64 = 6e12;
 const UNLABELLED_BUDGET: f64 = 10e12;
-/// An update takes about as long as this much arithmetic for each parameter would.
-const UPDATE_FLOPS: f64 = 100.0;
 /// A default search is not tried on more labelled numbers than this, which spares copying them to find its cost.
 const MOST_NUMBERS: usize = 1 << 24;
 
@@ -75,7 +73,7 @@ impl CrossValidation {
         }
         let most_unlabelled = if is_search { MOST_UNLABELLED_EXAMPLES } else { usize::MAX };
         let fold_count = given.folds.unwrap_or(USUAL_FOLDS);
-        let mut folds = deal(&data.for_trials(1)?, fold_count, usual.seed);
+        let mut folds = data.for_trials(1)?.labelled.deal(fold_count, usual.seed);
         let held_out: usize = folds.iter().map(Vec::len).sum();
         if !is_asked_for && held_out < LEAST_HELD_OUT {
             return Ok(None);
@@ -108,9 +106,7 @@ impl CrossValidation {
                 None => Arc::new(PreparedData::new(data.for_trials(most_unlabelled)?, start, &recipe, threads)?),
             };
             search.runs.push((recipe, prepared, 0.0));
-            let plan = search.plan(at, 0)?;
-            let per_step = plan.flops_per_step() + UPDATE_FLOPS * plan.model.network.parameter_count() as f64;
-            search.runs[at].2 = per_step * plan.steps() as f64;
+            search.runs[at].2 = search.plan(at, 0)?.cost();
         }
 
         let budget = match usual.unlabelled_batch {
@@ -180,21 +176,12 @@ impl Experiment for CrossValidation {
     /// The spread of the outputs on training examples, and then the outputs for the fold.
     fn measure(&self, trial: usize, training: &mut Training) -> Result<Vec<f32>> {
         let (data, fold) = (&self.runs[trial / self.folds.len()].1, trial % self.folds.len());
-        let seen = training.outputs(&spread_sample(data, &self.training_rows(data, fold))?)?;
-        let held_out = training.outputs(&data.inputs_and_targets(&self.folds[fold])?)?;
+        let network = training.path()?.pop().expect("the network as it is now");
+        let outputs = |examples| Inference::outputs_of(&network, &examples, training.device());
+        let seen = outputs(spread_sample(data, &self.training_rows(data, fold))?)?;
+        let held_out = outputs(data.inputs_and_targets(&self.folds[fold])?)?;
         Ok([vec![logit_spread(&seen, data.schema.outputs) as f32], held_out].concat())
     }
-}
-
-/// Deals each class's rows out to the folds in turn. The only example of a class stays in every training set,
-/// and so does one with a weight of 0, which would tell nothing.
-fn deal(data: &TrainingData, count: usize, seed: u64) -> Vec<Vec<u32>> {
-    let mut folds = vec![Vec::new(); count];
-    let rows = shuffled_by_class(&data.labelled, seed).into_iter().filter(|class| class.len() > 1).flatten();
-    let rows = rows.filter(|&row| data.labelled.weights().is_none_or(|weights| weights[row as usize] > 0.0));
-    rows.enumerate().for_each(|(at, row)| folds[at % count].push(row));
-    folds.iter_mut().for_each(|rows| rows.sort_unstable());
-    folds
 }
 
 /// A quicker recipe that ranks about the same: fewer steps, and one sampled tangent.

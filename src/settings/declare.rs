@@ -75,12 +75,19 @@ macro_rules! declare_recipe {
             /// Where the unlabelled examples lack a class, the labelled ones get a penalty on their logits with this
             /// weight, in place of `lambda` and `penalize`.
             pub labelled_lambda: Option<f64>,
+            /// The rows of the training set, counted from 0, that contradict the rest and are not trained on.
+            pub left_out: Vec<usize>,
         }
 
         impl Recipe {
             /// These settings, with the declared default for each one that is unset.
             pub(crate) fn new(settings: Settings) -> Self {
-                Self { $($field: settings.$name.map_or($default, Into::into),)* on_encoder: false, labelled_lambda: None }
+                Self {
+                    $($field: settings.$name.map_or($default, Into::into),)*
+                    on_encoder: false,
+                    labelled_lambda: None,
+                    left_out: Vec::new(),
+                }
             }
 
             fn usual() -> Self {

@@ -59,6 +59,23 @@ declare_settings! {
     #[arg(long, value_name = "X", help_heading = NETWORK)]
     weight_decay: f64 = 0.0, in WEIGHTS;
 
+    /// Multiply the first layer's random starting weights by this. A small start makes a smoother fit of few examples.
+    #[arg(long, value_name = "X", help_heading = NETWORK)]
+    start_scale: f64 = 1.0, in 1e-6..=1e6;
+
+    /// The number of networks in a committee for values; 1 gives a single network.
+    ///
+    /// By default a small regression gets up to five different ones. If the network is named, these are copies of it
+    /// from different starts.
+    #[arg(long, value_name = "N", help_heading = NETWORK)]
+    members: usize = 1, in 1..=64;
+
+    /// Fit on this many directions in which the slopes are largest, in place of all the inputs; 0 keeps all.
+    ///
+    /// By default it is chosen by cross-validation where the slopes are noisy.
+    #[arg(long, value_name = "R", help_heading = NETWORK)]
+    rank: usize = 0;
+
     /// The transformations along whose tangents the outputs should not change.
     #[arg(skip)]
     invariant: Vec<Transform> = Vec::new(), set by invariant_to;
@@ -148,6 +165,14 @@ declare_settings! {
 }
 
 impl Settings {
+    /// Whether the user has said which network to train, or how. It is then trained as asked.
+    pub(crate) fn names_the_network(&self) -> bool {
+        let Self { hidden, activation, epochs, batch, learning_rate, optimizer, schedule, weight_decay, .. } = self;
+        let optimizer_is_named = optimizer.is_some() || schedule.is_some() || weight_decay.is_some();
+        let steps_are_named = epochs.is_some() || batch.is_some() || learning_rate.is_some();
+        hidden.is_some() || activation.is_some() || self.start_scale.is_some() || optimizer_is_named || steps_are_named
+    }
+
     /// Refuses any value that is out of range. Whether the settings suit the data is checked when a run starts.
     pub fn check(&self) -> Result<()> {
         self.check_ranges()?;

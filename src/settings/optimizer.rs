@@ -18,6 +18,10 @@ pub enum Optimizer {
         /// The share of the last step's velocity that is kept.
         momentum: f64,
     },
+    /// Levenberg–Marquardt, for small networks on a few values and slopes. It runs on the CPU in f64, and an epoch is one
+    /// iteration over all the examples.
+    #[serde(rename = "lm")]
+    LevenbergMarquardt,
 }
 
 impl Optimizer {
@@ -33,6 +37,7 @@ impl Optimizer {
         let rule = match self {
             Self::Adam => Rule::adam(steps + 1),
             Self::Sgd { momentum } => Rule::Sgd { momentum },
+            Self::LevenbergMarquardt => unreachable!("a stepper refuses it"),
         };
         Update { rate, decay, rule }
     }

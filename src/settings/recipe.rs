@@ -16,9 +16,17 @@ impl fmt::Display for Recipe {
         } else {
             format!("hidden {} {activation}", joined(&self.hidden))
         };
-        let optimizer = if self.optimizer == Optimizer::Adam { "Adam" } else { "SGD" };
         let schedule = format!("{:?}", self.schedule).to_lowercase();
-        write!(f, "{layers}; {optimizer} at {learning_rate}, {schedule}; epochs {epochs}, batch {batch}")?;
+        let descent = |name| format!("{name} at {learning_rate}, {schedule}; epochs {epochs}, batch {batch}");
+        let optimizer = match self.optimizer {
+            Optimizer::Adam => descent("Adam"),
+            Optimizer::Sgd { .. } => descent("SGD"),
+            Optimizer::LevenbergMarquardt => format!("Levenberg–Marquardt; iterations {epochs}"),
+        };
+        if self.members > 1 {
+            write!(f, "a committee of {} networks, led by: ", self.members)?;
+        }
+        write!(f, "{layers}; {optimizer}")?;
         let form = if self.sample_tangents > 0 {
             format!(", from {} sampled where it can be", self.sample_tangents)
         } else {
@@ -29,6 +37,8 @@ impl fmt::Display for Recipe {
             format!("batch {}, entropy {}, class shares {}", self.unlabelled_batch, self.entropy, self.class_shares);
         let lines = [
             (self.on_encoder, "the hidden layers start as the encoder".into()),
+            (self.start_scale != 1.0, format!("the first layer starts at {} of its usual size", self.start_scale)),
+            (self.rank > 0, format!("fitted in the subspace of the slopes, of rank {}", self.rank)),
             (self.smoothing > 0.0, format!("smoothing: σ = {}", self.smoothing)),
             (*lambda > 0.0, format!("tangent penalty: λ = {lambda} on the {on}{form}")),
             (*lambda > 0.0 && !self.invariant.is_empty(), format!("invariant to: {}", joined(&self.invariant))),

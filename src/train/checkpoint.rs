@@ -65,6 +65,22 @@ pub(crate) fn save<T: Description>(
     })
 }
 
+/// The same for a run that takes one step in each epoch, and whose state is these small arrays.
+pub(crate) fn save_arrays<T: Description>(
+    path: &Path,
+    description: T,
+    history: &[Epoch],
+    arrays: &[(&str, Vec<f64>)],
+) -> Result<()> {
+    let header = Header { description, steps: history.len(), terms: Terms::default() };
+    let lens = arrays.iter().map(|(name, values)| (*name, values.len())).chain([(HISTORY, ROW_LEN * history.len())]);
+    let values = arrays.iter().flat_map(|(_, values)| values.iter().copied()).chain(history.iter().flat_map(to_row));
+    write_whole(path, |file| {
+        write_header(file, T::KIND, &header, &lens.collect::<Vec<_>>())?;
+        values.into_iter().try_for_each(|value| file.write_all(&value.to_le_bytes()))
+    })
+}
+
 /// A checkpoint whose arrays are still on disk. Its problems are [`Error::Data`], to which callers add the path.
 pub(crate) struct Checkpoint<'a, T> {
     file: Reader<'a>,
@@ -94,6 +110,19 @@ impl<'a, T: Description> Checkpoint<'a, T> {
         self.check_len(HISTORY, ROW_LEN * (self.header.steps / epochs.steps_per_epoch()))
     }
 
+    /// An array that must have this length.
+    pub fn array(&mut self, name: &str, len: usize) -> Result<Vec<f64>> {
+        self.check_len(name, len)?;
+        self.file.read(name, |values| values.collect())
+    }
+
+    /// The finished epochs, of which there may be at most so many.
+    pub fn history(&mut self, most: usize) -> Result<Vec<Epoch>> {
+        let count = self.file.len(HISTORY)? / ROW_LEN;
+        let rows = self.array(HISTORY, ROW_LEN * count.min(most))?;
+        Ok(rows.as_chunks().0.iter().zip(1..).map(from_row).collect())
+    }
+
     pub fn read_kept(&mut self, network: &mut Network) -> Result<()> {
         self.check_len(T::KEPT, network.parameter_count())?;
         let parameters = network.parameters_mut();
@@ -102,11 +131,11 @@ impl<'a, T: Description> Checkpoint<'a, T> {
 
     /// Puts a run that has passed [`Checkpoint::check`] in the state that was saved.
     pub fn restore(&mut self, descent: &mut Descent, epochs: &mut EpochLoop) -> Result<()> {
-        let rows: Vec<f64> = self.file.read(HISTORY, |values| values.collect())?;
+        let history = self.history(usize::MAX)?;
         for (store, name) in Store::ALL.into_iter().zip(STORES) {
             self.file.read(name, |values| descent.runner().write_from(store, values))??;
         }
-        epochs.restore(rows.as_chunks().0.iter().zip(1..).map(from_row).collect());
+        epochs.restore(history);
         descent.restore(self.header.steps, self.header.terms)
     }
 }

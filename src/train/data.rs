@@ -57,7 +57,8 @@ impl TrainingData {
             HeldOut::Data(set) => checksum.add_data(validation.insert(Dataset::owned(*set)?)),
         }
 
-        labelled.check_strays("the training set")?;
+        // Stray slopes are refused later, unless a search leaves out the runs that have them.
+        labelled.check_stray_values("the training set")?;
         let schema = start.schema_for(&labelled)?;
         labelled.shape = schema.shape;
         schema.check(&labelled, "the training set")?;
@@ -89,6 +90,32 @@ impl TrainingData {
         self.labelled.labels().is_some()
     }
 
+    pub fn try_clone(&self) -> Result<Self> {
+        let copy = |set: &Option<Dataset>| set.as_ref().map(Dataset::try_clone).transpose();
+        Ok(Self {
+            schema: self.schema.clone(),
+            labelled: self.labelled.try_clone()?,
+            training_rows: self.training_rows.clone(),
+            validation_rows: self.validation_rows.clone(),
+            validation: copy(&self.validation)?,
+            unlabelled: copy(&self.unlabelled)?,
+            augmenter: self.augmenter.clone(),
+            fingerprint: self.fingerprint,
+        })
+    }
+
+    /// Removes these labelled rows, so that they have no say in the normalisation either.
+    pub fn without(self, left_out: &[usize]) -> Result<Self> {
+        if left_out.is_empty() {
+            return Ok(self);
+        }
+        let kept: Vec<usize> = (0..self.labelled.len()).filter(|row| !left_out.contains(row)).collect();
+        let [training_rows, validation_rows]: [Vec<u32>; 2] = [&self.training_rows, &self.validation_rows]
+            .map(|rows| rows.iter().filter_map(|&row| Some(kept.binary_search(&(row as usize)).ok()? as u32)).collect());
+        ensure!(!training_rows.is_empty(), Data, "the recipe leaves out every example");
+        Ok(Self { labelled: self.labelled.select(&kept)?, training_rows, validation_rows, ..self })
+    }
+
     /// A copy for trial runs: the training rows alone, and at most this many of the unlabelled examples.
     pub fn for_trials(&self, most_unlabelled: usize) -> Result<Self> {
         let rows: Vec<usize> = self.training_rows.iter().map(|&row| row as usize).collect();
@@ -112,10 +139,21 @@ impl Dataset {
         Key::new(0, Stream::Split).shuffle(&mut rows);
         self.select(&rows[..self.len().min(most)])
     }
+
+    /// Deals each class's rows out to so many folds in turn. The only example of a class stays in every training set,
+    /// and so does one with a weight of 0, which would tell nothing.
+    pub(crate) fn deal(&self, count: usize, seed: u64) -> Vec<Vec<u32>> {
+        let mut folds = vec![Vec::new(); count];
+        let rows = shuffled_by_class(self, seed).into_iter().filter(|class| class.len() > 1).flatten();
+        let rows = rows.filter(|&row| self.weights().is_none_or(|weights| weights[row as usize] > 0.0));
+        rows.enumerate().for_each(|(at, row)| folds[at % count].push(row));
+        folds.iter_mut().for_each(|rows| rows.sort_unstable());
+        folds
+    }
 }
 
 /// The rows in a random order, and then grouped by class. For values, they are all one group.
-pub(crate) fn shuffled_by_class(data: &Dataset, seed: u64) -> Vec<Vec<u32>> {
+fn shuffled_by_class(data: &Dataset, seed: u64) -> Vec<Vec<u32>> {
     let class = |row: &u32| data.labels().map_or(0, |labels| labels[*row as usize]);
     let mut rows: Vec<u32> = (0..data.len() as u32).collect();
     Key::new(seed, Stream::Split).shuffle(&mut rows);

@@ -3,9 +3,10 @@
 use super::{Augmenter, Start, TrainingData};
 use crate::data::Matrix;
 use crate::error::ensure;
+use crate::model::ModelDefinition;
 use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field, Table};
-use crate::preprocess::{Preprocessing, SlopeSizes};
+use crate::preprocess::{Preprocessing, SlopeSizes, Subspace};
 use crate::{Dataset, Error, Recipe, Result, Schema};
 
 pub(crate) struct PreparedData {
@@ -25,11 +26,14 @@ pub(crate) struct PreparedData {
     pub constant_inputs: Vec<usize>,
     /// The mean of the given weights over `training_rows`. Those of `labelled` and of new batches are divided by it.
     mean_weight: Option<f64>,
+    /// If the inputs are coordinates in the subspace of the slopes: that, and the schema of the user's own inputs.
+    projection: Option<(Subspace, Schema)>,
 }
 
 impl PreparedData {
     /// Normalises and smooths the examples in place, as the recipe says.
-    pub fn new(data: TrainingData, start: &Start, recipe: &Recipe, threads: usize) -> Result<Self> {
+    pub fn new(mut data: TrainingData, start: &Start, recipe: &Recipe, threads: usize) -> Result<Self> {
+        let projection = (recipe.rank > 0).then(|| project(&mut data, start, recipe)).transpose()?;
         let TrainingData { labelled, unlabelled, validation, training_rows, validation_rows, .. } = data;
         let preprocessing = start.preprocessing(&labelled, recipe)?;
         let mean_over = |rows: &[u32], what| {
@@ -51,6 +55,7 @@ impl PreparedData {
             has_only_dydx: labelled.has_only_dydx(),
             constant_inputs: labelled.inputs.constant_columns(),
             mean_weight,
+            projection,
         };
         prepared.labelled = prepared.labelled_examples(labelled, "the training set", threads)?;
 
@@ -70,6 +75,19 @@ impl PreparedData {
             prepared.validation = Some(prepared.inputs_and_targets(&validation_rows)?);
         }
         Ok(prepared)
+    }
+
+    /// The schema that the finished model has.
+    pub fn model_schema(&self) -> &Schema {
+        self.projection.as_ref().map_or(&self.schema, |(_, schema)| schema)
+    }
+
+    /// A model of these examples, with any projection folded into its first layer.
+    pub fn in_user_inputs(&self, model: ModelDefinition) -> ModelDefinition {
+        let Some((subspace, schema)) = &self.projection else { return model };
+        let network = subspace.unfold(model.network, &model.preprocessing);
+        let unfolded = ModelDefinition::new(network, subspace.preprocessing.clone(), schema.clone());
+        ModelDefinition { recipe: model.recipe, ..unfolded }
     }
 
     /// A copy of these labelled rows, with any weights but without their derivatives.
@@ -122,6 +140,17 @@ impl PreparedData {
         let changed = ndarray::ArrayView2::from_shape((rows.len(), inputs.width()), &changed).expect("whole rows");
         Ok(self.preprocessing.points(Matrix::from_view(changed, "the augmented batch")?, 1))
     }
+}
+
+/// Replaces the examples' inputs by their coordinates in the subspace of the slopes.
+fn project(data: &mut TrainingData, start: &Start, recipe: &Recipe) -> Result<(Subspace, Schema)> {
+    let subspace = Subspace::of(&data.labelled, start.preprocessing(&data.labelled, recipe)?, recipe.rank)?;
+    let schema = Schema { scale: subspace.preprocessing.scale(), ..data.schema.clone() };
+    data.validation.iter().try_for_each(|set| schema.check(set, "the validation set"))?;
+    data.validation = data.validation.take().map(|set| subspace.project(set).map(Dataset::with_any_scale)).transpose()?;
+    data.labelled = subspace.project(data.labelled.try_clone()?)?;
+    data.schema = data.labelled.schema();
+    Ok((subspace, schema))
 }
 
 /// A set's weights divided by `mean`, or else by their own mean. The table is absent if the set has no weights.

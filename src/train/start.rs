@@ -69,6 +69,11 @@ impl Start {
         }
     }
 
+    /// Whether the run goes on from given weights.
+    pub fn has_weights(&self) -> bool {
+        self.initial.is_some()
+    }
+
     /// Whether the starting point decides how the inputs are normalised and smoothed.
     pub fn fixes_preprocessing(&self) -> bool {
         self.initial.is_some() || self.encoder.is_some()
@@ -150,6 +155,7 @@ impl Start {
         }
         let widths = [&[schema.inputs], &recipe.hidden[..], &[schema.outputs]].concat();
         let mut network = Network::random(&widths, recipe.activation, recipe.seed)?;
+        network.layers[0].weights.iter_mut().for_each(|weight| *weight *= recipe.start_scale as f32);
         network.layers[0].mute(constant_inputs);
         Ok(network)
     }

@@ -14,7 +14,7 @@ use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field, Pass};
 use crate::runner::Runner;
 use crate::settings::{WEIGHTS, check_range};
-use crate::{Dataset, Device, Error, Model, Recipe, Result, Terms};
+use crate::{Dataset, Device, Error, Model, Optimizer, Recipe, Result, Terms};
 use std::fmt;
 use std::sync::Arc;
 
@@ -62,6 +62,11 @@ pub struct Stepper {
 
 impl Stepper {
     pub(crate) fn new(plan: Plan, device: &Device) -> Result<Self> {
+        ensure!(
+            plan.recipe.optimizer != Optimizer::LevenbergMarquardt,
+            Setting("optimizer"),
+            "Levenberg–Marquardt takes all the examples at once, so it has no single steps"
+        );
         let (steps, flops_per_step) = (plan.steps(), plan.flops_per_step());
         let Plan { recipe, data, model, objective, tensors, .. } = plan;
         let full_pass = objective.labelled(&data.labelled);
@@ -210,14 +215,6 @@ impl Stepper {
     /// The optimiser, and the network that kept parameters are copied into. That has had its memory from the start.
     pub(super) fn descent_and_kept(&mut self) -> (&mut Descent, &mut Network) {
         (&mut self.descent, &mut self.kept.network)
-    }
-
-    /// The network's own outputs for prepared examples, with the current parameters.
-    pub(super) fn outputs(&mut self, examples: &Examples) -> Result<Vec<f32>> {
-        let runner = self.descent.runner();
-        let pass = self.other_passes.get(PassKind::Prediction, examples, &self.objective, runner)?;
-        let rows = all_rows(examples.len());
-        Ok(runner.collect(pass.expect("there is always this pass"), Minibatch::new(examples, &rows, Key(0)))?.remove(0))
     }
 
     /// The model with the parameters that were last kept. `epoch` is named in the error if they are not finite.

@@ -3,9 +3,12 @@
 use crate::error::ensure;
 use crate::train::{Start, TrainingData};
 use crate::transform::UsualSizes;
-use crate::{Error, Penalize, Recipe, Result, Settings, Transform};
+use crate::{Error, Optimizer, Penalize, Recipe, Result, Settings, Transform};
 
 const UNLABELLED_STEPS: usize = 18_000;
+/// With slopes to fit, this start and so many steps give a third of the error of the usual ones.
+pub(crate) const SMALL_START: f64 = 0.1;
+const SLOPE_STEPS: usize = 10_000;
 
 /// Fills in whatever `given` leaves unset. `lacks_a_class` says that the unlabelled set has hardly any of some class.
 pub(crate) fn recipe_for(given: &Settings, data: &TrainingData, start: &Start, lacks_a_class: bool) -> Result<Recipe> {
@@ -31,9 +34,25 @@ pub(crate) fn recipe_for(given: &Settings, data: &TrainingData, start: &Start, l
     Ok(recipe)
 }
 
+/// Whether Ẽ is a sum of squares over the given values and slopes, and nothing else.
+pub(crate) fn only_fits_targets(recipe: &Recipe, data: &TrainingData, start: &Start) -> bool {
+    let transforms = !(recipe.invariant.is_empty() && recipe.augment.is_empty()) || data.augmenter.is_some();
+    let penalizes = recipe.double_backprop > 0.0 || recipe.jacobian_penalty > 0.0 || recipe.adversarial.is_some();
+    let has_more = data.unlabelled.is_some() || start.encoder().is_some();
+    !(data.classifies() || transforms || penalizes || has_more || recipe.sample_tangents > 0 || recipe.smoothing > 0.0)
+}
+
 /// An epoch goes through the set that takes more steps. Each set is given as its size and its batch.
 pub(crate) fn steps_per_epoch(labelled: [usize; 2], unlabelled: [usize; 2]) -> usize {
     labelled[0].div_ceil(labelled[1]).max(unlabelled[0].div_ceil(unlabelled[1].max(1)))
+}
+
+/// The size nearest to `usual` that leaves an epoch's last batch at least half full. A few examples alone in a step get
+/// as much say as a whole batch does, and their noise costs accuracy.
+pub(crate) fn even_batch(count: usize, usual: usize) -> usize {
+    let nearest_first = (0..usual / 2).flat_map(|away| [usual + away, usual - away]);
+    let mut even = nearest_first.filter(|&size| count <= size || count.is_multiple_of(size) || 2 * (count % size) >= size);
+    even.next().unwrap_or(usual)
 }
 
 /// All that the defaults depend on.
@@ -50,7 +69,8 @@ impl Problem<'_> {
     fn defaults(&self) -> Settings {
         let (is_semi_supervised, has_encoder) = (self.is_semi_supervised(), self.uses_encoder());
         Settings {
-            hidden: self.is_narrow().then(|| vec![64, 64]),
+            hidden: if self.solves() { Some(vec![16, 16]) } else { self.is_narrow().then(|| vec![64, 64]) },
+            start_scale: self.fits_slopes_freely().then_some(SMALL_START),
             epochs: Some(self.epochs()),
             learning_rate: (self.on_encoder || self.is_narrow()).then_some(0.01),
             lambda: self.has_tangents().then(|| match is_semi_supervised {
@@ -95,6 +115,15 @@ impl Problem<'_> {
         !self.data.classifies() && self.data.schema.inputs < 64
     }
 
+    fn solves(&self) -> bool {
+        self.settings.optimizer == Some(Optimizer::LevenbergMarquardt)
+    }
+
+    /// Whether there are slopes to fit, by a network and an optimiser that are left to the defaults.
+    fn fits_slopes_freely(&self) -> bool {
+        self.data.labelled.has_slopes() && self.settings.lambda != Some(0.0) && !self.settings.names_the_network()
+    }
+
     /// A class that has no unlabelled examples would lose ground to the others, unless its labelled ones are varied.
     fn augment(&self) -> Vec<Transform> {
         let usual = || self.invariant().filter(|transform| self.lacks_a_class && transform.is_spatial()).collect();
@@ -119,7 +148,11 @@ impl Problem<'_> {
     /// The labelled and the unlabelled examples in a step. Neither is more than its set holds.
     fn batches(&self) -> [usize; 2] {
         let is_large = self.count() > if self.data.classifies() { 20_000 } else { 4000 };
-        let labelled = self.settings.batch.unwrap_or(if is_large { 128 } else { 64 });
+        let labelled = match self.settings.batch {
+            Some(batch) => batch,
+            None if self.solves() => self.count(),
+            None => even_batch(self.count(), if is_large { 128 } else { 64 }),
+        };
         let unlabelled = self.settings.unlabelled_batch.unwrap_or(if self.on_encoder { 128 } else { 192 });
         [labelled.min(self.count()), unlabelled.min(self.unlabelled_count())]
     }
@@ -129,8 +162,9 @@ impl Problem<'_> {
         let steps_per_epoch = steps_per_epoch([self.count(), batch], [unlabelled, unlabelled_batch]);
         // Enough epochs for a certain number of examples or steps, within bounds, but never too few steps in all.
         let (enough, [fewest, most], least_steps) = match unlabelled {
+            _ if self.solves() => (0, [100, 100], 0),
             0 if self.augments() => (3_600_000 / self.count(), [10, 600], 4000),
-            0 => (1_200_000 / self.count(), [5, 100], 1000),
+            0 => (1_200_000 / self.count(), [5, 100], if self.fits_slopes_freely() { SLOPE_STEPS } else { 1000 }),
             _ if self.on_encoder => (0, [1, 1], 1500),
             _ => (usize::div_ceil(UNLABELLED_STEPS, steps_per_epoch), [1, 150], 1500),
         };
@@ -155,6 +189,46 @@ impl Problem<'_> {
             || self.data.labelled.has_slopes()
             || self.settings.adversarial.is_some();
         is_image && self.invariant().any(Transform::is_spatial) && !has_other_methods
+    }
+
+    /// Refuses what committees, subspaces and Levenberg–Marquardt cannot do.
+    fn check_surrogate(&self, recipe: &Recipe) -> Result<()> {
+        let Self { settings, data, start, .. } = self;
+        ensure!(
+            recipe.members == 1 || !(data.classifies() || start.fixes_preprocessing()),
+            Setting("members"),
+            "a committee is for values, and starts from random weights"
+        );
+        ensure!(
+            settings.start_scale.is_none() || !(start.has_weights() || self.on_encoder),
+            Setting("start_scale"),
+            "only random starting weights can be scaled"
+        );
+        let only_fits = only_fits_targets(recipe, data, start);
+        ensure!(
+            recipe.rank == 0 || only_fits && !start.has_weights(),
+            Setting("rank"),
+            "a subspace is for fitting values and slopes from random weights, with no other method"
+        );
+        if !self.solves() {
+            return Ok(());
+        }
+        ensure!(
+            only_fits,
+            Setting("optimizer"),
+            "Levenberg–Marquardt fits values and slopes alone; classes and the other methods need Adam or SGD"
+        );
+        let of_descent = [
+            ("batch", settings.batch.is_some()),
+            ("learning_rate", settings.learning_rate.is_some()),
+            ("schedule", settings.schedule.is_some()),
+            ("weight_decay", settings.weight_decay.is_some()),
+            ("start_scale", settings.start_scale.is_some()),
+        ];
+        for (name, is_given) in of_descent {
+            ensure!(!is_given, Setting(name), "Levenberg–Marquardt has no {}; leave it out", name.replace('_', " "));
+        }
+        Ok(())
     }
 
     /// Refuses settings that do not go with each other or with the data.
@@ -200,6 +274,7 @@ impl Problem<'_> {
                 "only classes have priors and probabilities to adjust"
             );
         }
+        self.check_surrogate(recipe)?;
         match (self.start.encoder(), recipe.encoder_tangents) {
             (None, Some(_)) => return Err(Error::setting("encoder_tangents", "encoder tangents need an encoder")),
             (Some(encoder), Some(count @ 1..)) => {

@@ -2,20 +2,23 @@
 
 mod defaults;
 
-pub(crate) use defaults::{recipe_for, steps_per_epoch};
+pub(crate) use defaults::{SMALL_START, even_batch, only_fits_targets, recipe_for, steps_per_epoch};
 
+use super::solver::{iteration_flops, residuals_per_example};
 use super::{PreparedData, Start};
 use crate::model::ModelDefinition;
 use crate::objective::{EncoderTangents, JacobianPenalty, Objective, PenaltyWeight, TangentPenalty, Unlabelled};
 use crate::op::{Examples, Learning, Tensor};
 use crate::transform::{FiniteTransforms, InputSpace};
-use crate::{Error, Penalize, Recipe, Result};
+use crate::{Error, Optimizer, Penalize, Recipe, Result};
 use std::sync::Arc;
 
 /// An encoder's layers learn at this share of the learning rate.
 const ENCODER_RATE: f32 = 0.1;
 /// How fast the running mean of the predicted class shares follows each batch.
 const SHARES_RATE: f32 = 0.5;
+/// An update takes about as long as this much arithmetic for each parameter would.
+const UPDATE_FLOPS: f64 = 100.0;
 
 pub(crate) struct Plan {
     pub recipe: Recipe,
@@ -51,6 +54,18 @@ impl Plan {
 
     pub fn steps(&self) -> usize {
         self.recipe.epochs.saturating_mul(self.steps_per_epoch)
+    }
+
+    /// The time that the run takes, as the arithmetic of matrix products that would take as long.
+    pub fn cost(&self) -> f64 {
+        let parameters = self.model.network.parameter_count();
+        let per_step = match self.recipe.optimizer {
+            Optimizer::LevenbergMarquardt => {
+                iteration_flops(self.rows.len() * residuals_per_example(&self.data, self.recipe.lambda), parameters)
+            }
+            _ => self.flops_per_step() + UPDATE_FLOPS * parameters as f64,
+        };
+        per_step * self.steps() as f64
     }
 
     /// The arithmetic of the matrix products in one step.

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 const TIME_SLICE: Duration = Duration::from_millis(100);
 
 /// Starts the trial of a given number, and reads off its result.
-pub(super) trait Experiment: Sync {
+pub(crate) trait Experiment: Sync {
     fn start(&self, trial: usize, device: &Device) -> Result<Training>;
 
     fn measure(&self, trial: usize, training: &mut Training) -> Result<Vec<f32>>;
 }
 
-pub(super) struct Trials {
+pub(crate) struct Trials {
     /// That of a run which diverged is empty.
     results: Vec<Option<Vec<f32>>>,
     /// The last is the next to start.
