@@ -52,19 +52,82 @@ macro_rules! vector_methods {
     };
 }
 
+/// Adding this rounds an f64 to a whole number, which is then in the sum's low bits.
+const DOUBLE_ROUNDER: f64 = 6_755_399_441_055_744.0;
+
+/// A constant that is `rounded + error`, as two parts. The first times any whole number below 2²⁶ is exact.
+const fn in_two_parts(rounded: f64, error: f64) -> [f64; 2] {
+    let high = f64::from_bits(rounded.to_bits() >> 26 << 26);
+    [high, (rounded - high) + error]
+}
+
+/// ±1/n! for every `step`-th n from `first` on. Each has the sign of the one before times `sign`.
+const fn inverse_factorials<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N] {
+    let (mut terms, mut factorial, mut n, mut at) = ([0.0; N], 1.0, 0, 0);
+    while at < N {
+        while n < first + at * step {
+            n += 1;
+            factorial *= n as f64;
+        }
+        terms[at] = 1.0 / factorial;
+        factorial *= sign;
+        at += 1;
+    }
+    terms
+}
+
+/// Horner's rule on the even and the odd powers side by side, which halves the wait of a long series. There is no
+/// `mul_add`, since outside [`vectorized`] that is a call.
+#[inline(always)]
+fn series<const N: usize>(x: f64, lowest_first: [f64; N]) -> f64 {
+    const { assert!(N.is_multiple_of(2)) };
+    let (square, mut even, mut odd) = (x * x, lowest_first[N - 2], lowest_first[N - 1]);
+    for pair in 1..N / 2 {
+        even = even * square + lowest_first[N - 2 - 2 * pair];
+        odd = odd * square + lowest_first[N - 1 - 2 * pair];
+    }
+    even + x * odd
+}
+
+// Taylor series without branches or calls, so that loops over them vectorise.
 impl Real for f64 {
     vector_methods!(f64s, splat_f64s, mul_add_e_f64s, reduce_sum_f64s);
 
+    #[inline(always)]
     fn decay(self) -> Self {
-        self.exp()
+        let [high, low] = const { in_two_parts(std::f64::consts::LN_2, 2.319_046_813_846_299_6e-17) };
+        let shifted = self * std::f64::consts::LOG2_E + DOUBLE_ROUNDER;
+        let twos = shifted - DOUBLE_ROUNDER;
+        let rest = (self - twos * high) - twos * low;
+        let power = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
+        // Anything smaller would be subnormal.
+        if self < -708.0 { 0.0 } else { series(rest, const { inverse_factorials::<14>(0, 1, 1.0) }) * power }
     }
 
+    #[inline(always)]
     fn ln_1p_unit(self) -> Self {
-        self.ln_1p()
+        const ATANH: [f64; 16] = {
+            let (mut terms, mut at) = ([0.0; 16], 0);
+            while at < terms.len() {
+                terms[at] = 1.0 / (2 * at + 1) as f64;
+                at += 1;
+            }
+            terms
+        };
+        let ratio = self / (2.0 + self);
+        2.0 * ratio * series(ratio * ratio, ATANH)
     }
 
+    #[inline(always)]
     fn sine_cosine(self) -> (Self, Self) {
-        self.sin_cos()
+        let [high, low] = const { in_two_parts(std::f64::consts::PI, 1.224_646_799_147_353_2e-16) };
+        let shifted = self * std::f64::consts::FRAC_1_PI + DOUBLE_ROUNDER;
+        let turns = shifted - DOUBLE_ROUNDER;
+        // An angle so large that its last bit is a whole turn would leave a rest that the series cannot take.
+        let rest = ((self - turns * high) - turns * low).clamp(-2.0, 2.0);
+        let [odd, even] = const { [inverse_factorials::<12>(1, 2, -1.0), inverse_factorials(0, 2, -1.0)] };
+        let sign = f64::from_bits((shifted.to_bits() << 63) | 1f64.to_bits());
+        (sign * rest * series(rest * rest, odd), sign * series(rest * rest, even))
     }
 
     fn whole(self) -> u32 {
@@ -213,5 +276,25 @@ mod tests {
         }
         assert_eq!(f32::NEG_INFINITY.decay(), 0.0);
         assert!(f32::NAN.decay().is_nan());
+    }
+
+    #[test]
+    fn the_f64_series_match_the_library_functions() {
+        for step in 1..=40_000 {
+            let unit = f64::from(step) / 40_000.0;
+            for below in [-unit, -708.0 * unit] {
+                assert!((below.decay() / below.exp() - 1.0).abs() < 1e-15, "exp {below}");
+            }
+            for small in [unit, 1e-9 * unit] {
+                assert!((small.ln_1p_unit() / small.ln_1p() - 1.0).abs() < 1e-15, "ln {small}");
+            }
+            for angle in [8.0 * unit - 4.0, 2e6 * unit - 1e6] {
+                let (sine, cosine) = angle.sine_cosine();
+                assert!((sine - angle.sin()).abs() < 1e-15 && (cosine - angle.cos()).abs() < 1e-15, "sin {angle}");
+            }
+        }
+        assert_eq!([0.0, -1e300, f64::NEG_INFINITY].map(Real::decay), [1.0, 0.0, 0.0]);
+        assert!(1e300f64.sine_cosine().0.abs() <= 1.0);
+        assert!(f64::NAN.decay().is_nan() && f64::NAN.ln_1p_unit().is_nan() && f64::INFINITY.sine_cosine().0.is_nan());
     }
 }
