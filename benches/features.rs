@@ -3,6 +3,9 @@
 //! `cargo bench -- WORD` runs those with WORD in their names, `--profile` lists each step's kernels, and
 //! `--device=NAME` picks the device.
 
+#[path = "../tests/committee/mod.rs"]
+mod committee;
+
 use ndarray::{Array, Dimension, ShapeBuilder};
 use std::fmt::Write;
 use std::hint::black_box;
@@ -104,14 +107,31 @@ impl Bench {
         )?;
 
         let model = trainer().epochs(1).fit(&data)?;
-        self.time(&format!("predict, {size}"), count, || model.predict(&data))?;
-        self.time(&format!("Jacobians, {size}"), count, || model.jacobian(&data))?;
+        self.predictions(size, &model, &data)?;
+        if inputs == 8 {
+            let committee = committee::model(&committee::TYPICAL, &data).on(&self.device);
+            self.predictions("committee", &committee, &data)?;
+        }
+        Ok(())
+    }
+
+    fn predictions(&self, size: &str, model: &Model, data: &Dataset) -> Result<()> {
+        let (count, x) = (data.len(), data.inputs().mapv(|value| value as f32));
+        self.time(&format!("predict, {size}"), count, || model.predict(data))?;
+        self.time(&format!("Jacobians, {size}"), count, || model.jacobian(data))?;
         let (mut single, mut double, wide) = (model.evaluator::<f32>()?, model.evaluator::<f64>()?, data.inputs());
         self.time(&format!("one row with its Jacobian, f32, {size}"), count, || {
             x.rows().into_iter().try_for_each(|row| single.with_jacobian(row.as_slice().unwrap()).map(drop))
         })?;
         self.time(&format!("one row with its Jacobian, f64, {size}"), count, || {
             wide.rows().into_iter().try_for_each(|row| double.with_jacobian(row.as_slice().unwrap()).map(drop))
+        })?;
+        // About 32,000 numbers, or else one example.
+        let few = data.select(&Vec::from_iter(0..(32_000 / x.ncols().pow(2)).clamp(1, count)))?;
+        self.time(&format!("Hessians, {size}"), few.len(), || model.hessian(&few))?;
+        self.time(&format!("one row with its Hessian, f64, {size}"), few.len(), || {
+            let mut rows = wide.rows().into_iter().take(few.len());
+            rows.try_for_each(|row| double.with_hessian(row.as_slice().unwrap()).map(drop))
         })
     }
 

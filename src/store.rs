@@ -13,9 +13,16 @@ use std::path::{Path, PathBuf};
 
 /// The key of the safetensors metadata entry that holds this crate's JSON description.
 const KEY: &str = "tangentprop";
-const FORMAT: u32 = 1;
 /// The safetensors format's limit on the header size.
 const MOST_HEADER_BYTES: u64 = 100_000_000;
+
+/// The versions of the files' format. A release refuses any that it does not know.
+#[derive(Clone, Copy)]
+pub(crate) enum Format {
+    First = 1,
+    /// Adds committees.
+    Second = 2,
+}
 
 /// Writes a file atomically: if the process is killed or the disk fills up, any existing file at `path` is unchanged. A
 /// symbolic link is followed, even if its target does not exist yet.
@@ -61,8 +68,8 @@ struct Header<'a, T> {
     about: &'a T,
 }
 
-fn entries(kind: &str, about: &impl Serialize) -> Option<HashMap<String, String>> {
-    let header = Header { label: Label { format: FORMAT, kind: kind.into() }, about };
+fn entries(kind: &str, format: Format, about: &impl Serialize) -> Option<HashMap<String, String>> {
+    let header = Header { label: Label { format: format as u32, kind: kind.into() }, about };
     Some([(KEY.to_string(), serde_json::to_string(&header).expect("plain data"))].into())
 }
 
@@ -76,7 +83,11 @@ fn description<T: DeserializeOwned>(entry: Option<&str>, kind: &str) -> Result<T
     };
     let damaged = |cause| Error::Data(format!("its description is damaged ({cause})"));
     let Label { format, kind: found } = serde_json::from_str(entry).map_err(damaged)?;
-    ensure!(format <= FORMAT, Data, "its format, {format}, is newer than this release reads; upgrade tangentprop");
+    ensure!(
+        format <= Format::Second as u32,
+        Data,
+        "its format, {format}, is newer than this release reads; upgrade tangentprop"
+    );
     ensure!(found == kind, Data, "this file's kind is `{found}`, but `{kind}` is needed here");
     serde_json::from_str(entry).map_err(damaged)
 }
@@ -86,12 +97,17 @@ fn broken(cause: impl Display) -> Error {
 }
 
 /// Serialises f32 arrays, each given as (name, shape, values), to a safetensors file with `about` as its description.
-pub(crate) fn pack(kind: &str, about: &impl Serialize, arrays: &[(String, Vec<usize>, &[f32])]) -> Vec<u8> {
+pub(crate) fn pack(
+    kind: &str,
+    format: Format,
+    about: &impl Serialize,
+    arrays: &[(String, Vec<usize>, &[f32])],
+) -> Vec<u8> {
     let views = arrays.iter().map(|(name, shape, values)| {
         let view = TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values));
         (name, view.expect("a shape that fits its numbers"))
     });
-    safetensors::serialize(views, entries(kind, about)).expect("a header far below the format's limit")
+    safetensors::serialize(views, entries(kind, format, about)).expect("a header far below the format's limit")
 }
 
 /// Writes the header for flat f64 arrays with these names and lengths. The caller then writes the values in that order.
@@ -106,7 +122,7 @@ pub(crate) fn write_header(
         end += 8 * len;
         (name.into(), TensorInfo { dtype: Dtype::F64, shape: vec![len], data_offsets: (end - 8 * len, end) })
     };
-    let metadata = Metadata::new(entries(kind, about), arrays.iter().map(place).collect());
+    let metadata = Metadata::new(entries(kind, Format::First, about), arrays.iter().map(place).collect());
     let mut header = serde_json::to_vec(&metadata.expect("arrays that follow one another"))?;
     header.resize(header.len().next_multiple_of(8), b' ');
     out.write_all(&(header.len() as u64).to_le_bytes())?;

@@ -158,14 +158,15 @@ impl Model {
         if data.has_slopes() { self.with_slope_errors(scores, data) } else { Ok(scores) }
     }
 
-    /// The same, with each example attacked first.
+    /// The same, with each example attacked first. A committee is scored whole, but the attack follows the gradient of
+    /// its heaviest member alone.
     pub fn evaluate_under(&self, attack: Attack, data: &Dataset) -> Result<Scores> {
         attack.check()?;
         let definition = self.definition.folded()?;
         definition.schema.check(data, "the data")?;
         let (mut inference, network) = definition.inference()?;
         attack.apply(&mut inference.pass, &network, definition.loss(), definition.preprocessing.bounds(), false);
-        network.read_out(&mut inference.pass, Slabs::PRIMAL);
+        definition.read_out(&mut inference, &network, Slabs::PRIMAL)?;
         let outputs = definition.schema.outputs_for(data);
         let prepare = |mut part: Dataset, threads| {
             if let Targets::Classes { labels, .. } = &mut part.targets {
@@ -175,7 +176,7 @@ impl Model {
             definition.preprocessing.examples(part.without_derivatives(), &SlopeSizes::default(), threads)
         };
         let mut tally = Tally::new(data);
-        inference.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found[0])?))?;
+        inference.run(&self.device, data, prepare, |first, found| tally.add(first, self.restore(first, &found)?))?;
         Ok(tally.scores(self.schema()))
     }
 
@@ -199,15 +200,16 @@ impl Model {
         if given.count > 0 {
             network.gather(&mut inference.pass, Field::Tangents, given);
         }
-        network.read_out(&mut inference.pass, Slabs::between(0, given.end()));
+        definition.read_out(&mut inference, &network, Slabs::between(0, given.end()))?;
 
-        let mut sums = vec![0.0; given.end()];
+        let (mut sums, mut scratch) = (vec![0.0; given.end()], Vec::new());
         let prepare = |part: Dataset, threads| {
             let part = Dataset { targets: Targets::None, slopes: None, dydx: None, ..part };
             definition.preprocessing.examples(part, &SlopeSizes::default(), threads)
         };
         inference.run(&self.device, data, prepare, |_, outputs| {
-            for (slab, row) in (0..given.end()).cycle().zip(outputs[0].chunks_exact(definition.schema.outputs)) {
+            let rows = definition.sum(&outputs, &mut scratch).chunks_exact(definition.schema.outputs);
+            for (slab, row) in (0..given.end()).cycle().zip(rows) {
                 sums[slab] += row.iter().map(|&slope| 0.5 * f64::from(slope).powi(2)).sum::<f64>();
             }
             Ok(())

@@ -1,12 +1,16 @@
 //! A trained network with its preprocessing: predictions, scores and files.
 
+mod committee;
 mod confusion;
 mod definition;
 mod encoder;
 mod evaluate;
 mod evaluator;
+mod file;
+mod hessian;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod precision;
 mod predict;
 mod predictor;
 
@@ -24,7 +28,8 @@ use ndarray::{ArrayView1, ArrayView2};
 use predictor::Predictors;
 use std::path::Path;
 
-/// A trained network. It carries its preprocessing, so it takes and gives the user's own units.
+/// A trained network, or a committee of them: see [`Model::members`]. It carries its preprocessing, so it takes and
+/// gives the user's own units.
 ///
 /// Its first prediction lays the weights out for its device, and later ones reuse them. Threads can share a model; each
 /// call that runs at the same time as another keeps its own copy of the weights.
@@ -75,12 +80,13 @@ impl Model {
         self.definition.recipe.as_ref()
     }
 
-    /// The hidden layers' activation.
+    /// The hidden layers' activation. For a committee, it is that of the heaviest member.
     pub fn activation(&self) -> Activation {
         self.definition.network.activation
     }
 
-    /// Each layer's weights, outputs × inputs, and bias. They act on preprocessed inputs.
+    /// Each layer's weights, outputs × inputs, and bias. They act on preprocessed inputs. For a committee, they are
+    /// those of the heaviest member, which is also where a run that starts from the committee begins.
     pub fn layers(&self) -> impl Iterator<Item = (ArrayView2<'_, f32>, ArrayView1<'_, f32>)> {
         self.definition.network.layers.iter().map(|layer| {
             let weights = ArrayView2::from_shape((layer.outputs(), layer.inputs()), &layer.weights);

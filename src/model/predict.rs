@@ -4,7 +4,9 @@ use super::{Model, ModelDefinition};
 use crate::error::ensure;
 use crate::math::real::softmax;
 use crate::memory::allocate;
-use crate::op::{Field, Table};
+use crate::op::random::Key;
+use crate::op::{Field, Slabs, Table};
+use crate::runner::Inference;
 use crate::{Dataset, Error, IntoDataset, Result};
 use ndarray::{Array2, Array3, ArrayView2};
 
@@ -81,22 +83,30 @@ impl Model {
         data: impl IntoDataset<'a>,
         mut take: impl FnMut(usize, Predictions) -> Result<()>,
     ) -> Result<()> {
-        data.with_rows(self.schema(), |inputs| {
-            self.predictors
-                .run(&self.definition, &self.device, inputs, |first, found| take(first, self.restore(first, found)?))
-        })
+        self.for_each_member_outputs(data, |first, outputs| take(first, self.restore(first, outputs)?))
     }
 
-    /// Puts rows of outputs, the first of which is example `first`, in the user's units.
-    pub(super) fn restore(&self, first: usize, outputs: &[f32]) -> Result<Predictions<'_>> {
-        let (width, mut values) = (self.schema().outputs, allocate(outputs.len())?);
-        self.restore_into(&mut values, first, outputs)?;
-        let values = Array2::from_shape_vec((outputs.len() / width, width), values).expect("whole rows");
+    /// The same with each member's N×K outputs, normalised and in the order of [`ModelDefinition::members`].
+    pub(crate) fn for_each_member_outputs<'a>(
+        &self,
+        data: impl IntoDataset<'a>,
+        take: impl FnMut(usize, &[Vec<f32>]) -> Result<()>,
+    ) -> Result<()> {
+        data.with_rows(self.schema(), |inputs| self.predictors.run(&self.definition, &self.device, inputs, take))
+    }
+
+    /// Sums the members' rows of outputs, the first of which is example `first`, and puts them in the user's units.
+    pub(super) fn restore(&self, first: usize, members: &[Vec<f32>]) -> Result<Predictions<'_>> {
+        let (width, mut values) = (self.schema().outputs, allocate(members[0].len())?);
+        self.restore_into(&mut values, first, members)?;
+        let values = Array2::from_shape_vec((values.len() / width, width), values).expect("whole rows");
         Ok(Predictions { values, classes: &self.schema().classes })
     }
 
     /// The same, at the end of `values`.
-    fn restore_into(&self, values: &mut Vec<f64>, first: usize, outputs: &[f32]) -> Result<()> {
+    fn restore_into(&self, values: &mut Vec<f64>, first: usize, members: &[Vec<f32>]) -> Result<()> {
+        let mut scratch = Vec::new();
+        let outputs = self.definition.sum(members, &mut scratch);
         let ModelDefinition { schema, preprocessing, .. } = &self.definition;
         (first..).zip(outputs.chunks_exact(schema.outputs)).try_for_each(|(row, values)| check_finite(row, values))?;
         let scaled = outputs.iter().zip(preprocessing.targets.columns());
@@ -125,20 +135,24 @@ impl Model {
         let (data, definition) = (data.into_dataset_like(self.schema())?, self.definition.folded()?);
         definition.schema.check_inputs(&data, "the data")?;
         let (inputs, outputs) = (definition.schema.inputs, definition.schema.outputs);
-        let (mut inference, network) = definition.inference()?;
+        let mut inference = Inference::new(Key(0));
         let axes = if inputs < outputs { Table::axes(&vec![1.0; inputs])? } else { Table::default() };
-        let slabs = network.jacobian(&mut inference.pass, |pass, slabs| network.gather(pass, Field::Tangents, slabs));
-        inference.pass.outputs.push(slabs);
+        for network in definition.add_members_to(&mut inference.tensors, &mut inference.pass)? {
+            network.gather(&mut inference.pass, Field::Inputs, Slabs::PRIMAL);
+            let slabs =
+                network.jacobian(&mut inference.pass, |pass, slabs| network.gather(pass, Field::Tangents, slabs));
+            inference.pass.outputs.push(slabs);
+        }
 
         let factors =
             Array2::from_shape_vec((outputs, inputs), definition.preprocessing.jacobian_factors(outputs, inputs))
                 .expect("K×D");
-        let mut jacobian = factors.clone();
+        let (mut jacobian, mut scratch) = (factors.clone(), Vec::new());
         let prepare = |part: Dataset, threads| definition.inputs_of(part, threads).with(Field::Tangents, axes.clone());
         inference.run(&self.device, &data, prepare, |first, found| {
-            for (row, found) in (first..).zip(found[0].chunks_exact(outputs * inputs)) {
+            for (row, found) in (first..).zip(definition.sum(&found, &mut scratch).chunks_exact(outputs * inputs)) {
                 check_finite(row, found)?;
-                let found = ArrayView2::from_shape((slabs.slabs.count, inputs.max(outputs)), found).expect("its slabs");
+                let found = ArrayView2::from_shape((inputs.min(outputs), inputs.max(outputs)), found).expect("its slabs");
                 let found = if axes.width > 0 { found.reversed_axes() } else { found };
                 ndarray::azip!((into in &mut jacobian, &slope in found, &factor in &factors) *into = f64::from(slope) * factor);
                 take(row, jacobian.view())?;
@@ -148,7 +162,7 @@ impl Model {
     }
 }
 
-fn check_finite(row: usize, values: &[f32]) -> Result<()> {
+pub(super) fn check_finite(row: usize, values: &[f32]) -> Result<()> {
     if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
         return Ok(());
     }

@@ -23,13 +23,13 @@ struct Predictor {
 }
 
 impl Predictors {
-    /// Gives `take` the network's outputs for consecutive parts of the data, each with the number of its first example.
+    /// Gives `take` each member's outputs for consecutive parts of the data, each with the number of its first example.
     pub fn run(
         &self,
         definition: &ModelDefinition,
         device: &Device,
         inputs: InputRows,
-        mut take: impl FnMut(usize, &[f32]) -> Result<()>,
+        mut take: impl FnMut(usize, &[Vec<f32>]) -> Result<()>,
     ) -> Result<()> {
         let idle = self.idle().pop();
         let Predictor { mut inference, preprocessing, mut rescaler } =
@@ -41,7 +41,7 @@ impl Predictors {
             device,
             (inputs.count, definition.schema.inputs),
             &|rows, threads| Ok(Examples::of(rescaler.1.apply((inputs.read)(rows)?, threads))),
-            |first, outputs| take(first, &outputs[0]),
+            |first, outputs| take(first, &outputs),
         );
         self.idle().push(Predictor { inference, preprocessing, rescaler });
         outcome
@@ -56,7 +56,7 @@ impl Predictor {
     fn new(definition: &ModelDefinition) -> Result<Self> {
         let definition = definition.folded()?;
         let (mut inference, network) = definition.inference()?;
-        network.read_out(&mut inference.pass, Slabs::PRIMAL);
+        definition.read_out(&mut inference, &network, Slabs::PRIMAL)?;
         let rescaler = (Vec::new(), definition.preprocessing.input_rescaler(&[]));
         Ok(Self { inference, preprocessing: definition.preprocessing, rescaler })
     }

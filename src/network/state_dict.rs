@@ -8,11 +8,11 @@ use crate::{Error, Result};
 use std::collections::BTreeSet;
 
 impl Network {
-    pub fn state_dict(&self) -> Vec<(String, Vec<usize>, &[f32])> {
+    pub fn state_dict(&self, prefix: &str) -> Vec<(String, Vec<usize>, &[f32])> {
         let entries = self.layers.iter().enumerate().flat_map(|(at, layer)| {
             [
-                (format!("{}.weight", 2 * at), vec![layer.outputs(), layer.inputs()], &layer.weights[..]),
-                (format!("{}.bias", 2 * at), vec![layer.outputs()], &layer.bias[..]),
+                (format!("{prefix}{}.weight", 2 * at), vec![layer.outputs(), layer.inputs()], &layer.weights[..]),
+                (format!("{prefix}{}.bias", 2 * at), vec![layer.outputs()], &layer.bias[..]),
             ]
         });
         entries.collect()
@@ -20,7 +20,13 @@ impl Network {
 
     /// Other programs' names may share a prefix, and a layer of theirs with no bias gets zeros.
     pub fn from_state_dict(file: &Container, activation: Activation) -> Result<Self> {
+        Self::from_state_dict_under("", file, activation)
+    }
+
+    /// The same, from only those arrays whose names start with `module`.
+    pub fn from_state_dict_under(module: &str, file: &Container, activation: Activation) -> Result<Self> {
         let mut names = file.names();
+        names.retain(|name| name.starts_with(module));
         names.sort_unstable();
         let first = *names.first().ok_or_else(|| Error::Data("it holds no layers".into()))?;
         let (prefix, mut places) = (locate(first)?.0, BTreeSet::new());

@@ -1,11 +1,13 @@
 //! One example at a time.
 
+use crate::committee::{self, TYPICAL};
 use crate::fixtures::*;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use tangentprop::*;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local!(static BYTES: Cell<usize> = const { Cell::new(0) });
 
 struct Counting;
 
@@ -13,6 +15,7 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size());
         // SAFETY: passed on from the caller.
         unsafe { System.alloc(layout) }
     }
@@ -28,9 +31,10 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn threads_share_a_model_and_evaluate_it_without_allocating() {
-    for (inputs, outputs) in [(8, 1), (2, 5)] {
+    for (inputs, outputs, members) in [(8, 1, &TYPICAL[..1]), (2, 5, &TYPICAL[..1]), (8, 1, &TYPICAL), (2, 5, &TYPICAL)]
+    {
         let data = values(10, inputs, outputs);
-        let model = Model::from_bytes(&Trainer::new(&Device::cpu()).epochs(2).fit(&data).unwrap().to_bytes()).unwrap();
+        let model = committee::model(members, &data);
         let (predictions, jacobians) = (model.predict(&data).unwrap(), model.jacobian(&data).unwrap());
         let compare = |row: usize| {
             let x = data.inputs().row(row).to_vec();
@@ -43,9 +47,24 @@ fn threads_share_a_model_and_evaluate_it_without_allocating() {
             assert_close(values, predictions.values().row(row), 1e-4);
             assert_close(jacobian, jacobians.index_axis(ndarray::Axis(0), row), 1e-4);
             assert_close(&narrow.iter().map(|&slope| slope.into()).collect::<Vec<f64>>(), jacobian, 1e-4);
+
+            double.with_hessian(&x).unwrap();
+            let before = ALLOCATIONS.get();
+            double.with_hessian(&x).unwrap();
+            let values = double.values(&x).unwrap();
+            assert_eq!(ALLOCATIONS.get(), before);
+            assert_close(values, predictions.values().row(row), 1e-4);
         };
         std::thread::scope(|scope| (0..3).for_each(|row| _ = scope.spawn(move || compare(row))));
     }
+}
+
+#[test]
+fn an_evaluator_takes_no_room_for_hessians_that_are_never_asked_for() {
+    let model = committee::model(&TYPICAL[..1], &values(4, 2000, 1));
+    let before = BYTES.get();
+    model.evaluator::<f32>().unwrap().with_jacobian(&[0.0; 2000]).unwrap();
+    assert!(BYTES.get() - before < 2000 * 2000);
 }
 
 #[test]

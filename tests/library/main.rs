@@ -2,9 +2,13 @@
 
 mod autoencoder;
 mod axes;
+#[path = "../committee/mod.rs"]
+mod committee;
+mod committees;
 mod evaluator;
 mod fixtures;
 mod gpu;
+mod hessians;
 mod objectives;
 mod own_loop;
 mod preprocessing;

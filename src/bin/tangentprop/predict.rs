@@ -38,6 +38,9 @@ pub struct Predict {
     /// Also write the N×K×D Jacobian of the logits or values with respect to the inputs
     #[arg(long, value_name = "FILE.npy")]
     jacobian: Option<PathBuf>,
+    /// Also write their N×K×D×D second derivatives
+    #[arg(long, value_name = "FILE.npy")]
+    hessian: Option<PathBuf>,
     #[command(flatten)]
     layout: Layout,
 }
@@ -60,7 +63,7 @@ impl Answers {
 impl Predict {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
         let format = self.output.as_ref().map_or(Ok("csv"), |path| format_of(path, &["csv", "npy"]))?;
-        self.jacobian.iter().try_for_each(|path| format_of(path, &["npy"]).map(drop))?;
+        self.jacobian.iter().chain(&self.hessian).try_for_each(|path| format_of(path, &["npy"]).map(drop))?;
         ensure!(
             self.output.is_some() || !common.json,
             "--json takes standard output; name a file for the predictions (-o)"
@@ -69,7 +72,7 @@ impl Predict {
             format == "csv" || self.layout.dydx_columns.is_none(),
             "derivative columns need a .csv; or use --jacobian"
         );
-        let outputs = Outputs::new(self.output.iter().chain(&self.jacobian))?;
+        let outputs = Outputs::new(self.output.iter().chain(&self.jacobian).chain(&self.hessian))?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
         let (schema, classifies) = (model.schema(), model.schema().task == Some(Task::Classify));
@@ -86,7 +89,7 @@ impl Predict {
             "csv" => self.write_table(out, &model, &loaded, &derivative_names),
             _ => self.write_array(out, &model, data),
         };
-        // Write the Jacobian first, because a closed pipe on standard output would end the command before it was saved.
+        // Derivatives go first, because a closed pipe on standard output would end the command before they were saved.
         if let Some(path) = &self.jacobian {
             write_whole(path, |out| {
                 npy::header(out, "f4", &[data.len(), schema.outputs, schema.inputs])?;
@@ -94,6 +97,9 @@ impl Predict {
                     out.write_all(bytemuck::cast_slice(&slopes.iter().map(|&slope| slope as f32).collect::<Vec<_>>()))
                 })
             })?;
+        }
+        if let Some(path) = &self.hessian {
+            write_whole(path, |out| write_hessians(out, &model, data))?;
         }
         match &self.output {
             Some(path) => write_whole(path, write)?,
@@ -208,6 +214,16 @@ fn each_jacobian(
 ) -> io::Result<()> {
     let written = model
         .for_each_jacobian(data, |row, jacobian| write(row, jacobian.as_slice().expect("row by row")).map_err(wrapped));
+    written.map_err(unwrapped)
+}
+
+/// They are f64, since squaring the inputs' units can leave f32's range.
+fn write_hessians(out: &mut dyn Write, model: &Model, data: &Dataset) -> io::Result<()> {
+    let &Schema { inputs, outputs, .. } = model.schema();
+    npy::header(out, "f8", &[data.len(), outputs, inputs, inputs])?;
+    let written = model.for_each_hessian(data, |_, hessians| {
+        out.write_all(bytemuck::cast_slice(hessians.as_slice().expect("row by row"))).map_err(wrapped)
+    });
     written.map_err(unwrapped)
 }
 

@@ -5,6 +5,7 @@ mod proto;
 
 use super::{Model, ModelDefinition};
 use crate::error::ensure;
+use crate::network::Network;
 use crate::preprocess::Scaling;
 use crate::{Activation, Result, Schema};
 use graph::Graph;
@@ -13,8 +14,6 @@ use prost::Message;
 /// The IR and opset versions of ONNX 1.12, which runtimes have supported since 2022.
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
-/// A column whose offset is this many times its scale keeps only four digits of its variation in f32.
-const MOST_OFFSET: f64 = 1000.0;
 
 impl Model {
     /// Returns the bytes of an ONNX file that maps `x` (N×D) to the values or logits `y` (N×K), and optionally to their
@@ -31,23 +30,6 @@ impl Model {
         ensure!(i32::try_from(file.encoded_len()).is_ok(), Data, "the model is larger than ONNX's limit of 2 GiB");
         Ok(file.encode_to_vec())
     }
-
-    /// Whether f32 is too imprecise for some input or output, such as a column of 1e9 ± 1.
-    pub fn needs_f64(&self) -> bool {
-        let ModelDefinition { network, preprocessing, schema, .. } = &self.definition;
-        let is_lost = |(offset, scale): (f64, f64)| offset.abs() > MOST_OFFSET * scale || !(scale as f32).is_normal();
-        // A column that was constant in training has zero weights, so its precision does not matter.
-        let matters =
-            |input: usize| network.layers[0].weights[input..].iter().step_by(schema.inputs).any(|&w| w != 0.0);
-        preprocessing.inputs.columns().zip(0..schema.inputs).any(|(column, input)| is_lost(column) && matters(input))
-            || preprocessing.targets.columns().take(schema.outputs).any(is_lost)
-            || self
-                .definition
-                .preprocessing
-                .jacobian_factors(self.schema().outputs, self.schema().inputs)
-                .into_iter()
-                .any(|factor| !(factor as f32).is_normal())
-    }
 }
 
 /// The names in the graph of a layer's weights W and its pre-activation a = Wz + b.
@@ -57,26 +39,23 @@ struct Layer {
 }
 
 fn graph_of(definition: &ModelDefinition, double: bool, with_jacobian: bool) -> proto::Graph {
-    let (ModelDefinition { network, preprocessing, schema, .. }, mut graph) = (definition, Graph::new(double));
+    let (ModelDefinition { preprocessing, schema, .. }, mut graph) = (definition, Graph::new(double));
     let (inputs, outputs) = (schema.inputs, schema.outputs);
 
     let x = graph.input("x", &[inputs]);
     let [offset, scale] = offset_and_scale(&mut graph, "inputs", &preprocessing.inputs, inputs);
     let centred = graph.op("Sub", &[&x, &offset]);
     let normalised = graph.op("Div", &[&centred, &scale]);
-    let mut z = graph.narrow(normalised);
+    let z = graph.narrow(normalised);
 
-    let mut layers = Vec::new();
-    for (at, layer) in network.layers.iter().enumerate() {
-        if at > 0 {
-            z = activated(&mut graph, network.activation, &z);
-        }
-        let weights = graph.floats(&format!("{}.weight", 2 * at), &[layer.outputs(), layer.inputs()], &layer.weights);
-        let bias = graph.floats(&format!("{}.bias", 2 * at), &[layer.outputs()], &layer.bias);
-        z = graph.op_with("Gemm", &[&z, &weights, &bias], &[("transB", 1)]);
-        layers.push(Layer { weights, sum: z.clone() });
+    let (mut members, mut terms) = (Vec::new(), Vec::new());
+    for (at, (_, network)) in definition.members().enumerate() {
+        let layers = forward(&mut graph, network, &definition.array_prefix(at), &z);
+        terms.push(layers[layers.len() - 1].sum.clone());
+        members.push((network.activation, layers));
     }
 
+    let z = weighted_sum(&mut graph, definition, terms);
     let z = graph.widen(z);
     let [offset, scale] = offset_and_scale(&mut graph, "targets", &preprocessing.targets, outputs);
     let scaled = graph.op("Mul", &[&z, &scale]);
@@ -84,7 +63,8 @@ fn graph_of(definition: &ModelDefinition, double: bool, with_jacobian: bool) -> 
     graph.output("y", &[outputs], &y);
 
     if with_jacobian {
-        let jacobian = jacobian(&mut graph, network.activation, &layers, &x);
+        let terms = members.iter().map(|(activation, layers)| jacobian(&mut graph, *activation, layers, &x)).collect();
+        let jacobian = weighted_sum(&mut graph, definition, terms);
         let jacobian = graph.widen(jacobian);
         let factors = graph.units(
             "jacobian.scale",
@@ -95,6 +75,29 @@ fn graph_of(definition: &ModelDefinition, double: bool, with_jacobian: bool) -> 
         graph.output("jacobian", &[outputs, inputs], &restored);
     }
     graph.finish()
+}
+
+/// Adds a network that reads `input`. The names of its weights start with `prefix`.
+fn forward(graph: &mut Graph, network: &Network, prefix: &str, input: &str) -> Vec<Layer> {
+    let mut layers: Vec<Layer> = Vec::new();
+    for [weights, bias] in network.state_dict(prefix).as_chunks().0 {
+        let z = layers.last().map_or(input.into(), |below| activated(graph, network.activation, &below.sum));
+        let [weights, bias] = [weights, bias].map(|(name, axes, values)| graph.floats(name, axes, values));
+        layers.push(Layer { sum: graph.op_with("Gemm", &[&z, &weights, &bias], &[("transB", 1)]), weights });
+    }
+    layers
+}
+
+/// Adds the sum of one term for each member, times that member's weight.
+fn weighted_sum(graph: &mut Graph, definition: &ModelDefinition, mut terms: Vec<String>) -> String {
+    if !definition.is_committee() {
+        return terms.remove(0);
+    }
+    for (at, (term, (weight, _))) in terms.iter_mut().zip(definition.members()).enumerate() {
+        let weight = graph.floats(&format!("{}share", definition.array_prefix(at)), &[], &[weight as f32]);
+        *term = graph.op("Mul", &[term, &weight]);
+    }
+    graph.op("Sum", &terms.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 fn offset_and_scale(graph: &mut Graph, name: &str, scaling: &Scaling, width: usize) -> [String; 2] {
