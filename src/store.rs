@@ -20,7 +20,7 @@ const MOST_HEADER_BYTES: u64 = 100_000_000;
 #[derive(Clone, Copy)]
 pub(crate) enum Format {
     First = 1,
-    /// Adds committees.
+    /// Adds committees and error bands.
     Second = 2,
 }
 

@@ -6,7 +6,7 @@ use super::{InputRows, Matrix, Schema, Shape};
 use crate::error::ensure;
 use crate::memory::collected;
 use crate::{Error, Result};
-use ndarray::{Array2, ArrayView, Dimension};
+use ndarray::{Array2, ArrayView, ArrayView2, Dimension};
 use std::borrow::Cow;
 use std::fmt::Display;
 
@@ -277,6 +277,13 @@ impl Dataset {
     /// The number of tangents that each example has, L.
     pub fn tangent_count(&self) -> usize {
         self.tangents.as_ref().map_or(0, |tangents| tangents.count)
+    }
+
+    /// An example's L×D tangents.
+    pub(crate) fn tangents_of(&self, row: usize) -> Option<ArrayView2<'_, f32>> {
+        let Tangents { values, count, shared } = self.tangents.as_ref()?;
+        let own = &values[if *shared { 0 } else { row * count * self.input_count() }..];
+        ArrayView2::from_shape((*count, self.input_count()), own).ok()
     }
 
     /// Whether target derivatives were given, along the tangents or along the input axes.

@@ -64,7 +64,8 @@ impl Schema {
     /// Refuses a set whose inputs or targets are not these, or that has a stray target or slope.
     pub(crate) fn check(&self, data: &Dataset, what: &str) -> Result<()> {
         self.check_batch(data, what)?;
-        data.check_stray_targets(what)
+        data.check_stray_targets(what)?;
+        data.check_stray_slopes(&[], what)
     }
 
     /// Refuses examples whose inputs or targets are not these. A batch is too small a part to tell strays in.

@@ -5,6 +5,7 @@ use super::scale::{column_name, rounded, spread};
 use super::{Dataset, Targets};
 use crate::preprocess::Extremes;
 use crate::{Error, Result};
+use std::borrow::Cow;
 
 /// A common code for "missing" (a run of nines or an integer type's limit) is a stray if it is this many times as far
 /// from the median as every other value.
@@ -24,7 +25,7 @@ const RARE: f64 = 0.05;
 const SAMPLE_LEN: usize = 256;
 
 impl Dataset {
-    /// Fails if the inputs, targets or slopes contain an outlier such as −9999. `what` names the dataset in the error.
+    /// Fails if the inputs or targets contain an outlier such as −9999. `what` names the dataset in the error.
     pub(crate) fn check_strays(&self, what: &str) -> Result<()> {
         if self.any_scale {
             return Ok(());
@@ -41,18 +42,28 @@ impl Dataset {
         self.check_stray_targets(what)
     }
 
-    /// Fails if the targets or slopes contain an outlier such as −9999.
+    /// Fails if the targets contain an outlier such as −9999.
     pub(crate) fn check_stray_targets(&self, what: &str) -> Result<()> {
-        let (Targets::Values(targets), false) = (&self.targets, self.any_scale) else { return Ok(()) };
-        let check = |values: &[f32], origin: &[f64], names: &[String], part| {
-            let extremes = Extremes::of_rows(values, origin);
-            ColumnGroups { values, origin, groups: origin.len() }.check(&extremes, names, part, what)
-        };
-        check(&targets.values, &targets.origin, &self.target_names, "targets")?;
+        let Targets::Values(targets) = &self.targets else { return Ok(()) };
+        self.check_columns(&targets.values, &targets.origin, &self.target_names, "targets", what)
+    }
+
+    /// The same for the slopes, but for those in the rows that are `left_out`.
+    pub(crate) fn check_stray_slopes(&self, left_out: &[usize], what: &str) -> Result<()> {
         for (part, values) in [("slopes", &self.slopes), ("dydx", &self.dydx)] {
-            values.iter().try_for_each(|values| check(values, &vec![0.0; values.len() / self.len()], &[], part))?;
+            let Some(mut values) = values.as_deref().map(Cow::Borrowed) else { continue };
+            let width = values.len() / self.len();
+            left_out.iter().for_each(|row| values.to_mut()[row * width..][..width].fill(f32::NAN));
+            self.check_columns(&values, &vec![0.0; width], &[], part, what)?;
         }
         Ok(())
+    }
+
+    fn check_columns(&self, values: &[f32], origin: &[f64], names: &[String], part: &str, what: &str) -> Result<()> {
+        if self.any_scale {
+            return Ok(());
+        }
+        ColumnGroups { values, origin, groups: origin.len() }.check(&Extremes::of_rows(values, origin), names, part, what)
     }
 }
 

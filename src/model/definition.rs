@@ -1,5 +1,6 @@
 //! What a model and an encoder have in common: a network, its preprocessing and its data's columns.
 
+use super::Band;
 use crate::network::{Network, NetworkBuffers};
 use crate::op::random::Key;
 use crate::op::{Examples, Field, Loss, Slabs};
@@ -19,13 +20,14 @@ pub(crate) struct ModelDefinition {
     pub schema: Schema,
     /// How a model was trained. Encoders and the models of version 0.1.0 have none.
     pub recipe: Option<Recipe>,
+    pub band: Option<Band>,
 }
 
 impl ModelDefinition {
     /// The schema takes its scale from the preprocessing, so that a model refuses the same data once it is stored.
     pub fn new(network: Network, preprocessing: Preprocessing, schema: Schema) -> Self {
         let schema = Schema { scale: preprocessing.scale(), ..schema };
-        Self { network, weight: 1.0, others: Vec::new(), preprocessing, schema, recipe: None }
+        Self { network, weight: 1.0, others: Vec::new(), preprocessing, schema, recipe: None, band: None }
     }
 
     /// A copy, or an error where there is no memory for one.
@@ -38,6 +40,7 @@ impl ModelDefinition {
             preprocessing: self.preprocessing.clone(),
             schema: self.schema.clone(),
             recipe: self.recipe.clone(),
+            band: self.band.clone(),
         })
     }
 

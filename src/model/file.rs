@@ -1,6 +1,6 @@
 //! How a model or an encoder is stored. `docs/files.md` describes the format.
 
-use super::ModelDefinition;
+use super::{Band, ModelDefinition};
 use crate::error::ensure;
 use crate::network::Network;
 use crate::preprocess::Preprocessing;
@@ -19,6 +19,8 @@ struct About {
     schema: Schema,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     recipe: Option<Recipe>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    band: Option<Band>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,7 +32,7 @@ struct Member {
 impl About {
     /// The oldest format that has all these fields, so that as many releases as possible read the file.
     fn format(&self) -> Format {
-        if self.members.is_some() { Format::Second } else { Format::First }
+        if self.members.is_some() || self.band.is_some() { Format::Second } else { Format::First }
     }
 }
 
@@ -57,6 +59,7 @@ impl ModelDefinition {
             preprocessing: self.preprocessing.clone(),
             schema: self.schema.clone(),
             recipe: self.recipe.clone(),
+            band: self.band.clone(),
         };
         let arrays =
             self.members().enumerate().flat_map(|(at, (_, network))| network.state_dict(&self.array_prefix(at)));
@@ -64,7 +67,7 @@ impl ModelDefinition {
     }
 
     pub fn unpack(file: &Container, is_encoder: bool) -> Result<Self> {
-        let About { activation, members, preprocessing, schema, recipe } = file.about(kind(is_encoder))?;
+        let About { activation, members, preprocessing, schema, recipe, band } = file.about(kind(is_encoder))?;
         let definition = match (activation, members) {
             (Some(activation), None) => {
                 let network = Network { activated_last: is_encoder, ..Network::from_state_dict(file, activation)? };
@@ -82,7 +85,8 @@ impl ModelDefinition {
                 return Err(Error::Data("its description is damaged (it needs `activation` or else `members`)".into()));
             }
         };
-        Ok(Self { recipe, ..definition })
+        ensure!(band.as_ref().is_none_or(|band| band.suits(&definition)), Data, "its error band does not fit its networks");
+        Ok(Self { recipe, band, ..definition })
     }
 }
 

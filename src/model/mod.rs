@@ -1,5 +1,6 @@
 //! A trained network with its preprocessing: predictions, scores and files.
 
+mod band;
 mod committee;
 mod confusion;
 mod definition;
@@ -14,6 +15,8 @@ mod precision;
 mod predict;
 mod predictor;
 
+pub use band::Accuracy;
+pub(crate) use band::Band;
 pub use confusion::Confusion;
 pub(crate) use definition::ModelDefinition;
 pub use encoder::Encoder;

@@ -16,8 +16,10 @@ pub struct Candidate {
     pub settings: Settings,
     /// Over all the held-out examples. For classes, the `loss` is the Brier score. It is `None` if a run diverged.
     pub score: Option<Validation>,
+    /// Its weight, if it was chosen for a committee.
+    pub weight: Option<f64>,
     /// By how many standard errors it must beat the usual recipe.
-    pub(super) margin: f64,
+    pub(crate) margin: f64,
 }
 
 /// The usual recipe comes first. No candidate changes a setting that the user gave.
@@ -26,7 +28,7 @@ pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, 
     // Tuning asks for the best guess. A default departs from the usual recipe only on evidence, and needs more of it to
     // refine a method than to guard against the method's harm.
     let (guard, refinement) = if usual.tune { (0.0, 0.0) } else { (1.0, 2.0) };
-    let mut add = |name, margin, settings| list.push(Candidate { name, settings, score: None, margin });
+    let mut add = |name, margin, settings| list.push(Candidate { name, settings, score: None, weight: None, margin });
     let lambda = |factor: f64| given.lambda.is_none().then(|| rounded(factor * usual.lambda));
     let none = Settings::default;
     add(

@@ -36,9 +36,9 @@ pub struct Comparison {
     pub folds: usize,
     /// How many of those were held out in turn. With much data, one is enough.
     pub folds_run: usize,
-    /// The usual recipe comes first. If there are others, all had shortened runs, and the best score is optimistic.
+    /// For a single network the usual recipe comes first. If there are others, the best score is optimistic.
     pub candidates: Vec<Candidate>,
-    /// The place of the candidate that is kept.
+    /// The place of the candidate that is kept, or of a committee's heaviest member.
     pub kept: usize,
 }
 
@@ -121,10 +121,7 @@ impl CrossValidation {
 
     fn plan(&self, candidate: usize, fold: usize) -> Result<Plan> {
         let (recipe, data, _) = &self.runs[candidate];
-        let rows = self.training_rows(data, fold);
-        // A batch of everything is a little smaller without the fold.
-        let recipe = Recipe { batch: recipe.batch.min(rows.len()), ..recipe.clone() };
-        Plan::new(recipe, Arc::clone(data), rows, &self.start, self.class_shares.as_deref())
+        Plan::without_fold(recipe, data, &self.folds[fold], &self.start, self.class_shares.as_deref())
     }
 
     fn training_rows(&self, data: &PreparedData, fold: usize) -> Vec<u32> {

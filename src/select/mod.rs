@@ -3,30 +3,29 @@
 mod candidates;
 mod class_shares;
 mod cross_validation;
-mod saved;
 mod scores;
-mod trials;
 
 pub use candidates::Candidate;
 pub use cross_validation::Comparison;
 
 use crate::data::Scale;
+use crate::error::ensure;
+use crate::surrogate::{Outcome, Scope, SurrogateSearch};
 use crate::train::checkpoint::Checkpoint;
-use crate::train::{Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for};
+use crate::train::{Plan, PreparedData, RunRecord, SavedSearch, Start, TrainingData, Trials, recipe_for};
 use crate::{Dataset, Device, Error, Result, Schema, Settings, Stepper, Training};
 use candidates::candidates;
 use class_shares::{ClassShares, start_pilot};
 use cross_validation::CrossValidation;
-use saved::SavedSearch;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use trials::Trials;
 
 /// The trial runs that decide a run's recipe, from [`Trainer::select`](crate::Trainer::select).
 ///
 /// With unlabelled examples, a short pilot run first estimates their class shares. Then, unless λ was given, a few
-/// recipes are compared by cross-validation, with no penalty at all among them.
+/// recipes are compared by cross-validation, with no penalty at all among them. A regression whose network is left open
+/// has its slopes checked here and, if it is small, a whole committee fitted.
 ///
 /// ```
 /// # use tangentprop::{Dataset, Device, Trainer, Transform};
@@ -50,6 +49,8 @@ pub struct Selection {
     class_shares: Option<ClassShares>,
     /// An interrupted search, whose results are used once the same search has been set up.
     saved: Option<SavedSearch>,
+    /// That of the search for a surrogate, if there is one.
+    scope: Option<Scope>,
     stage: Stage,
 }
 
@@ -57,7 +58,10 @@ enum Stage {
     NotBegun,
     Pilot(Box<Training>),
     Search(Box<(CrossValidation, Trials)>),
+    Surrogate(Box<SurrogateSearch>),
     Finished(Option<Comparison>),
+    /// The search has done all the training too.
+    Committee(Option<Comparison>, Training),
     /// The run goes on from this checkpoint.
     Resumed(PathBuf),
 }
@@ -66,7 +70,12 @@ impl Selection {
     /// Refuses bad settings before any run starts.
     pub(crate) fn new(given: Settings, data: TrainingData, start: Start, device: &Device) -> Result<Self> {
         let record = RunRecord::new(recipe_for(&given, &data, &start, false)?, &given, data.fingerprint, &start);
+        let scope = Scope::of(&record, &data, &start, device);
+        if scope.is_none() {
+            data.check_stray_slopes(&[])?;
+        }
         Ok(Self {
+            scope,
             data,
             start,
             device: device.clone(),
@@ -85,20 +94,24 @@ impl Selection {
 
     /// Whether there is no trial run left to do.
     pub fn is_finished(&self) -> bool {
-        matches!(self.stage, Stage::Finished(_) | Stage::Resumed(_))
+        matches!(self.stage, Stage::Finished(_) | Stage::Committee(..) | Stage::Resumed(_))
     }
 
     /// The share of the cross-validation that has been done, while it is running.
     pub fn progress(&self) -> Option<f64> {
-        let Stage::Search(search) = &self.stage else { return None };
-        let costs = search.0.costs();
-        let done: f64 = costs.iter().enumerate().map(|(trial, cost)| cost * search.1.share_done(trial)).sum();
-        Some(done / costs.iter().sum::<f64>())
+        match &self.stage {
+            Stage::Search(search) => Some(search.1.share_of(&search.0.costs())),
+            Stage::Surrogate(search) => Some(search.progress()),
+            _ => None,
+        }
     }
 
     /// What cross-validation found, once it has finished.
     pub fn comparison(&self) -> Option<&Comparison> {
-        if let Stage::Finished(comparison) = &self.stage { comparison.as_ref() } else { None }
+        match &self.stage {
+            Stage::Finished(comparison) | Stage::Committee(comparison, _) => comparison.as_ref(),
+            _ => None,
+        }
     }
 
     /// Works for about a tenth of a second, on all the device's threads.
@@ -109,6 +122,15 @@ impl Selection {
                 Stage::Pilot(Box::new(start_pilot(&self.record.given, &self.data, &self.start, &self.device)?))
             }
             Stage::NotBegun => self.start_search()?,
+            Stage::Surrogate(mut search) => match search.advance(&self.data)? {
+                None => Stage::Surrogate(search),
+                Some(Outcome::Committee(training)) => Stage::Committee(search.take_comparison(), training),
+                Some(Outcome::Single(settings)) => {
+                    self.adopt(settings)?;
+                    self.record.recipe.left_out = search.left_out().into();
+                    Stage::Finished(search.take_comparison())
+                }
+            },
             Stage::Pilot(mut pilot) if !pilot.is_finished() => pilot.advance().map(|_| Stage::Pilot(pilot))?,
             Stage::Pilot(pilot) => {
                 let unlabelled = self.data.unlabelled.as_ref().expect("what the pilot is for");
@@ -138,16 +160,16 @@ impl Selection {
     }
 
     fn start_search(&mut self) -> Result<Stage> {
+        if let Some(scope) = self.scope {
+            let search = SurrogateSearch::new(scope, &self.record, &self.data, &self.device, self.saved.take())?;
+            return Ok(Stage::Surrogate(Box::new(search)));
+        }
         let Self { data, start, record, device, .. } = &*self;
         let candidates = candidates(&record.given, &record.recipe, data, start);
         let search =
             CrossValidation::new(candidates, data, start, record, self.class_shares.as_ref(), device.threads())?;
         let Some(search) = search else { return Ok(Stage::Finished(None)) };
-        // The longest trials go first, so that the threads finish together.
-        let costs = search.costs();
-        let mut order: Vec<usize> = (0..costs.len()).collect();
-        order.sort_by(|&one, &other| costs[other].total_cmp(&costs[one]));
-        let mut trials = Trials::new(order, device);
+        let mut trials = Trials::new(&search.costs(), device);
         // Another release may have tried other recipes, whose results are of no use here.
         let results =
             self.saved.take().filter(|saved| saved.signature == search.signature()).map(|saved| saved.results);
@@ -161,6 +183,7 @@ impl Selection {
     pub fn save_checkpoint(&self, path: impl AsRef<Path>) -> Result<()> {
         let (signature, results) = match (&self.stage, &self.saved) {
             (Stage::Search(search), _) => (search.0.signature(), search.1.results().to_vec()),
+            (Stage::Surrogate(search), _) => return search.saved().save(path.as_ref()),
             (_, Some(saved)) => return saved.save(path.as_ref()),
             _ => Default::default(),
         };
@@ -191,13 +214,29 @@ impl Selection {
     pub fn finish(mut self) -> Result<Training> {
         self.run_to_end()?;
         let (record, start, device) = (self.record.clone(), self.start.clone(), self.device.clone());
-        let checkpoint = if let Stage::Resumed(path) = &self.stage { Some(path.clone()) } else { None };
-        let mut training = Training::new(self.into_plan()?, record, &start, &device)?;
-        checkpoint.map_or(Ok(()), |path| training.resume(path))?;
-        Ok(training)
+        // What the search chose need not be what a checkpoint has, so its run resumes from the start.
+        let copy = self.scope.map(|_| self.data.try_clone()).transpose()?;
+        let training = match std::mem::replace(&mut self.stage, Stage::NotBegun) {
+            Stage::Committee(_, training) => training,
+            stage => {
+                let mut training = Training::new(self.into_plan()?, record.clone(), &start, &device)?;
+                if let Stage::Resumed(path) = stage {
+                    training.resume(path)?;
+                }
+                training
+            }
+        };
+        let Some(data) = copy else { return Ok(training) };
+        Ok(training.resumed_by(move |path| {
+            let mut selection = Self::new(record.given.clone(), data.try_clone()?, start.clone(), &device)?;
+            selection.resume(path)?;
+            selection.finish()
+        }))
     }
 
     pub(crate) fn into_stepper(mut self) -> Result<Stepper> {
+        ensure!(self.record.recipe.members == 1, Setting("members"), "a stepper trains one network");
+        ensure!(self.record.recipe.rank == 0, Setting("rank"), "a stepper trains on all the inputs");
         self.run_to_end()?;
         let device = self.device.clone();
         Stepper::new(self.into_plan()?, &device)
@@ -211,8 +250,9 @@ impl Selection {
     }
 
     fn into_plan(self) -> Result<Plan> {
-        let (recipe, rows) = (self.record.recipe, self.data.training_rows.clone());
-        let data = PreparedData::new(self.data, &self.start, &recipe, self.device.threads())?;
+        let (data, recipe) = (self.data.without(&self.record.recipe.left_out)?, self.record.recipe);
+        let rows = data.training_rows.clone();
+        let data = PreparedData::new(data, &self.start, &recipe, self.device.threads())?;
         let shares = self.class_shares.as_ref().map(|shares| &shares.of_each[..]);
         Plan::new(recipe, Arc::new(data), rows, &self.start, shares)
     }

@@ -7,6 +7,13 @@ fn joined(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
 }
 
+impl Recipe {
+    /// Whether the optimiser is Levenberg–Marquardt.
+    pub(crate) fn solves(&self) -> bool {
+        self.optimizer == Optimizer::LevenbergMarquardt
+    }
+}
+
 impl fmt::Display for Recipe {
     /// One line for the network and its optimiser, and one for each method in use.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

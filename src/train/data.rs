@@ -58,10 +58,10 @@ impl TrainingData {
         }
 
         // Stray slopes are refused later, unless a search leaves out the runs that have them.
-        labelled.check_stray_values("the training set")?;
+        labelled.check_strays("the training set")?;
         let schema = start.schema_for(&labelled)?;
         labelled.shape = schema.shape;
-        schema.check(&labelled, "the training set")?;
+        schema.check_batch(&labelled, "the training set")?;
         let unknown = |class: &str| Err(Error::Data(format!("the model to start from has no class `{class}`")));
         schema.renumber(&mut labelled, unknown)?;
         if let [class] = &schema.classes[..] {
@@ -88,6 +88,10 @@ impl TrainingData {
 
     pub fn classifies(&self) -> bool {
         self.labelled.labels().is_some()
+    }
+
+    pub fn check_stray_slopes(&self, left_out: &[usize]) -> Result<()> {
+        self.labelled.check_stray_slopes(left_out, "the training set")
     }
 
     pub fn try_clone(&self) -> Result<Self> {

@@ -13,8 +13,6 @@ pub(super) enum PassKind {
     Labelled,
     /// [`Objective::clean`].
     Clean,
-    /// The outputs alone.
-    Prediction,
     /// [`Objective::jets`].
     Jets { has_adjoints: bool },
 }
@@ -54,7 +52,6 @@ impl PassCache {
         }
         let pass = match kind {
             PassKind::Labelled => Some(objective.labelled(examples)),
-            PassKind::Prediction => Some(objective.network.prediction()),
             PassKind::Clean => objective.clean(examples),
             PassKind::Jets { has_adjoints } => Some(objective.jets(examples, has_adjoints)),
         };

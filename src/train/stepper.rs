@@ -14,7 +14,7 @@ use crate::op::random::{Key, Stream};
 use crate::op::{Examples, Field, Pass};
 use crate::runner::Runner;
 use crate::settings::{WEIGHTS, check_range};
-use crate::{Dataset, Device, Error, Model, Optimizer, Recipe, Result, Terms};
+use crate::{Dataset, Device, Error, Model, Recipe, Result, Terms};
 use std::fmt;
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ pub struct Stepper {
 impl Stepper {
     pub(crate) fn new(plan: Plan, device: &Device) -> Result<Self> {
         ensure!(
-            plan.recipe.optimizer != Optimizer::LevenbergMarquardt,
+            !plan.recipe.solves(),
             Setting("optimizer"),
             "Levenberg–Marquardt takes all the examples at once, so it has no single steps"
         );

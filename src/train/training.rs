@@ -3,8 +3,9 @@
 use super::checkpoint::Checkpoint;
 use super::solver::{Prior, SolverRun};
 use super::{DescentRun, Epoch, Plan, RunRecord, Start};
+use crate::error::ensure;
 use crate::network::Network;
-use crate::{Dataset, Device, Error, Model, Optimizer, Recipe, Result, Schema};
+use crate::{Dataset, Device, Error, Model, Recipe, Result, Schema};
 use std::fmt;
 use std::path::Path;
 
@@ -38,13 +39,18 @@ pub struct Training {
 
 impl Training {
     pub(crate) fn new(mut plan: Plan, record: RunRecord, start: &Start, device: &Device) -> Result<Self> {
-        if plan.recipe.optimizer != Optimizer::LevenbergMarquardt {
+        if !plan.recipe.solves() {
             return DescentRun::new(plan, record, start, device).map(Self::of);
         }
+        ensure!(
+            !device.insists_on_gpu(),
+            Setting("optimizer"),
+            "Levenberg–Marquardt runs in f64 on the CPU; choose that device, or Adam"
+        );
         if !start.has_weights() {
             plan.model.network = Prior::USUAL.sample(&plan.model.network, &plan.data, plan.recipe.seed)?;
         }
-        SolverRun::new(plan, Prior::USUAL, record, device).map(Self::of)
+        SolverRun::new(plan, Prior::USUAL, record, &Device::cpu()).map(Self::of)
     }
 
     pub(crate) fn of(run: impl Run + 'static) -> Self {

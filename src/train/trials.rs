@@ -28,8 +28,10 @@ pub(crate) struct Trials {
 }
 
 impl Trials {
-    /// The trials start in the order of `numbers`, which has each number from 0 up once.
-    pub fn new(mut numbers: Vec<usize>, device: &Device) -> Self {
+    /// One trial for each cost. The longest go first, so that the threads finish together.
+    pub fn new(costs: &[f64], device: &Device) -> Self {
+        let mut numbers: Vec<usize> = (0..costs.len()).collect();
+        numbers.sort_by(|&one, &other| costs[other].total_cmp(&costs[one]));
         let threads = if device.is_gpu() { 1 } else { device.threads().min(numbers.len()) };
         numbers.reverse();
         Self {
@@ -55,8 +57,12 @@ impl Trials {
         self.results.iter().all(Option::is_some)
     }
 
-    /// The share of a trial that has been done.
-    pub fn share_done(&self, trial: usize) -> f64 {
+    /// The share of all the work that has been done.
+    pub fn share_of(&self, costs: &[f64]) -> f64 {
+        costs.iter().enumerate().map(|(trial, cost)| cost * self.share_done(trial)).sum::<f64>() / costs.iter().sum::<f64>()
+    }
+
+    fn share_done(&self, trial: usize) -> f64 {
         let running = self.running.iter().flatten().find(|(number, _)| *number == trial);
         let (done, total) = running.map_or((usize::from(self.results[trial].is_some()), 1), |(_, run)| run.progress());
         done as f64 / total as f64

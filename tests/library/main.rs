@@ -18,6 +18,7 @@ mod selection;
 mod settings;
 mod sharing;
 mod strays;
+mod surrogates;
 mod training;
 mod transformations;
 mod weights;

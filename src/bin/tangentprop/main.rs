@@ -18,6 +18,7 @@ mod picture;
 mod predict;
 mod selection;
 mod signals;
+mod surrogate;
 mod tangents;
 mod train;
 mod train_options;

@@ -24,12 +24,22 @@ pub fn run(selection: &mut Selection, checkpoints: &mut Checkpoints, console: &C
     drop(bar);
     let comparison = selection.comparison().cloned();
     if let Some(Comparison { candidates, kept, .. }) = comparison.as_ref().filter(|found| found.candidates.len() > 1) {
-        for (at, Candidate { name, score, .. }) in candidates.iter().enumerate() {
-            let score = score.map_or("the loss stopped being finite".into(), score_text);
-            console.note(format!("  {name:<20} {score}{}", if at == *kept { "  ← kept" } else { "" }));
+        let is_committee = candidates.iter().filter(|candidate| candidate.weight.is_some()).count() > 1;
+        let width = candidates.iter().map(|candidate| title(candidate).chars().count()).max().unwrap_or(0);
+        for (at, candidate) in candidates.iter().enumerate() {
+            let score = candidate.score.map_or("the loss stopped being finite".into(), score_text);
+            let verdict = match candidate.weight.filter(|_| is_committee) {
+                Some(weight) => format!("  ← weight {weight:.2}"),
+                None => if at == *kept { "  ← kept" } else { "" }.into(),
+            };
+            console.note(format!("  {:<width$}  {score}{verdict}", title(candidate)));
         }
     }
     Ok(comparison)
+}
+
+fn title(Candidate { name, settings, .. }: &Candidate) -> String {
+    settings.rank.map_or(name.to_string(), |rank| format!("{name} in {rank} of the slopes' directions"))
 }
 
 fn score_text(score: Validation) -> String {
@@ -49,7 +59,7 @@ pub fn add_results(report: &mut Report, comparison: &Comparison, recipe: &Recipe
             Some(error) => format!("error {}", percent(error)),
             None => score_text(score),
         };
-        let folds = if folds_run == folds { format!("{folds} folds") } else { format!("{folds_run} of {folds} folds") };
+        let folds = folds_text(*folds, *folds_run);
         let caution = if is_search { "; that is optimistic, since the same folds chose the recipe" } else { "" };
         report.line(format!("cross-validated {what} in {folds}{caution}"));
         score.error.into_iter().for_each(|error| report.field("cv_error", error));
@@ -59,13 +69,21 @@ pub fn add_results(report: &mut Report, comparison: &Comparison, recipe: &Recipe
         let options = options(&winner.settings, recipe);
         report.line(format!("kept {}; to repeat it without a search, add: {options}", winner.name));
         report.field("repeat_with", options);
-        let entry = |(at, Candidate { name, settings, score, .. }): (usize, &Candidate)| {
-            let (error, loss, rmse) =
-                score.map_or((None, None, None), |score| (score.error, Some(score.loss), score.rmse));
-            json!({"name": name, "settings": settings, "error": error, "loss": loss, "rmse": rmse, "kept": at == *kept})
-        };
-        report.field("candidates", candidates.iter().enumerate().map(entry).collect::<Vec<_>>());
+        add_candidates(report, comparison);
     }
+}
+
+pub fn add_candidates(report: &mut Report, Comparison { candidates, kept, .. }: &Comparison) {
+    let entry = |(at, Candidate { name, settings, score, weight, .. }): (usize, &Candidate)| {
+        let (error, loss, rmse) = score.map_or((None, None, None), |score| (score.error, Some(score.loss), score.rmse));
+        let kept = at == *kept || weight.is_some();
+        json!({"name": name, "settings": settings, "error": error, "loss": loss, "rmse": rmse, "kept": kept, "weight": weight})
+    };
+    report.field("candidates", candidates.iter().enumerate().map(entry).collect::<Vec<_>>());
+}
+
+pub fn folds_text(folds: usize, folds_run: usize) -> String {
+    if folds_run == folds { format!("{folds} folds") } else { format!("{folds_run} of {folds} folds") }
 }
 
 /// The settings that a search chose, as options.

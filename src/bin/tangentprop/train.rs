@@ -23,6 +23,8 @@ struct Sets {
     training: Dataset,
     unlabelled: Option<Dataset>,
     validation: Option<Dataset>,
+    /// Each training example's row in its file, if some were dropped.
+    rows: Option<Vec<usize>>,
     /// Every file that was read.
     files: Vec<PathBuf>,
 }
@@ -65,6 +67,7 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
     let mut trainer = options.trainer(&common.device()?, common.seed, encoder.as_ref())?;
     let (sets, test) = read_sets(options, encoder.as_ref(), &outputs, console)?;
     options.check_tangent_options(&sets.training, sets.unlabelled.as_ref())?;
+    let (rows, tangents) = (sets.rows.clone(), sets.training.tangent_count());
     let check = Check { options, test: test.as_ref() };
 
     let lambdas = &options.methods.lambda;
@@ -108,8 +111,14 @@ pub fn run(options: &Train, common: &Common, console: &Console) -> Result<Report
     report.field("settings", best.recipe());
     report.field("terms", best.kept.terms);
     report.field("step_seconds", best.step_seconds);
-    if let Some(comparison) = &best.comparison {
-        crate::selection::add_results(&mut report, comparison, best.recipe());
+    crate::surrogate::add_left_out(&mut report, best.recipe(), rows.as_deref());
+    match (&best.comparison, best.model.accuracy()) {
+        (Some(comparison), Some(accuracy)) => {
+            crate::surrogate::add_accuracy(&mut report, &best.model, accuracy, tangents);
+            crate::selection::add_candidates(&mut report, comparison);
+        }
+        (Some(comparison), None) => crate::selection::add_results(&mut report, comparison, best.recipe()),
+        (None, _) => {}
     }
     if best.recipe().temperature != 1.0 {
         console.note(format!("the logits are divided by a temperature of {}", best.recipe().temperature));
@@ -150,7 +159,7 @@ fn read_sets(
     let (task, per_class) = (options.task.map(Task::from), options.per_class);
     let layout =
         options.weighting.added_to(ReadOptions { task, per_class, like, ..options.layout.options(Labels::Required) });
-    let Loaded { data, has_test_part, .. } = read(&options.data, options.companions.added_to(layout))?;
+    let Loaded { data, has_test_part, rows, .. } = read(&options.data, options.companions.added_to(layout))?;
     options.weighting.check(&data, &options.data)?;
 
     ensure!(
@@ -171,7 +180,7 @@ fn read_sets(
     let validation = other(validation, &options.validation_targets, Labels::Required, Part::Train)?;
     let unlabelled = other(options.methods.unlabelled.as_deref(), &None, Labels::Ignored, Part::Train)?;
     refuse_unused(&unused.take())?;
-    Ok((Sets { training: data, unlabelled, validation, files: files.take() }, test))
+    Ok((Sets { training: data, unlabelled, validation, rows, files: files.take() }, test))
 }
 
 /// Trains with each λ, and gives the best run and the table of them all.

@@ -65,6 +65,8 @@ pub struct Train {
 enum OptimizerName {
     Adam,
     Sgd,
+    /// Levenberg–Marquardt, for small networks on a few values and slopes; an epoch is one iteration
+    Lm,
 }
 
 #[derive(Args)]
@@ -76,7 +78,7 @@ pub struct Network {
     /// Start from a model, or from a PyTorch Sequential(Linear, activation, …, Linear) saved as safetensors
     #[arg(long, value_name = "MODEL")]
     pub init: Option<PathBuf>,
-    /// How a gradient becomes a step [default: adam]
+    /// How a gradient becomes a step [default: adam, or lm for a small regression]
     #[arg(long)]
     optimizer: Option<OptimizerName>,
     /// SGD's momentum [default: 0]
@@ -134,6 +136,7 @@ impl Train {
             hidden: network.hidden.as_deref().map(hidden).transpose()?,
             optimizer: network.optimizer.map(|name| match name {
                 OptimizerName::Adam => Optimizer::Adam,
+                OptimizerName::Lm => Optimizer::LevenbergMarquardt,
                 OptimizerName::Sgd => Optimizer::Sgd { momentum: network.momentum.unwrap_or(0.0) },
             }),
             invariant: listed(&methods.invariant)?,

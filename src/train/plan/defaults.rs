@@ -49,7 +49,7 @@ pub(crate) fn steps_per_epoch(labelled: [usize; 2], unlabelled: [usize; 2]) -> u
 
 /// The size nearest to `usual` that leaves an epoch's last batch at least half full. A few examples alone in a step get
 /// as much say as a whole batch does, and their noise costs accuracy.
-pub(crate) fn even_batch(count: usize, usual: usize) -> usize {
+pub(super) fn even_batch(count: usize, usual: usize) -> usize {
     let nearest_first = (0..usual / 2).flat_map(|away| [usual + away, usual - away]);
     let mut even = nearest_first.filter(|&size| count <= size || count.is_multiple_of(size) || 2 * (count % size) >= size);
     even.next().unwrap_or(usual)

@@ -2,7 +2,7 @@
 
 mod defaults;
 
-pub(crate) use defaults::{SMALL_START, even_batch, only_fits_targets, recipe_for, steps_per_epoch};
+pub(crate) use defaults::{SMALL_START, only_fits_targets, recipe_for, steps_per_epoch};
 
 use super::solver::{iteration_flops, residuals_per_example};
 use super::{PreparedData, Start};
@@ -50,6 +50,19 @@ impl Plan {
         let unlabelled = data.unlabelled.as_ref().filter(|_| recipe.unlabelled_batch > 0).map_or(0, Examples::len);
         let steps_per_epoch = steps_per_epoch([rows.len(), recipe.batch], [unlabelled, recipe.unlabelled_batch]);
         Ok(Self { recipe, data, model, objective, tensors, rows, steps_per_epoch })
+    }
+
+    /// The same on the training rows that are not in a fold, which is sorted.
+    pub fn without_fold(
+        recipe: &Recipe,
+        data: &Arc<PreparedData>,
+        fold: &[u32],
+        start: &Start,
+        class_shares: Option<&[f32]>,
+    ) -> Result<Self> {
+        let rows: Vec<u32> = data.training_rows.iter().copied().filter(|row| fold.binary_search(row).is_err()).collect();
+        let recipe = Recipe { batch: defaults::even_batch(rows.len(), recipe.batch).min(rows.len()), ..recipe.clone() };
+        Self::new(recipe, Arc::clone(data), rows, start, class_shares)
     }
 
     pub fn steps(&self) -> usize {

@@ -1,6 +1,7 @@
 //! A run of Levenberg–Marquardt, in which each iteration is an epoch.
 
 use super::{Prior, Solver};
+use crate::error::ensure;
 use crate::model::ModelDefinition;
 use crate::network::Network;
 use crate::runner::Inference;
@@ -109,7 +110,7 @@ impl Run for SolverRun {
     fn restore(&mut self, mut saved: Checkpoint<RunRecord>) -> Result<()> {
         let record = saved.description().clone();
         self.record.check_resumable(&record)?;
-        crate::error::ensure!(record.recipe == self.recipe, Data, "its recipe is another; resume it through `Trainer::select`");
+        ensure!(record.recipe == self.recipe, Data, "its recipe is another; resume it through `Trainer::select`");
         let (theta, damping) = (saved.array("values", self.kept.network.parameter_count())?, saved.array("damping", 1)?);
         let history = saved.history(self.recipe.epochs)?;
         saved.read_kept(&mut self.kept.network)?;

@@ -7,6 +7,7 @@ mod lab;
 mod manifolds;
 mod mnist;
 mod saturation;
+mod surrogate;
 
 use crate::console::{Console, Report};
 use crate::options::Common;
@@ -37,6 +38,8 @@ pub struct Demo {
 enum Name {
     /// Train one network with and without the tangent penalty, on 1,000 handwritten digits
     Digits,
+    /// Fit ten runs of a simulator with and without their slopes, and draw each fit with its error band
+    Surrogate,
     /// Compare every method on those digits in one table; this takes a minute or two
     Compare,
     /// Show how tangents shape a decision boundary in two dimensions
@@ -58,6 +61,7 @@ impl Demo {
         let lab = Lab { device, seed: common.seed, quick: self.quick, console, picture: &picture };
         let mut report = match self.name {
             Name::Digits => digits::run(&lab),
+            Name::Surrogate => surrogate::run(&lab),
             Name::Compare => compare::run(&lab),
             Name::Manifolds => manifolds::run(&lab),
             Name::Saturation => saturation::run(&lab),

@@ -1,7 +1,8 @@
 //! The checkpoint of a search: the results of the trials that have finished.
 
+use super::RunRecord;
 use crate::store::{Reader, write_header, write_whole};
-use crate::train::RunRecord;
+
 use crate::{Recipe, Result};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -9,7 +10,7 @@ use std::path::Path;
 const KIND: &str = "search checkpoint";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct SavedSearch {
+pub(crate) struct SavedSearch {
     #[serde(flatten)]
     pub record: RunRecord,
     /// Each candidate's trial recipe, and the length of each trial's result.

@@ -1,0 +1,106 @@
+//! Choosing a committee from a round of folds, and putting it together once its members have been refitted.
+
+use super::fitted::Fitted;
+use super::round::{CrossFit, Entry, Round};
+use super::sample::{Sample, indices, rms};
+use super::weighing;
+use crate::error::ensure;
+use crate::model::{Band, ModelDefinition};
+use crate::train::{RunRecord, SavedSearch, TrainingData};
+use crate::{Candidate, Comparison, Device, Epoch, Error, Model, Recipe, Result, Validation};
+use ndarray::{Array3, s};
+
+const USUAL_MEMBERS: usize = 5;
+
+/// The members to refit, heaviest first.
+pub(super) struct Choice {
+    pub members: Vec<(f64, Entry)>,
+    pub band: Option<Band>,
+}
+
+impl Choice {
+    /// With no folds to go by.
+    pub fn equal(entries: Vec<Entry>) -> Self {
+        Self { members: entries.into_iter().map(|entry| (1.0, entry)).collect(), band: None }
+    }
+
+    /// Keeps so many of a round's entries. `fold_count` is the number of folds that the runs were dealt into.
+    pub fn new(round: &Round, fits: &[Option<CrossFit>], count: Option<usize>, fold_count: usize) -> Result<(Self, Comparison)> {
+        let (sample, rows) = (&*round.sample, round.held_out());
+        let mut kept: Vec<(usize, &CrossFit)> = fits.iter().enumerate().filter_map(|(at, fit)| Some((at, fit.as_ref()?))).collect();
+        ensure!(!kept.is_empty(), or Error::Diverged { epoch: 1 });
+        let are_copies = round.entries.iter().all(|entry| entry.design.settings == round.entries[0].design.settings);
+        // Each round of this drops the member that matters least, and sorts the rest.
+        let weights = loop {
+            let residuals: Vec<_> = kept.iter().map(|(_, fit)| sample.weighted(&fit.residuals, &rows)).collect();
+            let [mut in_sum, in_spread] = match are_copies {
+                true => [0, 1].map(|_| vec![(kept.len() as f64).recip(); kept.len()]),
+                false => [weighing::stacked(&residuals), weighing::by_precision(&residuals)],
+            };
+            if let Ok(share) = std::env::var("TP_BLEND") {
+                let share: f64 = share.parse().unwrap();
+                in_sum.iter_mut().zip(&in_spread).for_each(|(a, b)| *a = (1.0 - share) * *a + share * b);
+            }
+            let mut ranked: Vec<_> = in_sum.into_iter().zip(in_spread).zip(kept).collect();
+            ranked.sort_by(|(one, _), (other, _)| other.0.total_cmp(&one.0).then(other.1.total_cmp(&one.1)));
+            let weights: Vec<(f64, f64)>;
+            (weights, kept) = ranked.into_iter().unzip();
+            if kept.len() <= count.unwrap_or(USUAL_MEMBERS) {
+                break weights;
+            }
+            kept.pop();
+        };
+        let weighed = || kept.iter().zip(&weights);
+        let residuals: Vec<_> = weighed().map(|((_, fit), &(in_sum, in_spread))| (in_sum, in_spread, &fit.residuals)).collect();
+        let choice = Self {
+            members: weighed().map(|(&(at, fit), weight)| (weight.0, round.entries[at].refit(fit))).collect(),
+            band: Some(weighing::band(sample, &residuals, [fold_count, round.folds.len()])),
+        };
+        let candidate = |(at, (entry, fit)): (usize, (&Entry, &Option<CrossFit>))| Candidate {
+            name: entry.design.name,
+            settings: entry.design.settings.clone(),
+            score: fit.as_ref().map(|fit| score(sample, &fit.residuals)),
+            weight: weighed().find(|((own, _), _)| *own == at).map(|(_, weight)| weight.0),
+            margin: 0.0,
+        };
+        let candidates = round.entries.iter().zip(fits).enumerate().map(candidate).collect();
+        Ok((choice, Comparison { folds: fold_count, folds_run: round.folds.len(), candidates, kept: kept[0].0 }))
+    }
+
+    /// `round` has refitted the members, with these results.
+    pub fn into_run(self, round: &Round, results: &[Vec<f32>], all: &TrainingData, device: &Device, search: SavedSearch) -> Result<Fitted> {
+        let (sample, RunRecord { recipe, .. }) = (&*round.sample, &search.record);
+        let paths: Vec<Vec<Model>> = round.entries.iter().zip(results).map(|(entry, result)| {
+            entry.path(result).iter().map(|network| entry.model(network)).collect()
+        }).collect();
+        let last = |path: &Vec<Model>| Some(path.last()?.definition.network.clone());
+        let networks: Option<Vec<_>> = paths.iter().map(last).collect();
+        let members = self.members.iter().map(|member| member.0).zip(networks.ok_or(Error::Diverged { epoch: 1 })?);
+        let definition = paths[0][0].definition.clone().with_members(members.collect());
+        let (members, left_out) = (paths.len(), recipe.left_out.clone());
+        let recipe = Recipe { members, left_out, seed: recipe.seed, ..round.entries[0].recipe.clone() };
+        let model = Model::new(ModelDefinition { recipe: Some(recipe), band: self.band, ..definition }, device.clone());
+
+        let held_out = (!all.validation_rows.is_empty()).then(|| all.labelled.select(&indices(&all.validation_rows)));
+        let held_out = held_out.transpose()?;
+        all.validation.iter().try_for_each(|set| model.schema().check(set, "the validation set"))?;
+        let epoch = |(number, model): (usize, &Model)| {
+            let validate = |set: &crate::Dataset| {
+                let errors = &model.predict(set)?.values() - set.target_values().expect("a regression");
+                let errors = errors.insert_axis(ndarray::Axis(2)) / sample.units.slice(s![.., ..1]);
+                Ok(score(sample, &errors))
+            };
+            let validation = all.validation.as_ref().or(held_out.as_ref()).map(validate).transpose()?;
+            Ok(Epoch { number, terms: sample.terms(model, round.entries[0].recipe.lambda)?, validation })
+        };
+        let epochs = (1..).zip(paths[0].iter().chain([&model])).map(epoch).collect::<Result<_>>()?;
+        Ok(Fitted { model, epochs, shown: 0, search })
+    }
+}
+
+/// The `loss` is half the mean of each run's squared residuals, those of any slopes included.
+fn score(sample: &Sample, residuals: &Array3<f64>) -> Validation {
+    let squares: f64 = residuals.iter().filter(|one| !one.is_nan()).map(|one| one * one).sum();
+    let rmse = rms(&(&residuals.slice(s![.., .., 0]) * &sample.units.column(0)));
+    Validation { error: None, loss: 0.5 * squares / residuals.dim().0 as f64, rmse }
+}
