@@ -45,7 +45,9 @@ impl<'a> Problem<'a> {
         let mut groups = Vec::new();
         // Nothing in a pass reads a weight gradient, so they are postponed until as many as possible share a launch.
         let mut waiting: Vec<&WeightGrad> = Vec::new();
-        for op in all {
+        for (at, op) in all.into_iter().enumerate() {
+            // A launch ends with each of a committee's members, since compile times grow much faster than a kernel does.
+            let can_join = self.can_fuse(op) && at > 0 && !self.finishes_an_output(at - 1);
             if waiting.iter().any(|earlier| self.must_precede(earlier, op)) {
                 groups.push(Group::WeightGrads(std::mem::take(&mut waiting)));
             }
@@ -53,7 +55,7 @@ impl<'a> Problem<'a> {
                 (Op::WeightGrad(op), ..) => waiting.push(op),
                 (Op::Contract(op), ..) => groups.push(Group::Contract(op)),
                 (Op::Gather(op), ..) if self.gathered == Some(op.into.buffer) => {}
-                (_, _, Some(Group::Fused(ops))) if self.can_fuse(op) && ops.len() < MOST_FUSED_OPS => ops.push(op),
+                (_, _, Some(Group::Fused(ops))) if can_join && ops.len() < MOST_FUSED_OPS => ops.push(op),
                 _ if self.can_fuse(op) => groups.push(Group::Fused(vec![op])),
                 (_, Some(product), _) => groups.extend(product.pieces(usize::MAX).into_iter().map(Group::Layer)),
                 _ => groups.push(Group::Sharded(op)),
@@ -61,6 +63,15 @@ impl<'a> Problem<'a> {
         }
         groups.extend((!waiting.is_empty()).then_some(Group::WeightGrads(waiting)));
         groups
+    }
+
+    /// Whether this operation writes to an output that no later one uses.
+    fn finishes_an_output(&self, at: usize) -> bool {
+        let access = |op| Access::of(op, self.pass);
+        access(&self.pass.ops[at]).writes.iter().any(|written| {
+            self.pass.outputs.iter().any(|output| output.buffer == written.buffer)
+                && !self.pass.ops[at + 1..].iter().any(|later| access(later).touches(written.buffer))
+        })
     }
 
     /// Whether a postponed weight gradient must be launched before `op`, and so cannot follow it or share its launch.
