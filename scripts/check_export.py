@@ -1,12 +1,13 @@
-"""Checks that ONNX Runtime and PyTorch give tangentprop's predictions and Jacobians.
+"""Checks that ONNX Runtime, PyTorch and Fortran give tangentprop's predictions and derivatives.
 
 Usage: python scripts/check_export.py target/release/tangentprop
-Needs numpy, onnx, onnxruntime, safetensors and torch.
+Needs numpy, onnx, onnxruntime, safetensors and torch, and cc and gfortran.
 """
 
 import argparse
 import json
 import math
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -20,13 +21,12 @@ import onnxruntime  # type: ignore[import-untyped]
 import torch
 from numpy.typing import NDArray
 from safetensors import safe_open
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 Array = NDArray[Any]
-Answers = tuple[Array, Array]  # The N×K outputs and their N×K×D Jacobian.
 
-# As a share of each output's spread, or of each input's largest slope.
+# As a share of each output's spread, or of the largest derivative by the same inputs.
 TOLERANCE = 1e-4
 EXAMPLES = 48
 
@@ -53,6 +53,8 @@ class Case:
     y: Array
     options: str = "--hidden 12,7"
     double: bool = False
+    # The options of each further member of a committee.
+    others: tuple[str, ...] = ()
 
 
 def cases() -> Iterator[Case]:
@@ -63,6 +65,9 @@ def cases() -> Iterator[Case]:
     kinds = np.array(["ash", "elm", "oak"])[np.arange(EXAMPLES) % 3]
     for name in ACTIVATIONS:
         yield Case(name, x, y, f"--hidden 12,7 --activation {name}")
+    others = ("--hidden 9 --activation sine", "--hidden 4,5,6 --activation softplus", "--hidden none")
+    yield Case("a committee", x, y, others=others)
+    yield Case("a committee in doubles", unit[:, :1] + 1e9, y, double=True, others=others)
     yield Case("linear", x, y, "--hidden none")
     yield Case("one input and output", x[:, :1], y[:, 0])
     yield Case("classes", x, kinds)
@@ -74,6 +79,7 @@ def cases() -> Iterator[Case]:
     yield Case("smoothed images", images, kinds, "--hidden 12 --smooth 0.8")
     signals = random.normal(size=(EXAMPLES, 9, 2)) * [1, 40]
     yield Case("smoothed signals", signals, y, "--hidden 12 --smooth 1.5")
+    yield Case("a smoothed committee", signals, y, "--hidden 12 --smooth 1.5", others=("--hidden 5,5 --smooth 1.5",))
 
 
 def description(model: Path) -> Any:
@@ -81,15 +87,39 @@ def description(model: Path) -> Any:
         return json.loads(file.metadata()["tangentprop"])
 
 
-def load_network(model: Path) -> nn.Sequential:
-    state, network = load_file(model), nn.Sequential()
+def join(models: list[Path], committee: Path) -> None:
+    """Writes a committee of these models, with unequal weights."""
+    about, total = description(models[0]), sum(range(1, len(models) + 1))
+    del about["activation"]
+    about["format"] = 2
+    about["members"] = [
+        {"weight": (at + 1) / total, "activation": description(model)["activation"]} for at, model in enumerate(models)
+    ]
+    states = enumerate(map(load_file, models))
+    arrays = {f"members.{at}.{name}": array.clone() for at, state in states for name, array in state.items()}
+    save_file(arrays, committee, {"tangentprop": json.dumps(about)})
+
+
+def load_network(arrays: dict[str, Tensor], prefix: str, activation: str) -> nn.Sequential:
+    state = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+    network = nn.Sequential()
     for at in range(0, len(state), 2):
         if at > 0:
-            network.append(ACTIVATIONS[description(model)["activation"]]())
+            network.append(ACTIVATIONS[activation]())
         outputs, inputs = state[f"{at}.weight"].shape
         network.append(nn.Linear(inputs, outputs))
     network.load_state_dict(state)
     return network
+
+
+def load_members(model: Path) -> list[tuple[float, nn.Sequential]]:
+    about, arrays = description(model), load_file(model)
+    if "members" not in about:
+        return [(1.0, load_network(arrays, "", about["activation"]))]
+    return [
+        (member["weight"], load_network(arrays, f"members.{at}.", member["activation"]))
+        for at, member in enumerate(about["members"])
+    ]
 
 
 def smooth(z: Tensor, shape: dict[str, int], sigma: float) -> Tensor:
@@ -106,8 +136,11 @@ def smooth(z: Tensor, shape: dict[str, int], sigma: float) -> Tensor:
     return torch.einsum("ih,jw,hwc->ijc", down, across, image).flatten()
 
 
-def run_pytorch(model: Path, x: Array) -> Answers:
-    network, steps = load_network(model), description(model)["preprocessing"]
+def run_pytorch(model: Path, x: Array) -> list[Array]:
+    members, steps = load_members(model), description(model)["preprocessing"]
+
+    def network(z: Tensor) -> Tensor:
+        return torch.stack([weight * member(z) for weight, member in members]).sum(dim=0)
 
     def scaling(name: str, width: int) -> list[Tensor]:
         lists = [steps[name]["offset"], steps[name]["scale"]]
@@ -118,7 +151,7 @@ def run_pytorch(model: Path, x: Array) -> Answers:
         z = (row - offset) / scale
         if steps["smoothing"] > 0:
             z = smooth(z, steps["shape"], steps["smoothing"])
-        output: Tensor = network(z.float())
+        output = network(z.float())
         offset, scale = scaling("targets", len(output))
         return output * scale + offset
 
@@ -128,7 +161,39 @@ def run_pytorch(model: Path, x: Array) -> Answers:
         function, rows = network, rows.float()
     values = torch.vmap(function)(rows)
     jacobian = torch.vmap(torch.func.jacrev(function))(rows)
-    return values.detach().numpy(), jacobian.detach().numpy()
+    hessian = torch.vmap(torch.func.jacrev(torch.func.jacrev(function)))(rows)
+    return [array.detach().numpy() for array in (values, jacobian, hessian)]
+
+
+def run_fortran(header: Path, x: Array) -> list[Array]:
+    # The interface is the one that the header's comment tells its users to copy.
+    comment = header.read_text(encoding="utf-8").replace("//", "")
+    interface = comment[comment.index("    interface") : comment.index("end interface")]
+    inputs, outputs = x.shape[1], int(interface.split(":: y(")[1].split(")")[0])
+    program = f"""
+        program main
+            implicit none
+            {interface}end interface
+            double precision :: x({inputs}), y({outputs}), jacobian({inputs}, {outputs})
+            integer :: row
+            do row = 1, {len(x)}
+                read *, x
+                call model_predict(x, y, jacobian)
+                call model_predict(x, y)
+                print *, y, jacobian
+            end do
+        end program
+    """
+    (header.parent / "main.f90").write_text(program)
+    for line in (
+        f"cc -O2 -c -x c -DMODEL_IMPLEMENTATION {header.name}",
+        "gfortran -std=f2018 main.f90 model.o -o main",
+    ):
+        subprocess.run(line.split(), cwd=header.parent, check=True)
+    rows = "".join(" ".join(map(str, row)) + "\n" for row in x.tolist())
+    printed = subprocess.check_output([header.parent / "main"], input=rows, text=True)
+    found = np.array(printed.split(), dtype=float).reshape(len(x), -1)
+    return [found[:, :outputs], found[:, outputs:].reshape(len(x), outputs, inputs)]
 
 
 def run_onnx(path: Path, case: Case, x: Array) -> list[Array]:
@@ -150,40 +215,52 @@ def difference(found: Array, ours: Array) -> float:
     return float(np.max(np.abs(found - ours) / np.maximum(size, 1e-30)))
 
 
-def check(binary: Path, case: Case, folder: Path) -> bool:
+def check(binary: Path, case: Case, folder: Path, wgsl: Path | None) -> bool:
     def run(arguments: str) -> None:
         command = [str(binary), *arguments.split(), "--device", "cpu", "--quiet"]
         subprocess.run(command, cwd=folder, check=True)
 
     np.savez(folder / "data.npz", x=case.x, y=case.y)
-    run(f"train data.npz -o model.safetensors --epochs 30 --lr 0.02 {case.options}")
-    run("predict model.safetensors data.npz --raw -o y.npy --jacobian jacobian.npy")
+    names = ["model.safetensors", *(f"{at}.safetensors" for at in range(len(case.others)))]
+    for name, options in zip(names, [case.options, *case.others], strict=True):
+        run(f"train data.npz -o {name} --epochs 30 --lr 0.02 {options}")
+    if case.others:
+        join([folder / name for name in names], folder / "model.safetensors")
+    run("predict model.safetensors data.npz --raw -o y.npy --jacobian jacobian.npy --hessian hessian.npy")
     run("export model.safetensors -o plain.onnx")
     run("export model.safetensors -o both.onnx --jacobian")
-    ours = np.load(folder / "y.npy"), np.load(folder / "jacobian.npy")
+    run("export model.safetensors -o model.h")
+    if wgsl and not case.double:
+        run("export model.safetensors -o model.wgsl")
+        shutil.copy(folder / "model.wgsl", wgsl / f"{case.name}.wgsl")
+    ours = [np.load(folder / f"{name}.npy") for name in ("y", "jacobian", "hessian")]
 
     x = case.x.reshape(EXAMPLES, -1).astype(np.float64)
     pairs = {
         "ONNX Runtime": [
             *zip(run_onnx(folder / "plain.onnx", case, x), ours[:1], strict=True),
-            *zip(run_onnx(folder / "both.onnx", case, x), ours, strict=True),
+            *zip(run_onnx(folder / "both.onnx", case, x), ours[:2], strict=True),
         ],
         "PyTorch": [*zip(run_pytorch(folder / "model.safetensors", x), ours, strict=True)],
+        "Fortran": [*zip(run_fortran(folder / "model.h", x), ours[:2], strict=True)],
     }
     # NumPy's maximum keeps a NaN, which then fails the comparison.
     worst = {runtime: np.max([difference(*pair) for pair in arrays]) for runtime, arrays in pairs.items()}
     passed = all(value <= TOLERANCE for value in worst.values())
     figures = "  ".join(f"{runtime} {value:.1e}" for runtime, value in worst.items())
-    print(f"{case.name:<22}{figures}  {'ok' if passed else 'FAILED'}")
+    print(f"{case.name:<24}{figures}  {'ok' if passed else 'FAILED'}")
     return passed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, help="the tangentprop command")
-    binary = parser.parse_args().binary.resolve()
+    parser.add_argument("--save-wgsl", type=Path, metavar="DIR", help="also export each model to WGSL, in this folder")
+    arguments = parser.parse_args()
+    if arguments.save_wgsl:
+        arguments.save_wgsl.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        results = [check(binary, case, Path(folder)) for case in cases()]
+        results = [check(arguments.binary.resolve(), case, Path(folder), arguments.save_wgsl) for case in cases()]
     if not all(results):
         raise SystemExit(f"{results.count(False)} of {len(results)} cases differ")
 

@@ -13,6 +13,7 @@ mod onnx;
 mod precision;
 mod predict;
 mod predictor;
+mod source;
 
 pub use confusion::Confusion;
 pub(crate) use definition::ModelDefinition;

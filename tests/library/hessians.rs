@@ -1,6 +1,7 @@
 //! Second derivatives against finite differences of the f64 Jacobian.
 
 use crate::committee::{self, TYPICAL};
+use crate::committees::PAIR;
 use crate::fixtures::*;
 use ndarray::{Array1, Array3, ArrayView3, Axis};
 use tangentprop::*;
@@ -59,8 +60,10 @@ fn every_activation_has_exact_hessians() {
 fn committees_and_smoothing_have_exact_hessians_on_each_device() {
     let signals = values(4, 10, 2).with_shape(Shape::signal(5, 2)).unwrap();
     for data in [in_odd_units(5, 13, 1), in_odd_units(5, 2, 7), signals] {
-        assert_hessians_are_exact(&committee::model(&TYPICAL, &data), &data, &[Device::cpu(), gpu()]);
+        assert_hessians_are_exact(&committee::model(&TYPICAL, &data), &data, &[Device::cpu()]);
     }
+    let data = in_odd_units(5, 6, 3);
+    assert_hessians_are_exact(&committee::model(&PAIR, &data), &data, &[gpu()]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `export`: writes a model as ONNX, for use in other runtimes.
+//! `export`: writes a model as ONNX or as source code, for use in other programs.
 
 use crate::console::{Console, Report};
 use crate::outputs::{Outputs, format_of};
@@ -7,32 +7,42 @@ use clap::Args;
 use std::path::PathBuf;
 use tangentprop::{Device, Model, Schema, write_whole};
 
-/// Write a model as ONNX, with its normalisation included
+/// Write a model as ONNX, a C header or a WGSL function, with its normalisation included
 #[derive(Args)]
-#[command(after_help = "Example: tangentprop export model.safetensors -o model.onnx --jacobian")]
+#[command(after_help = "Examples:
+  tangentprop export wing.safetensors -o wing.onnx --jacobian
+  tangentprop export wing.safetensors -o wing.h
+  tangentprop export wing.safetensors -o wing.wgsl
+
+The function in wing.h or wing.wgsl is wing_predict. The comment at the top of the file shows how to call it.")]
 pub struct Export {
     /// A model that `train` saved
     model: PathBuf,
-    /// The ONNX file to write
-    #[arg(short, long, value_name = "FILE.onnx")]
+    /// The file to write: .onnx, .h for C, C++ and Fortran, or .wgsl for shaders
+    #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Add a second output: the N×K×D Jacobian of the logits or values with respect to the inputs
+    /// Add a second output to an ONNX file: the N×K×D Jacobian of the logits or values with respect to the inputs.
+    /// C and WGSL always have it
     #[arg(long)]
     jacobian: bool,
 }
 
 impl Export {
     pub fn run(&self, console: &Console) -> Result<Report> {
-        format_of(&self.output, &["onnx"])?;
+        let format = format_of(&self.output, &["onnx", "h", "wgsl"])?;
         Outputs::new([&self.output])?.refuse_to_overwrite([&self.model])?;
-        let model = Model::load(&self.model)?;
-        let bytes = model.to_onnx(self.jacobian)?;
+        let (model, name) = (Model::load(&self.model)?, self.output.file_stem().unwrap_or_default().to_string_lossy());
+        let (bytes, precision) = match format {
+            "h" => (model.to_c(&name)?.into_bytes(), "double"),
+            "wgsl" => (model.to_wgsl(&name)?.into_bytes(), "float"),
+            _ => (model.to_onnx(self.jacobian)?, if model.needs_f64() { "double" } else { "float" }),
+        };
         write_whole(&self.output, |file| file.write_all(&bytes))?;
 
         let Schema { inputs, outputs, .. } = model.schema();
-        let precision = if model.needs_f64() { "double" } else { "float" };
-        let jacobian = if self.jacobian { format!(" and jacobian, N×{outputs}×{inputs}") } else { String::new() };
-        console.note(format!("from x, N×{inputs}, to y, N×{outputs}{jacobian}, in {precision}s"));
+        let (rows, has_jacobian) = if format == "onnx" { ("N×", self.jacobian) } else { ("", true) };
+        let jacobian = if has_jacobian { format!(" and jacobian, {rows}{outputs}×{inputs}") } else { String::new() };
+        console.note(format!("from x, {rows}{inputs}, to y, {rows}{outputs}{jacobian}, in {precision}s"));
         console.note(format!("saved {}", self.output.display()));
         let mut report = Report::on(&Device::cpu());
         report.field("precision", precision);

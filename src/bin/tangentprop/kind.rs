@@ -15,13 +15,22 @@ pub enum Kind {
     Npz,
     Png,
     Onnx,
+    Header,
+    Wgsl,
 }
 
 impl Kind {
     /// The kind that a path's extension implies.
     pub fn named_by(path: &Path) -> Option<Self> {
-        let kinds =
-            [("csv", Self::Csv), ("npy", Self::Npy), ("npz", Self::Npz), ("png", Self::Png), ("onnx", Self::Onnx)];
+        let kinds = [
+            ("csv", Self::Csv),
+            ("npy", Self::Npy),
+            ("npz", Self::Npz),
+            ("png", Self::Png),
+            ("onnx", Self::Onnx),
+            ("h", Self::Header),
+            ("wgsl", Self::Wgsl),
+        ];
         let extension = path.extension()?;
         kinds.into_iter().find(|(name, _)| extension.eq_ignore_ascii_case(name)).map(|(_, kind)| kind)
     }
@@ -35,6 +44,8 @@ impl Kind {
             Self::Npz => "a NumPy archive",
             Self::Png => "a PNG picture",
             Self::Onnx => "an ONNX model",
+            Self::Header => "just a C header that `export` wrote",
+            Self::Wgsl => "just a WGSL function that `export` wrote",
         }
     }
 
@@ -51,8 +62,20 @@ impl Kind {
             Self::Png => head.starts_with(b"\x89PNG"),
             // ONNX has no magic bytes, but its first field is a small version number.
             Self::Onnx => matches!(head[..], [0x08, 1..0x20, ..]),
+            Self::Header => is_exported("C header", &head, path)?,
+            Self::Wgsl => is_exported("WGSL function", &head, path)?,
         })
     }
+}
+
+/// Whether a file is exported source from its first line to its last, and not a user's own with some pasted in.
+fn is_exported(what: &str, head: &[u8], path: &Path) -> io::Result<bool> {
+    if !head.starts_with(format!("// {what} written by tangentprop export.").as_bytes()) {
+        return Ok(false);
+    }
+    let bytes = std::fs::read(path)?;
+    let text = String::from_utf8_lossy(&bytes);
+    Ok(text.split_once("\n// End of what tangentprop export wrote.").is_some_and(|(_, rest)| rest.trim().is_empty()))
 }
 
 /// Reads `kind` from the JSON header of a tangentprop safetensors file. The header follows an eight-byte length.
