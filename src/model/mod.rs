@@ -14,6 +14,7 @@ mod onnx;
 mod precision;
 mod predict;
 mod predictor;
+mod source;
 
 pub use band::Accuracy;
 pub(crate) use band::Band;
