@@ -63,7 +63,12 @@ impl Dataset {
         if self.any_scale {
             return Ok(());
         }
-        ColumnGroups { values, origin, groups: origin.len() }.check(&Extremes::of_rows(values, origin), names, part, what)
+        ColumnGroups { values, origin, groups: origin.len() }.check(
+            &Extremes::of_rows(values, origin),
+            names,
+            part,
+            what,
+        )
     }
 }
 

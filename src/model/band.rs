@@ -48,7 +48,8 @@ impl Band {
         let range = |input: usize| {
             let [low, high] = extremes.over(std::iter::once(input));
             // The second term is for an input that never varies, and is rounded another way.
-            let margin = (high - low) * (MARGIN / data.len() as f64).min(0.25) + 1e-6 * (high - data.inputs.origin[input]).abs();
+            let margin =
+                (high - low) * (MARGIN / data.len() as f64).min(0.25) + 1e-6 * (high - data.inputs.origin[input]).abs();
             [low - margin, high + margin]
         };
         (0..data.input_count()).map(range).collect()
@@ -90,9 +91,12 @@ impl Model {
                 super::predict::check_finite(first + row, values)?;
                 let away = band.squared_distance(model, data.inputs.row(first + row));
                 for (output, &value) in values.iter().enumerate() {
-                    let square = |(member, weight): (&Vec<f32>, &f64)| weight * f64::from(member[row * outputs + output] - value).powi(2);
+                    let square = |(member, weight): (&Vec<f32>, &f64)| {
+                        weight * f64::from(member[row * outputs + output] - value).powi(2)
+                    };
                     let spread: f64 = members.iter().zip(&band.member_weights).map(square).sum();
-                    let variance = band.spread_factors[output].powi(2) * spread + band.floors[output].powi(2) + away * away;
+                    let variance =
+                        band.spread_factors[output].powi(2) * spread + band.floors[output].powi(2) + away * away;
                     all.push(scales[output] * variance.sqrt());
                 }
             }
@@ -110,7 +114,8 @@ impl Model {
     }
 
     fn band(&self) -> Result<&Band> {
-        let problem = "this model has no error band; train a committee of values with cross-validation, such as one of 5";
+        let problem =
+            "this model has no error band; train a committee of values with cross-validation, such as one of 5";
         self.definition.band.as_ref().ok_or_else(|| Error::setting("members", problem))
     }
 }

@@ -8,9 +8,6 @@ use crate::op::{Pass, Slabs, Tensor};
 use crate::runner::Inference;
 
 impl ModelDefinition {
-    /// The most networks in a committee.
-    pub const MOST_MEMBERS: usize = 64;
-
     /// Replaces the network by these, which have its inputs and outputs. Their weights are in any units, but not
     /// negative and not all 0.
     pub fn with_members(self, mut members: Vec<(f64, Network)>) -> Self {

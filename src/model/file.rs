@@ -2,7 +2,7 @@
 
 use super::{Band, ModelDefinition};
 use crate::error::ensure;
-use crate::network::Network;
+use crate::network::{MOST_MEMBERS, Network};
 use crate::preprocess::Preprocessing;
 use crate::store::{Container, Format, pack};
 use crate::{Activation, Error, Recipe, Result, Schema, Task};
@@ -85,13 +85,17 @@ impl ModelDefinition {
                 return Err(Error::Data("its description is damaged (it needs `activation` or else `members`)".into()));
             }
         };
-        ensure!(band.as_ref().is_none_or(|band| band.suits(&definition)), Data, "its error band does not fit its networks");
+        ensure!(
+            band.as_ref().is_none_or(|band| band.suits(&definition)),
+            Data,
+            "its error band does not fit its networks"
+        );
         Ok(Self { recipe, band, ..definition })
     }
 }
 
 fn read_members(file: &Container, members: &[Member]) -> Result<Vec<(f64, Network)>> {
-    let (count, most) = (members.len(), ModelDefinition::MOST_MEMBERS);
+    let (count, most) = (members.len(), MOST_MEMBERS);
     ensure!((2..=most).contains(&count), Data, "a committee has from 2 to {most} members, but it lists {count}");
     let weights: Vec<f64> = members.iter().map(|member| member.weight).collect();
     ensure!(

@@ -10,6 +10,9 @@ use crate::Result;
 use crate::memory::{copied, zeroed};
 use crate::op::{Activation, Layer, Learning, Tensor};
 
+/// The most networks in a committee.
+pub(crate) const MOST_MEMBERS: usize = 64;
+
 /// y = Wz + b.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Dense {

@@ -5,12 +5,10 @@
 use super::Candidate;
 use super::candidates::UNLABELLED_TRIAL_STEPS;
 use super::scores::{Score, choose};
-use crate::runner::Inference;
 use crate::error::ensure;
+use crate::runner::Inference;
 use crate::train::calibration::{logit_spread, spread_sample};
-use crate::train::{
-    Experiment, Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for, steps_per_epoch,
-};
+use crate::train::{Experiment, Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for, steps_per_epoch};
 use crate::{Device, Recipe, Result, Training};
 use std::sync::Arc;
 

@@ -68,7 +68,7 @@ declare_settings! {
     /// By default a small regression gets up to five different ones. If the network is named, these are copies of it
     /// from different starts.
     #[arg(long, value_name = "N", help_heading = NETWORK)]
-    members: usize = 1, in 1..=64;
+    members: usize = 1, in 1..=crate::network::MOST_MEMBERS;
 
     /// Fit on this many directions in which the slopes are largest, in place of all the inputs; 0 keeps all.
     ///

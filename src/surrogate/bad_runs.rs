@@ -8,9 +8,9 @@ use ndarray::{Array3, Axis};
 /// A suspect's held-out residual is at least this many times those of all the runs that are not suspects.
 const SUSPECT_GAP: f64 = 2.0;
 /// A bad run's value or slopes are off by at least this many times as much as any other's,
-const BAD_GAP: f64 = 5.0;
+const BAD_GAP: f64 = 3.5;
 /// and by this many times as much as its other part is. A run where the function is truly extreme is off in both.
-const ONE_SIDED: f64 = 4.0;
+const ONE_SIDED: f64 = 3.5;
 /// Errors below this share of the usual size are more likely the model's than the run's.
 const LEAST_ERROR: f64 = 0.4;
 
@@ -33,7 +33,9 @@ pub(super) fn verdicts(suspects: &Array3<f64>, others: &Array3<f64>, sizes: [f64
     let worst = errors(others).into_iter().fold([f64::MIN_POSITIVE; 2], |[a, b], [c, d]| [a.max(c), b.max(d)]);
     let is_bad = |errors: [f64; 2]| {
         let gaps = [0, 1].map(|part| errors[part] / worst[part]);
-        (0..2).any(|part| errors[part] > LEAST_ERROR * sizes[part] && gaps[part] > BAD_GAP.max(ONE_SIDED * gaps[1 - part]))
+        (0..2).any(|part| {
+            errors[part] > LEAST_ERROR * sizes[part] && gaps[part] > BAD_GAP.max(ONE_SIDED * gaps[1 - part])
+        })
     };
     errors(suspects).into_iter().map(is_bad).collect()
 }

@@ -1,14 +1,15 @@
-//! Choosing a committee from a round of folds, and putting it together once its members have been refitted.
+//! Choosing networks from a round of folds, and putting a committee together once its members have been refitted.
 
 use super::fitted::Fitted;
 use super::round::{CrossFit, Entry, Round};
 use super::sample::{Sample, indices, rms};
 use super::weighing;
 use crate::error::ensure;
+use crate::math::real::dot;
 use crate::model::{Band, ModelDefinition};
 use crate::train::{RunRecord, SavedSearch, TrainingData};
 use crate::{Candidate, Comparison, Device, Epoch, Error, Model, Recipe, Result, Validation};
-use ndarray::{Array3, s};
+use ndarray::{Array1, Array3, s};
 
 const USUAL_MEMBERS: usize = 5;
 
@@ -25,22 +26,24 @@ impl Choice {
     }
 
     /// Keeps so many of a round's entries. `fold_count` is the number of folds that the runs were dealt into.
-    pub fn new(round: &Round, fits: &[Option<CrossFit>], count: Option<usize>, fold_count: usize) -> Result<(Self, Comparison)> {
+    pub fn new(
+        round: &Round,
+        fits: &[Option<CrossFit>],
+        count: Option<usize>,
+        fold_count: usize,
+    ) -> Result<(Self, Comparison)> {
         let (sample, rows) = (&*round.sample, round.held_out());
-        let mut kept: Vec<(usize, &CrossFit)> = fits.iter().enumerate().filter_map(|(at, fit)| Some((at, fit.as_ref()?))).collect();
+        let mut kept: Vec<(usize, &CrossFit)> =
+            fits.iter().enumerate().filter_map(|(at, fit)| Some((at, fit.as_ref()?))).collect();
         ensure!(!kept.is_empty(), or Error::Diverged { epoch: 1 });
         let are_copies = round.entries.iter().all(|entry| entry.design.settings == round.entries[0].design.settings);
         // Each round of this drops the member that matters least, and sorts the rest.
         let weights = loop {
             let residuals: Vec<_> = kept.iter().map(|(_, fit)| sample.weighted(&fit.residuals, &rows)).collect();
-            let [mut in_sum, in_spread] = match are_copies {
+            let [in_sum, in_spread] = match are_copies {
                 true => [0, 1].map(|_| vec![(kept.len() as f64).recip(); kept.len()]),
                 false => [weighing::stacked(&residuals), weighing::by_precision(&residuals)],
             };
-            if let Ok(share) = std::env::var("TP_BLEND") {
-                let share: f64 = share.parse().unwrap();
-                in_sum.iter_mut().zip(&in_spread).for_each(|(a, b)| *a = (1.0 - share) * *a + share * b);
-            }
             let mut ranked: Vec<_> = in_sum.into_iter().zip(in_spread).zip(kept).collect();
             ranked.sort_by(|(one, _), (other, _)| other.0.total_cmp(&one.0).then(other.1.total_cmp(&one.1)));
             let weights: Vec<(f64, f64)>;
@@ -51,28 +54,33 @@ impl Choice {
             kept.pop();
         };
         let weighed = || kept.iter().zip(&weights);
-        let residuals: Vec<_> = weighed().map(|((_, fit), &(in_sum, in_spread))| (in_sum, in_spread, &fit.residuals)).collect();
+        let residuals: Vec<_> =
+            weighed().map(|((_, fit), &(in_sum, in_spread))| (in_sum, in_spread, &fit.residuals)).collect();
         let choice = Self {
             members: weighed().map(|(&(at, fit), weight)| (weight.0, round.entries[at].refit(fit))).collect(),
             band: Some(weighing::band(sample, &residuals, [fold_count, round.folds.len()])),
         };
-        let candidate = |(at, (entry, fit)): (usize, (&Entry, &Option<CrossFit>))| Candidate {
-            name: entry.design.name,
-            settings: entry.design.settings.clone(),
-            score: fit.as_ref().map(|fit| score(sample, &fit.residuals)),
-            weight: weighed().find(|((own, _), _)| *own == at).map(|(_, weight)| weight.0),
-            margin: 0.0,
-        };
-        let candidates = round.entries.iter().zip(fits).enumerate().map(candidate).collect();
-        Ok((choice, Comparison { folds: fold_count, folds_run: round.folds.len(), candidates, kept: kept[0].0 }))
+        let mut comparison = comparison(round, fits, fold_count, kept[0].0);
+        weighed().for_each(|(&(at, _), weight)| comparison.candidates[at].weight = Some(weight.0));
+        Ok((choice, comparison))
     }
 
     /// `round` has refitted the members, with these results.
-    pub fn into_run(self, round: &Round, results: &[Vec<f32>], all: &TrainingData, device: &Device, search: SavedSearch) -> Result<Fitted> {
+    pub fn into_run(
+        self,
+        round: &Round,
+        results: &[Vec<f32>],
+        all: &TrainingData,
+        device: &Device,
+        search: SavedSearch,
+    ) -> Result<Fitted> {
         let (sample, RunRecord { recipe, .. }) = (&*round.sample, &search.record);
-        let paths: Vec<Vec<Model>> = round.entries.iter().zip(results).map(|(entry, result)| {
-            entry.path(result).iter().map(|network| entry.model(network)).collect()
-        }).collect();
+        let paths: Vec<Vec<Model>> = round
+            .entries
+            .iter()
+            .zip(results)
+            .map(|(entry, result)| entry.path(result).iter().map(|network| entry.model(network)).collect())
+            .collect();
         let last = |path: &Vec<Model>| Some(path.last()?.definition.network.clone());
         let networks: Option<Vec<_>> = paths.iter().map(last).collect();
         let members = self.members.iter().map(|member| member.0).zip(networks.ok_or(Error::Diverged { epoch: 1 })?);
@@ -96,6 +104,39 @@ impl Choice {
         let epochs = (1..).zip(paths[0].iter().chain([&model])).map(epoch).collect::<Result<_>>()?;
         Ok(Fitted { model, epochs, shown: 0, search })
     }
+}
+
+pub(super) fn comparison(round: &Round, fits: &[Option<CrossFit>], folds: usize, kept: usize) -> Comparison {
+    let candidate = |(entry, fit): (&Entry, &Option<CrossFit>)| Candidate {
+        name: entry.design.name,
+        settings: entry.design.settings.clone(),
+        score: fit.as_ref().map(|fit| score(&round.sample, &fit.residuals)),
+        weight: None,
+        margin: 0.0,
+    };
+    Comparison {
+        folds,
+        folds_run: round.folds.len(),
+        candidates: round.entries.iter().zip(fits).map(candidate).collect(),
+        kept,
+    }
+}
+
+/// The place of the entry with the lowest rank of those within a standard error of the best, or else of the best.
+/// Noise hides most of the difference between fits, and fewer inputs leave less room for it.
+pub(super) fn simplest_of_the_best(round: &Round, fits: &[Option<CrossFit>]) -> Result<usize> {
+    let rows = round.held_out();
+    let losses = |fit: &CrossFit| {
+        let residuals = round.sample.weighted(&fit.residuals, &rows);
+        Array1::from_iter(residuals.chunks(residuals.len() / rows.len()).map(|run| dot(run, run)))
+    };
+    let scored: Vec<_> = fits.iter().enumerate().filter_map(|(at, fit)| Some((at, losses(fit.as_ref()?)))).collect();
+    let best = scored.iter().min_by(|one, other| one.1.sum().total_cmp(&other.1.sum()));
+    let (best, least) = best.ok_or(Error::Diverged { epoch: 1 })?;
+    let is_near = |excess: Array1<f64>| excess.sum() <= excess.std(0.0) * (rows.len() as f64).sqrt();
+    let rank = |at: &usize| round.entries[*at].recipe.rank;
+    let near = scored.iter().filter(|(at, losses)| rank(at) > 0 && is_near(losses - least)).map(|(at, _)| *at);
+    Ok(near.min_by_key(rank).unwrap_or(*best))
 }
 
 /// The `loss` is half the mean of each run's squared residuals, those of any slopes included.

@@ -13,7 +13,9 @@ const LEFT_OVER: f64 = 0.6;
 const NEAR_ONE: std::ops::RangeInclusive<f64> = 0.55..=1.8;
 /// It is believed if the held-out error of the values falls this many times, to less than this share of their spread.
 const GAIN: f64 = 3.0;
-const GOOD_ERROR: f64 = 0.5;
+const GOOD_ERROR: f64 = 0.7;
+/// Right slopes can hardly do better with the opposite sign, so that needs less evidence.
+const GAIN_FOR_SIGN: f64 = 1.6;
 /// Below this correlation between the two sets of slopes, the factor's own size means little.
 const SURE: f64 = 0.9;
 
@@ -33,22 +35,25 @@ impl Rescaling {
         let mut sums = Array2::from_elem((outputs, columns), [0.0; 3]);
         Zip::indexed(given).and(fitted).for_each(|(_, output, column), &given, &fitted| {
             if column > 0 && !given.is_nan() {
-                sums[[output, column]] = added(sums[[output, column]], [given * given, given * fitted, fitted * fitted]);
+                sums[[output, column]] =
+                    added(sums[[output, column]], [given * given, given * fitted, fitted * fitted]);
             }
         });
         let misfit = |[given, both, fitted]: [f64; 3]| given - 2.0 * both + fitted;
         let total = misfit(sums.iter().copied().fold([0.0; 3], added));
         let all_or_each = |range: std::ops::Range<usize>| std::iter::once(None).chain(range.map(Some));
-        let (mut best, mut most) = (None, (1.0 - LEFT_OVER) * total);
-        for (output, column) in all_or_each(0..outputs).flat_map(|one| all_or_each(1..columns).map(move |other| (one, other))) {
+        let (mut best, mut least) = (None, LEFT_OVER * total);
+        for (output, column) in
+            all_or_each(0..outputs).flat_map(|one| all_or_each(1..columns).map(move |other| (one, other)))
+        {
             let part = |one: Option<usize>, len| one.map_or(0..len, |at| at..at + 1);
             let cells = sums.slice(ndarray::s![part(output, outputs), part(column, columns)]);
             let [given, both, fitted] = cells.iter().copied().fold([0.0; 3], added);
             let (factor, correlation) = (both / given, both.abs() / (given * fitted).sqrt());
-            // The whole is preferred to a part that explains as much.
-            let gain = given * (1.0 - factor).powi(2) * if best.is_some() { 0.999 } else { 1.0 };
-            if gain > most && !NEAR_ONE.contains(&factor) {
-                (best, most) = (Some(Self { output, column, factor, correlation }), gain);
+            let left_over = total - given * (1.0 - factor).powi(2);
+            if left_over < least && !NEAR_ONE.contains(&factor) {
+                // The whole comes first, and is preferred to a part that explains about as much.
+                (best, least) = (Some(Self { output, column, factor, correlation }), 0.95 * left_over);
             }
         }
         best
@@ -70,18 +75,23 @@ impl Rescaling {
 
     /// The diagnosis, if the held-out error of the normalised values fell far enough.
     pub fn diagnosis(&self, sample: &Sample, before: f64, after: f64) -> Option<Error> {
-        (after < GOOD_ERROR && before > GAIN * after).then_some(())?;
+        (after < GOOD_ERROR && before > after * if self.is_sign() { GAIN_FOR_SIGN } else { GAIN }).then_some(())?;
         let data = &sample.data.labelled;
         let named = |names: &[String], what: &str, at: usize| {
             names.get(at).map_or_else(|| format!("{what} {} (counting from 1)", at + 1), |name| format!("`{name}`"))
         };
-        let of = self.output.map_or(String::new(), |output| format!(" of {}", named(&data.target_names, "target", output)));
+        let of = self
+            .output
+            .filter(|_| data.output_count() > 1)
+            .map_or(String::new(), |output| format!(" of {}", named(&data.target_names, "target", output)));
         let along = self.column.map_or(String::new(), |column| match (column - 1).checked_sub(data.tangent_count()) {
             Some(axis) => format!(" along {}", named(&data.input_names, "input", axis)),
             None => format!(" along {}", named(&[], "tangent", column - 1)),
         });
         let (change, cause) = match self.factor {
-            _ if self.is_sign() => ("with the opposite sign".into(), "they may be forces, which are minus the gradient"),
+            _ if self.is_sign() => {
+                ("with the opposite sign".into(), "they may be forces, which are minus the gradient")
+            }
             factor if self.correlation > SURE => (format!("times about {factor:.1e}"), "they may be in other units"),
             factor if factor.abs() < 1.0 => ("made much smaller".into(), "they may be in other units, or be noise"),
             _ => ("made much larger".into(), "they may be in other units"),

@@ -5,6 +5,12 @@ use crate::train::SMALL_START;
 use crate::train::solver::Prior;
 use crate::{Optimizer, Settings};
 
+const DEEP: &[usize] = &[12, 12, 12];
+const WIDE: &[usize] = &[48];
+const SMALLEST: &[usize] = &[10, 10, 10];
+const ITERATIONS: usize = 49;
+const SCREENING_ITERATIONS: usize = 22;
+
 /// A network and a way to train it.
 #[derive(Clone)]
 pub(super) struct Design {
@@ -23,10 +29,15 @@ impl Design {
         Self { name: "the usual recipe", settings: Settings::default(), prior: Prior::USUAL, seed }
     }
 
-    /// Adam for about so many steps, which is too few to learn the noise.
+    /// A small network by Adam for about so many steps, which is too few to learn the noise.
     pub fn short(steps: usize, steps_per_epoch: usize) -> Self {
-        let settings =
-            Settings { epochs: Some(steps.div_ceil(steps_per_epoch)), start_scale: Some(SMALL_START), ..Settings::default() };
+        let settings = Settings {
+            hidden: Some(vec![64, 64]),
+            epochs: Some(steps.div_ceil(steps_per_epoch)),
+            learning_rate: Some(0.01),
+            start_scale: Some(SMALL_START),
+            ..Settings::default()
+        };
         Self { name: "a short run", settings, ..Self::usual(0) }
     }
 
@@ -44,20 +55,37 @@ impl Design {
 
     /// A quick fit, to find bad runs and to tell how hard the function is.
     pub fn screening() -> Self {
-        solved("a quick fit", &[10, 10, 10], Silu, 19, prior(0.6, 5.0, 0.5, 0.6, [1.0, 1e-5]))
+        let design = solved("a quick fit", SMALLEST, Silu, prior(0.8, 10.0, 0.5, 0.6, [1.0, 1e-5]));
+        Self { settings: Settings { epochs: Some(SCREENING_ITERATIONS), ..design.settings }, ..design }
     }
 
-    /// The designs for Levenberg–Marquardt. Where the quick fit did badly, the function is rough or noisy.
+    /// The same design with the quick fit's widths, if it is a deep one.
+    pub fn narrowed(self) -> Option<Self> {
+        let is_deep = self.settings.hidden.as_deref() == Some(DEEP);
+        is_deep.then(|| Self { settings: Settings { hidden: Some(SMALLEST.into()), ..self.settings }, ..self })
+    }
+
+    /// The designs for Levenberg–Marquardt. Those for a rough or noisy function have smaller output scales, and start
+    /// from a stronger decay. They were picked from random ones, for how well they complement each other.
     pub fn pool(is_rough: bool, has_slopes: bool) -> Vec<Self> {
-        if let Ok(text) = std::env::var(if is_rough { "TP_ROUGH" } else { "TP_POOL" }) {
-            let list: Vec<(Vec<usize>, Activation, usize, f64, f64, f64, f64, [f64; 2], f64)> = serde_json::from_str(&text).unwrap();
-            return list.into_iter().enumerate().map(|(at, (h, a, it, s, c, p, g, d, l))| {
-                let one = Self { seed: at as u64, ..solved("tuned", &h, a, it, prior(s, c, p, g, d)) };
-                if has_slopes { one.with_lambda(l) } else { one }
-            }).collect();
-        }
-        let _ = (Sine, Softplus);
-        vec![Self::screening()]
+        // With many slopes for each value, these weigh the values more.
+        let for_values = |design: Self| if has_slopes { design.with_lambda(0.1) } else { design };
+        let mut pool = vec![
+            solved("deep SiLU", DEEP, Silu, prior(1.0, 50.0, 0.0, 0.6, [0.1, 1e-9])),
+            for_values(solved("wide sine", WIDE, Sine, prior(0.6, 15.0, 0.5, 0.3, [1e-3, 1e-10]))),
+            for_values(solved("wide SiLU", WIDE, Silu, prior(1.0, 2.0, 0.5, 0.3, [0.5, 1e-9]))),
+        ];
+        pool.extend(match is_rough {
+            false => [
+                solved("deep sine", DEEP, Sine, prior(0.6, 50.0, 0.5, 0.3, [0.1, 1e-9])),
+                for_values(solved("deep softplus", DEEP, Softplus, prior(0.35, 15.0, 0.5, 1.2, [0.01, 1e-9]))),
+            ],
+            true => [
+                for_values(solved("restrained SiLU", DEEP, Silu, prior(1.0, 2.0, 0.0, 0.3, [0.03, 1e-9]))),
+                solved("restrained softplus", &[16, 16], Softplus, prior(0.7, 2.0, 0.5, 0.5, [5.0, 1e-7])),
+            ],
+        });
+        pool
     }
 }
 
@@ -65,12 +93,12 @@ const fn prior(input_scale: f64, output_scale: f64, relevance: f64, first_spread
     Prior { input_scale, output_scale, relevance, first_spread, decays }
 }
 
-fn solved(name: &'static str, hidden: &[usize], activation: Activation, iterations: usize, prior: Prior) -> Design {
+fn solved(name: &'static str, hidden: &[usize], activation: Activation, prior: Prior) -> Design {
     let settings = Settings {
         hidden: Some(hidden.into()),
         activation: Some(activation),
         optimizer: Some(Optimizer::LevenbergMarquardt),
-        epochs: Some(iterations),
+        epochs: Some(ITERATIONS),
         ..Settings::default()
     };
     Design { name, settings, prior, seed: 0 }

@@ -31,6 +31,8 @@ use std::sync::Arc;
 
 /// At most one run in this many is left out.
 const RUNS_PER_BAD_RUN: usize = 10;
+/// An error is mostly noise if three times the steps leave over this share of it.
+const NOISE_FLOOR: f64 = 0.8;
 
 /// What a search has decided.
 pub(crate) enum Outcome {
@@ -68,7 +70,13 @@ enum Phase {
 }
 
 impl SurrogateSearch {
-    pub fn new(scope: Scope, record: &RunRecord, data: &TrainingData, device: &Device, saved: Option<SavedSearch>) -> Result<Self> {
+    pub fn new(
+        scope: Scope,
+        record: &RunRecord,
+        data: &TrainingData,
+        device: &Device,
+        saved: Option<SavedSearch>,
+    ) -> Result<Self> {
         let sample = Arc::new(Sample::new(data, indices(&data.training_rows), record.given.lambda != Some(0.0))?);
         // Another release may have tried other designs, whose results are of no use here.
         let restored = saved.filter(|saved| saved.signature.0 == Self::signature(scope, &sample, record));
@@ -123,7 +131,11 @@ impl SurrogateSearch {
         let mut results: Vec<_> = self.finished.iter().chain(current).cloned().collect();
         results.extend(self.restored.iter().skip(results.len()).cloned());
         let lens = results.iter().map(|result| result.as_ref().map_or(0, Vec::len)).collect();
-        SavedSearch { record: self.record.clone(), signature: (Self::signature(self.scope, &self.sample, &self.record), lens), results }
+        SavedSearch {
+            record: self.record.clone(),
+            signature: (Self::signature(self.scope, &self.sample, &self.record), lens),
+            results,
+        }
     }
 
     /// Works for about a tenth of a second. `data` is that which the search began with.
@@ -148,8 +160,12 @@ impl SurrogateSearch {
                 let (entry, sample) = (&round.entries[0], &self.sample);
                 // Halfway along its path, the fit has not yet learned any noise.
                 let path = entry.path(&results[0]);
-                let fitted = path.get(path.len() / 2).map(|network| sample.predicted(&entry.model(network), &sample.data.labelled));
-                if let Some(rescaling) = fitted.transpose()?.and_then(|fitted| Rescaling::suggest(&sample.observed, &fitted)) {
+                let fitted = path
+                    .get(path.len() / 2)
+                    .map(|network| sample.predicted(&entry.model(network), &sample.data.labelled));
+                if let Some(rescaling) =
+                    fitted.transpose()?.and_then(|fitted| Rescaling::suggest(&sample.observed, &fitted))
+                {
                     let rescaled = Arc::new(sample.with_slopes_times(&rescaling.factors(sample))?);
                     return self.screen(Phase::Rescaled(rescaling), rescaled).map(|()| None);
                 }
@@ -158,14 +174,13 @@ impl SurrogateSearch {
                 let after = fits()?.remove(0).map_or(f64::INFINITY, |fit| value_and_slope_rms(fit.residuals.view())[0]);
                 rescaling.diagnosis(&self.sample, self.screened[0], after).map_or(Ok(()), Err)?;
             }
+            Phase::Compare(fold_count) if self.scope == Scope::Single => {
+                return self.choose_one(&round, &fits()?, fold_count);
+            }
             Phase::Compare(fold_count) => {
-                let count = if self.scope == Scope::Single { Some(1) } else { self.record.given.members };
-                let (choice, comparison) = Choice::new(&round, &fits()?, count, fold_count)?;
-                let kept = self.comparison.insert(comparison);
-                return match self.scope {
-                    Scope::Single => Ok(Some(Outcome::Single(kept.candidates[kept.kept].settings.clone()))),
-                    _ => self.refit(choice).map(|()| None),
-                };
+                let (choice, comparison) = Choice::new(&round, &fits()?, self.record.given.members, fold_count)?;
+                self.comparison = Some(comparison);
+                return self.refit(choice).map(|()| None);
             }
             Phase::Refit(choice) => {
                 let run = choice.into_run(&round, &results, data, &self.device, self.saved())?;
@@ -183,7 +198,12 @@ impl SurrogateSearch {
     }
 
     /// Goes on from a quick fit of the runs that are trusted so far.
-    fn after_screening(&mut self, round: &Round, fit: Option<CrossFit>, data: &TrainingData) -> Result<Option<Outcome>> {
+    fn after_screening(
+        &mut self,
+        round: &Round,
+        fit: Option<CrossFit>,
+        data: &TrainingData,
+    ) -> Result<Option<Outcome>> {
         self.sample = Arc::clone(&round.sample);
         self.screened = fit.as_ref().map_or([f64::INFINITY; 2], |fit| value_and_slope_rms(fit.residuals.view()));
         // Without slopes, a bad run cannot be told from noise or a narrow peak.
@@ -203,7 +223,13 @@ impl SurrogateSearch {
     }
 
     /// Leaves out the suspects that a quick fit of the other runs finds bad.
-    fn judge(&mut self, suspects: &[usize], round: &Round, fit: Option<CrossFit>, data: &TrainingData) -> Result<Option<Outcome>> {
+    fn judge(
+        &mut self,
+        suspects: &[usize],
+        round: &Round,
+        fit: Option<CrossFit>,
+        data: &TrainingData,
+    ) -> Result<Option<Outcome>> {
         let (others, set) = (&round.sample, data.labelled.select(suspects)?.with_any_scale());
         let mut bad = Vec::new();
         if let Some(CrossFit { models, residuals, .. }) = &fit {
@@ -225,7 +251,8 @@ impl SurrogateSearch {
     }
 
     fn sample_without(&self, rows: &[usize], data: &TrainingData) -> Result<Arc<Sample>> {
-        Sample::new(data, self.sample.rows.iter().copied().filter(|row| !rows.contains(row)).collect(), true).map(Arc::new)
+        Sample::new(data, self.sample.rows.iter().copied().filter(|row| !rows.contains(row)).collect(), true)
+            .map(Arc::new)
     }
 
     fn screen(&mut self, phase: Phase, sample: Arc<Sample>) -> Result<()> {
@@ -252,24 +279,42 @@ impl SurrogateSearch {
             0.0 => self.screened[0],
             size => self.screened[1] / size,
         };
-        if std::env::var("TP_DEBUG").is_ok() { eprintln!("screened {error:.3}"); }
-        let designs = self.scope.designs(&sample, &self.record, error)?;
-        if self.scope == Scope::Single && designs.len() == 1 && given.folds.is_none() {
-            return Ok(Some(Outcome::Single(Settings::default())));
-        }
         let mut entries = Vec::new();
-        for design in designs {
+        for design in self.scope.designs(&sample, &self.record, error)? {
             entries.push(Entry::new(design, &sample, &self.record, &entries)?);
+        }
+        if self.scope == Scope::Single && given.folds.is_none() {
+            entries.retain(|entry| !Scope::is_too_long(entry));
+            if entries.len() < 2 {
+                return Ok(Some(Outcome::Single(Settings::default())));
+            }
         }
         let runs = sample.data.labelled.deal(1, 0)[0].len();
         let [count, run] = Scope::folds(&entries, runs, given.folds);
-        ensure!(count <= runs, Setting("folds"), "{count} folds need as many examples to hold out, but there are {runs}");
+        ensure!(
+            count <= runs,
+            Setting("folds"),
+            "{count} folds need as many examples to hold out, but there are {runs}"
+        );
         if count < 2 {
             return self.refit(Choice::equal(entries)).map(|()| None);
         }
         let mut folds = sample.data.labelled.deal(count, self.record.recipe.seed);
         folds.truncate(run);
         self.begin(Phase::Compare(count), sample, entries, folds).map(|()| None)
+    }
+
+    fn choose_one(&mut self, round: &Round, fits: &[Option<CrossFit>], fold_count: usize) -> Result<Option<Outcome>> {
+        let kept = committee::simplest_of_the_best(round, fits)?;
+        let Entry { design, recipe, .. } = &round.entries[kept];
+        // Where the usual recipe was too long to try, a short run replaces it only if noise is what limits the fit.
+        let error = fits[kept].as_ref().map_or(0.0, |fit| value_and_slope_rms(fit.residuals.view())[1]);
+        let usual_was_tried = round.entries[0].design.settings == Settings::default();
+        if !usual_was_tried && (recipe.rank == 0 || error < NOISE_FLOOR * self.screened[1]) {
+            return Ok(Some(Outcome::Single(Settings::default())));
+        }
+        self.comparison = Some(committee::comparison(round, fits, fold_count, kept));
+        Ok(Some(Outcome::Single(design.settings.clone())))
     }
 
     fn refit(&mut self, choice: Choice) -> Result<()> {
@@ -281,7 +326,10 @@ impl SurrogateSearch {
         let round = Round { sample, entries, folds, record: self.record.clone() };
         let mut trials = Trials::new(&round.costs(), &self.device);
         for (trial, result) in self.restored.iter().skip(self.finished.len()).take(round.costs().len()).enumerate() {
-            result.iter().filter(|result| round.could_give(trial, result)).for_each(|result| trials.restore(trial, result.clone()));
+            result
+                .iter()
+                .filter(|result| round.could_give(trial, result))
+                .for_each(|result| trials.restore(trial, result.clone()));
         }
         self.current = Some((phase, round, trials));
         Ok(())

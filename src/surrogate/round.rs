@@ -133,12 +133,15 @@ impl Round {
                 Err(Error::Data(_)) => continue,
                 parts => parts?,
             };
-            let squares = |(part, rows): (_, &Vec<u32>)| self.sample.weighted(part, rows).iter().map(|one| one * one).sum();
+            let squares =
+                |(part, rows): (_, &Vec<u32>)| self.sample.weighted(part, rows).iter().map(|one| one * one).sum();
             let losses: Vec<f64> = parts.iter().zip(&self.folds).map(squares).collect();
             let loss = losses.iter().sum();
             if best.as_ref().is_none_or(|(least, _)| loss < *least) {
-                let fold = (0..losses.len()).min_by(|&one, &other| losses[one].total_cmp(&losses[other])).expect("a fold");
-                let residuals = ndarray::concatenate(Axis(0), &parts.iter().map(|part| part.view()).collect::<Vec<_>>());
+                let fold =
+                    (0..losses.len()).min_by(|&one, &other| losses[one].total_cmp(&losses[other])).expect("a fold");
+                let residuals =
+                    ndarray::concatenate(Axis(0), &parts.iter().map(|part| part.view()).collect::<Vec<_>>());
                 let residuals = residuals.expect("the same columns");
                 best = Some((loss, CrossFit { residuals, models, place, best_path: paths[fold].clone() }));
             }

@@ -39,7 +39,8 @@ impl Sample {
             .chain(axes.enumerate().map(|(axis, scale)| (scale.recip(), sizes.axis(axis).recip())))
             .unzip();
         let scales: Vec<f64> = preprocessing.targets.scales().take(data.schema.outputs).collect();
-        let units = Array2::from_shape_fn((scales.len(), units.len()), |(output, column)| scales[output] * units[column]);
+        let units =
+            Array2::from_shape_fn((scales.len(), units.len()), |(output, column)| scales[output] * units[column]);
         let mut sample = Self { observed: Array3::zeros([0; 3]), data, rows, preprocessing, units, training_factors };
         sample.observed = sample.observed_in(&sample.data.labelled);
         Ok(sample)
@@ -53,7 +54,11 @@ impl Sample {
             (&mut data.labelled.dydx, factors.slice(s![.., first_axis..])),
         ];
         for (slopes, factors) in parts {
-            slopes.iter_mut().flatten().zip(factors.iter().cycle()).for_each(|(slope, &factor)| *slope *= factor as f32);
+            slopes
+                .iter_mut()
+                .flatten()
+                .zip(factors.iter().cycle())
+                .for_each(|(slope, &factor)| *slope *= factor as f32);
         }
         Self::of(data, self.rows.clone())
     }
@@ -116,9 +121,12 @@ impl Sample {
     /// The residuals of these rows, flat, with each times the root of its example's weight and unknown ones as 0.
     pub fn weighted(&self, residuals: &Array3<f64>, rows: &[u32]) -> Vec<f64> {
         let weights = self.data.labelled.weights();
-        let mean = weights.map_or(1.0, |weights| ArrayView1::from(weights).mapv(f64::from).sum() / weights.len() as f64);
-        let factors = rows.iter().map(|&row| weights.map_or(1.0, |weights| (f64::from(weights[row as usize]) / mean).sqrt()));
-        let scaled = |(row, factor): (ArrayView2<f64>, f64)| row.mapv(|one| if one.is_nan() { 0.0 } else { factor * one });
+        let mean =
+            weights.map_or(1.0, |weights| ArrayView1::from(weights).mapv(f64::from).sum() / weights.len() as f64);
+        let factors =
+            rows.iter().map(|&row| weights.map_or(1.0, |weights| (f64::from(weights[row as usize]) / mean).sqrt()));
+        let scaled =
+            |(row, factor): (ArrayView2<f64>, f64)| row.mapv(|one| if one.is_nan() { 0.0 } else { factor * one });
         residuals.outer_iter().zip(factors).flat_map(scaled).collect()
     }
 
@@ -126,7 +134,8 @@ impl Sample {
     pub fn terms(&self, model: &Model, lambda: f64) -> Result<Terms> {
         let (rows, mut sums) = (&self.data.training_rows, [0.0; 2]);
         let factors = self.training_factors.iter().enumerate().cycle();
-        for (residual, (column, factor)) in self.weighted(&self.residuals(model, rows)?, rows).into_iter().zip(factors) {
+        for (residual, (column, factor)) in self.weighted(&self.residuals(model, rows)?, rows).into_iter().zip(factors)
+        {
             sums[column.min(1)] += 0.5 * (residual * factor).powi(2) / rows.len() as f64;
         }
         Ok(Terms { fit: sums[0], penalty: sums[1], objective: sums[0] + lambda * sums[1] })

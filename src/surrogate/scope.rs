@@ -15,17 +15,19 @@ const MOST_NUMBERS: usize = 1 << 22;
 /// Up to this many runs with slopes get a committee even if only Adam can fit them.
 const FEW_RUNS: usize = 500;
 /// The most arithmetic in one iteration of a member.
-const MOST_ITERATION_FLOPS: f64 = 1.2e9;
+const MOST_ITERATION_FLOPS: f64 = 1.5e9;
 /// The folds of a comparison should take no more than the first of these, and may take the second in order to hold out
 /// enough runs.
-const BUDGETS: [f64; 2] = [100e9, 500e9];
-const ENOUGH_HELD_OUT: usize = 30;
+const BUDGETS: [f64; 2] = [100e9, 450e9];
+const ENOUGH_HELD_OUT: usize = 50;
 const SCREENING_STEPS: usize = 500;
 const SHORT_STEPS: usize = 1500;
 /// A function is rough or noisy if the quick fit's held-out error is over this share of its size.
-pub(super) const ROUGH: f64 = 0.12;
+const ROUGH: f64 = 0.12;
 const RANKS: [usize; 8] = [1, 2, 3, 5, 8, 12, 20, 32];
 const MOST_RANKS: usize = 3;
+/// A subspace may lose at most this share of the slopes' squared length.
+const MOST_LOST: f64 = 0.15;
 /// Held-out runs have a say in the subspace, which is harmless only while they far outnumber its directions.
 const RUNS_PER_RANK: usize = 16;
 
@@ -84,10 +86,14 @@ impl Scope {
             Self::Descended => (0..if is_rough { 3 } else { 5 }).map(Design::usual).collect(),
             _ => vec![Design::usual(0)],
         };
-        designs.retain(|design| {
+        let fits = |design: &Design| {
             !design.is_solved() || is_affordable(design, sample.observed.len(), set.input_count(), set.output_count())
-        });
-        if self == Self::Solved && (is_rough || designs.len() < 3) && std::env::var("TP_NOADAM").is_err() {
+        };
+        designs = designs
+            .into_iter()
+            .filter_map(|design| if fits(&design) { Some(design) } else { design.narrowed() })
+            .collect();
+        if self == Self::Solved && (is_rough || designs.len() < 3) {
             designs.push(Design::usual(0));
         }
         if is_rough && (self != Self::Solved || !ranks.is_empty()) {
@@ -96,6 +102,11 @@ impl Scope {
         // A larger committee than there are designs has some of them again, from other starts.
         let count = designs.len().max(given.members.unwrap_or(0));
         Ok((0..count).map(|at| Design { seed: at as u64, ..designs[at % designs.len()].clone() }).collect())
+    }
+
+    /// Whether a trial of this entry would take about as long as all the trials should.
+    pub(super) fn is_too_long(entry: &Entry) -> bool {
+        entry.cost > BUDGETS[0]
     }
 
     /// How many folds to deal the runs into, and how many of those to hold out in turn.
@@ -127,7 +138,9 @@ fn ranks(sample: &Sample, error: f64) -> Result<Vec<usize>> {
     }
     let shares = Subspace::of(set, sample.preprocessing.clone(), 0)?.shares;
     let loses_little = |&rank: &usize| {
-        rank < shares.len() && rank * RUNS_PER_RANK <= set.len() && shares[rank..].iter().sum::<f64>() < error * error
+        rank < shares.len()
+            && rank * RUNS_PER_RANK <= set.len()
+            && shares[rank..].iter().sum::<f64>() < MOST_LOST.min(error * error)
     };
     let mut ranks: Vec<usize> = RANKS.into_iter().filter(loses_little).take(MOST_RANKS).collect();
     // A higher rank adds nothing once all that is left is rounding.

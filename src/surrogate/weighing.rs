@@ -14,7 +14,8 @@ const FLOOR_SHARES: [f64; 5] = [0.1, 0.25, 0.5, 0.75, 1.0];
 /// The weights, not negative and with a sum of 1, whose blend of these residuals is shortest: stacking, by the
 /// Frank–Wolfe method. Unlike weights from each member's own error, it is not misled by noise that all members share.
 pub(super) fn stacked(residuals: &[Vec<f64>]) -> Vec<f64> {
-    let gram: Vec<Vec<f64>> = residuals.iter().map(|one| residuals.iter().map(|other| dot(one, other)).collect()).collect();
+    let gram: Vec<Vec<f64>> =
+        residuals.iter().map(|one| residuals.iter().map(|other| dot(one, other)).collect()).collect();
     let least = |values: &[f64]| (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b])).expect("a member");
     let mut weights = vec![0.0; gram.len()];
     weights[least(&(0..gram.len()).map(|at| gram[at][at]).collect::<Vec<_>>())] = 1.0;
@@ -41,10 +42,13 @@ pub(super) fn by_precision(residuals: &[Vec<f64>]) -> Vec<f64> {
 pub(super) fn band(sample: &Sample, members: &[(f64, f64, &Array3<f64>)], folds: [usize; 2]) -> Band {
     let zero = || Array3::<f64>::zeros(members[0].2.dim());
     let errors = members.iter().fold(zero(), |sum, &(weight, _, residuals)| sum + weight * residuals);
-    let spreads = members.iter().fold(zero(), |sum, &(_, weight, residuals)| sum + weight * (residuals - &errors).pow2());
+    let spreads =
+        members.iter().fold(zero(), |sum, &(_, weight, residuals)| sum + weight * (residuals - &errors).pow2());
     let calibrated = |output: usize| {
         let pairs = errors.slice(s![.., output, 0]).into_iter().zip(spreads.slice(s![.., output, 0]));
-        calibrate(&pairs.filter(|(error, _)| !error.is_nan()).map(|(&error, &spread)| (error, spread)).collect::<Vec<_>>())
+        calibrate(
+            &pairs.filter(|(error, _)| !error.is_nan()).map(|(&error, &spread)| (error, spread)).collect::<Vec<_>>(),
+        )
     };
     let (spread_factors, floors) = (0..errors.dim().1).map(calibrated).unzip();
 
@@ -74,7 +78,8 @@ fn calibrate(pairs: &[(f64, f64)]) -> (f64, f64) {
     }
     // The parts of the variance that follow the spread and that do not, before both are scaled.
     let shape = |share: f64| if mean_spread > 0.0 { [(1.0 - share) / mean_spread, share] } else { [0.0, 1.0] };
-    let variances = |[slope, floor]: [f64; 2]| pairs.iter().map(move |&(error, spread)| (error, slope * spread + floor));
+    let variances =
+        |[slope, floor]: [f64; 2]| pairs.iter().map(move |&(error, spread)| (error, slope * spread + floor));
     // Under a Laplace distribution, which a few large errors sway less than they would a Gaussian.
     let surprise = |shape: &[f64; 2]| {
         let scale = variances(*shape).map(|(error, variance)| error.abs() / variance.sqrt()).sum::<f64>() / count;

@@ -114,8 +114,10 @@ impl TrainingData {
             return Ok(self);
         }
         let kept: Vec<usize> = (0..self.labelled.len()).filter(|row| !left_out.contains(row)).collect();
-        let [training_rows, validation_rows]: [Vec<u32>; 2] = [&self.training_rows, &self.validation_rows]
-            .map(|rows| rows.iter().filter_map(|&row| Some(kept.binary_search(&(row as usize)).ok()? as u32)).collect());
+        let [training_rows, validation_rows]: [Vec<u32>; 2] =
+            [&self.training_rows, &self.validation_rows].map(|rows| {
+                rows.iter().filter_map(|&row| Some(kept.binary_search(&(row as usize)).ok()? as u32)).collect()
+            });
         ensure!(!training_rows.is_empty(), Data, "the recipe leaves out every example");
         Ok(Self { labelled: self.labelled.select(&kept)?, training_rows, validation_rows, ..self })
     }

@@ -147,7 +147,8 @@ fn project(data: &mut TrainingData, start: &Start, recipe: &Recipe) -> Result<(S
     let subspace = Subspace::of(&data.labelled, start.preprocessing(&data.labelled, recipe)?, recipe.rank)?;
     let schema = Schema { scale: subspace.preprocessing.scale(), ..data.schema.clone() };
     data.validation.iter().try_for_each(|set| schema.check(set, "the validation set"))?;
-    data.validation = data.validation.take().map(|set| subspace.project(set).map(Dataset::with_any_scale)).transpose()?;
+    data.validation =
+        data.validation.take().map(|set| subspace.project(set).map(Dataset::with_any_scale)).transpose()?;
     data.labelled = subspace.project(data.labelled.try_clone()?)?;
     data.schema = data.labelled.schema();
     Ok((subspace, schema))

@@ -59,7 +59,8 @@ impl Trials {
 
     /// The share of all the work that has been done.
     pub fn share_of(&self, costs: &[f64]) -> f64 {
-        costs.iter().enumerate().map(|(trial, cost)| cost * self.share_done(trial)).sum::<f64>() / costs.iter().sum::<f64>()
+        costs.iter().enumerate().map(|(trial, cost)| cost * self.share_done(trial)).sum::<f64>()
+            / costs.iter().sum::<f64>()
     }
 
     fn share_done(&self, trial: usize) -> f64 {

@@ -146,7 +146,8 @@ fn a_run_that_contradicts_the_rest_is_left_out() -> Result<()> {
 fn slopes_that_contradict_the_values_are_refused() -> Result<()> {
     let (x, y, dydx) = runs(30, 1);
     let with = |factors: [f64; 3]| dataset(&(x.clone(), y.clone(), &dydx * &Array1::from(factors.to_vec())));
-    let refusal = |data: Dataset| trainer().fit(data.with_names(["a", "b", "c"], ["y"]).unwrap()).unwrap_err().to_string();
+    let refusal =
+        |data: Dataset| trainer().fit(data.with_names(["a", "b", "c"], ["y"]).unwrap()).unwrap_err().to_string();
     assert!(refusal(with([-1.0; 3])).contains("the slopes contradict the values: with the opposite sign"));
     for factor in [1000.0, 0.001] {
         let message = refusal(with([1.0, factor, 1.0]));

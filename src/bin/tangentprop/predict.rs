@@ -35,6 +35,10 @@ pub struct Predict {
     /// Write each class's probability
     #[arg(long)]
     probabilities: bool,
+    /// Also write each value's standard deviation, N×K; ±1.96 of it is a 95% band. A CSV gets a column beside each
+    /// value, and then needs no FILE
+    #[arg(long, value_name = "FILE.npy", num_args = 0..=1)]
+    std: Option<Option<PathBuf>>,
     /// Also write the N×K×D Jacobian of the logits or values with respect to the inputs
     #[arg(long, value_name = "FILE.npy")]
     jacobian: Option<PathBuf>,
@@ -63,7 +67,12 @@ impl Answers {
 impl Predict {
     pub fn run(&self, common: &Common, console: &Console) -> Result<Report> {
         let format = self.output.as_ref().map_or(Ok("csv"), |path| format_of(path, &["csv", "npy"]))?;
-        self.jacobian.iter().chain(&self.hessian).try_for_each(|path| format_of(path, &["npy"]).map(drop))?;
+        let arrays = || self.jacobian.iter().chain(&self.hessian).chain(self.std.iter().flatten());
+        arrays().try_for_each(|path| format_of(path, &["npy"]).map(drop))?;
+        ensure!(
+            format == "csv" || self.std != Some(None),
+            "--std needs a file of its own, or a .csv to add columns to"
+        );
         ensure!(
             self.output.is_some() || !common.json,
             "--json takes standard output; name a file for the predictions (-o)"
@@ -72,7 +81,7 @@ impl Predict {
             format == "csv" || self.layout.dydx_columns.is_none(),
             "derivative columns need a .csv; or use --jacobian"
         );
-        let outputs = Outputs::new(self.output.iter().chain(&self.jacobian).chain(&self.hessian))?;
+        let outputs = Outputs::new(self.output.iter().chain(arrays()))?;
         let device = common.device()?;
         let model = Model::load(&self.model)?.on(&device);
         let (schema, classifies) = (model.schema(), model.schema().task == Some(Task::Classify));
@@ -85,11 +94,18 @@ impl Predict {
         outputs.refuse_to_overwrite(loaded.files.iter().chain([&self.model]))?;
 
         let data = &loaded.data;
+        let std = self.std.as_ref().map(|_| model.std(data)).transpose()?;
         let write = |out: &mut dyn Write| match format {
-            "csv" => self.write_table(out, &model, &loaded, &derivative_names),
+            "csv" => self.write_table(out, &model, &loaded, std.as_ref(), &derivative_names),
             _ => self.write_array(out, &model, data),
         };
-        // Derivatives go first, because a closed pipe on standard output would end the command before they were saved.
+        // These go first, because a closed pipe on standard output would end the command before they were saved.
+        if let Some((path, std)) = self.std.iter().flatten().zip(&std).next() {
+            write_whole(path, |out| {
+                npy::header(out, "f8", std.shape())?;
+                out.write_all(bytemuck::cast_slice(std.as_slice().expect("row by row")))
+            })?;
+        }
         if let Some(path) = &self.jacobian {
             write_whole(path, |out| {
                 npy::header(out, "f4", &[data.len(), schema.outputs, schema.inputs])?;
@@ -108,6 +124,11 @@ impl Predict {
         console.note(format!("ran on {device}"));
         let mut report = Report::on(&device);
         report.field("examples", data.len());
+        if model.accuracy().is_some() {
+            let outside = model.outside(data)?.into_iter().filter(|&is_outside| is_outside).count();
+            console.note(format!("{outside} of {} rows lie outside the range of the training inputs", data.len()));
+            report.field("outside", outside);
+        }
         Ok(report)
     }
 
@@ -153,6 +174,9 @@ impl Predict {
         let mut header: Vec<String> = places.iter().filter(|place| place.0).map(|place| place.1.into()).collect();
         match self.writes_classes(schema) {
             true => header.push(schema.target_names.first().map_or("class", String::as_str).into()),
+            false if self.std.is_some() => {
+                header.extend(output_names(schema).into_iter().flat_map(|name| [name.clone(), name + "_std"]));
+            }
             false => header.extend(output_names(schema)),
         }
         header
@@ -163,6 +187,7 @@ impl Predict {
         out: &mut dyn Write,
         model: &Model,
         loaded: &Loaded,
+        std: Option<&Array2<f64>>,
         derivative_names: &[String],
     ) -> io::Result<()> {
         let (Loaded { data, rows, pictures, .. }, schema) = (loaded, model.schema());
@@ -181,7 +206,10 @@ impl Predict {
             }
             let cells: Vec<Vec<u8>> = match answers {
                 Answers::Classes(classes) => vec![escape_formula(&schema.classes[classes[at]])],
-                Answers::Numbers(numbers) => numbers.row(at).iter().map(number).collect(),
+                Answers::Numbers(numbers) => {
+                    let with_std = |(output, value)| std::iter::once(value).chain(std.map(|std| &std[[row, output]]));
+                    numbers.row(at).iter().enumerate().flat_map(with_std).map(number).collect()
+                }
             };
             let place = rows.iter().map(|rows| (rows[row] + 1).to_string().into_bytes());
             let places = pictures.get(row).map(escape_formula).into_iter().chain(place);

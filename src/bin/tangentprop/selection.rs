@@ -93,7 +93,8 @@ fn options(chosen: &Settings, recipe: &Recipe) -> String {
     let augment =
         chosen.augment.as_ref().map(|list| list.iter().map(ToString::to_string).collect::<Vec<_>>().join(","));
     let others = plain.as_object().into_iter().flatten().map(|(name, value)| {
-        format!("--{} {}", name.replace('_', "-"), value.as_str().map_or_else(|| value.to_string(), String::from))
+        let option = if name == "learning_rate" { "lr".into() } else { name.replace('_', "-") };
+        format!("--{option} {}", value.to_string().trim_matches(['"', '[', ']']))
     });
     augment.map(|list| format!("--augment {list}")).into_iter().chain(others).collect::<Vec<_>>().join(" ")
 }

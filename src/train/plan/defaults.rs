@@ -51,7 +51,8 @@ pub(crate) fn steps_per_epoch(labelled: [usize; 2], unlabelled: [usize; 2]) -> u
 /// as much say as a whole batch does, and their noise costs accuracy.
 pub(super) fn even_batch(count: usize, usual: usize) -> usize {
     let nearest_first = (0..usual / 2).flat_map(|away| [usual + away, usual - away]);
-    let mut even = nearest_first.filter(|&size| count <= size || count.is_multiple_of(size) || 2 * (count % size) >= size);
+    let mut even =
+        nearest_first.filter(|&size| count <= size || count.is_multiple_of(size) || 2 * (count % size) >= size);
     even.next().unwrap_or(usual)
 }
 

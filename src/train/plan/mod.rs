@@ -60,7 +60,8 @@ impl Plan {
         start: &Start,
         class_shares: Option<&[f32]>,
     ) -> Result<Self> {
-        let rows: Vec<u32> = data.training_rows.iter().copied().filter(|row| fold.binary_search(row).is_err()).collect();
+        let rows: Vec<u32> =
+            data.training_rows.iter().copied().filter(|row| fold.binary_search(row).is_err()).collect();
         let recipe = Recipe { batch: defaults::even_batch(rows.len(), recipe.batch).min(rows.len()), ..recipe.clone() };
         Self::new(recipe, Arc::clone(data), rows, start, class_shares)
     }

@@ -39,7 +39,8 @@ impl Linearization {
     /// Has `fill` write a new Jacobian.
     pub fn update(&mut self, fill: impl FnOnce(&mut [f64])) {
         fill(&mut self.jacobian);
-        let (size, jacobian) = (self.size(), MatRef::from_row_major_slice(&self.jacobian, self.residuals, self.parameters));
+        let (size, jacobian) =
+            (self.size(), MatRef::from_row_major_slice(&self.jacobian, self.residuals, self.parameters));
         let wide = if self.residuals < self.parameters { jacobian } else { jacobian.transpose() };
         let gram = MatMut::from_column_major_slice_mut(&mut self.gram, size, size);
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
@@ -63,7 +64,8 @@ impl Linearization {
 
     /// The δ that minimises ‖Jδ − e‖² + ridge ‖δ‖², which is Jᵀ(JJᵀ + ridge)⁻¹e and also (JᵀJ + ridge)⁻¹Jᵀe.
     pub fn solve(&mut self, errors: Col<f64>) -> Col<f64> {
-        let (size, transpose) = (self.size(), MatRef::from_column_major_slice(&self.jacobian, self.parameters, self.residuals));
+        let (size, transpose) =
+            (self.size(), MatRef::from_column_major_slice(&self.jacobian, self.parameters, self.residuals));
         let mut divided = |mut vector: Col<f64>| {
             let factor = MatRef::from_column_major_slice(&self.factor, size, size);
             solve::solve_in_place(factor, vector.as_mat_mut(), Par::Seq, MemStack::new(&mut self.scratch));

@@ -66,9 +66,11 @@ pub(crate) fn residuals_per_example(data: &PreparedData, lambda: f64) -> usize {
 impl Solver {
     /// Starts from this network, to fit these rows.
     pub fn new(network: &Network, prior: &Prior, data: &PreparedData, rows: &[u32], lambda: f64) -> Result<Self> {
-        let (most_residuals, parameters) = (rows.len() * residuals_per_example(data, lambda), network.parameter_count());
+        let (most_residuals, parameters) =
+            (rows.len() * residuals_per_example(data, lambda), network.parameter_count());
         ensure!(
-            most_residuals.saturating_mul(parameters) <= MOST_ENTRIES && most_residuals.min(parameters) <= MOST_UNKNOWNS,
+            most_residuals.saturating_mul(parameters) <= MOST_ENTRIES
+                && most_residuals.min(parameters) <= MOST_UNKNOWNS,
             Setting("optimizer"),
             "{most_residuals} values and slopes by {parameters} parameters are too many for Levenberg–Marquardt, which \
              takes at most {MOST_ENTRIES} in all and {MOST_UNKNOWNS} on the shorter side; use Adam or a smaller network"
@@ -82,7 +84,8 @@ impl Solver {
             point: Point { theta: Col::zeros(0), residuals: Col::zeros(0) },
             damping: 0.0,
         };
-        let theta: Vec<f64> = network.parameters().zip(&solver.scales).map(|(one, scale)| f64::from(one) / scale).collect();
+        let theta: Vec<f64> =
+            network.parameters().zip(&solver.scales).map(|(one, scale)| f64::from(one) / scale).collect();
         solver.restore(&theta, 10.0 * prior.decays[0]);
         Ok(solver)
     }

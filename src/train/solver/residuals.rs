@@ -109,7 +109,11 @@ impl Residuals {
         let mut terms = Terms::default();
         for (entry, residual) in self.list.iter().zip(residuals) {
             let share = 0.5 * residual * residual / self.examples as f64;
-            if entry.slab == 0 { terms.fit += share } else { terms.penalty += share / self.lambda };
+            if entry.slab == 0 {
+                terms.fit += share
+            } else {
+                terms.penalty += share / self.lambda
+            };
             terms.objective += share;
         }
         terms

@@ -32,7 +32,17 @@ impl SolverRun {
     pub fn new(plan: Plan, prior: Prior, record: RunRecord, device: &Device) -> Result<Self> {
         let Plan { recipe, data, model, rows, .. } = plan;
         let solver = Solver::new(&model.network, &prior, &data, &rows, recipe.lambda)?;
-        Ok(Self { solver, prior, recipe, data, kept: model, history: Vec::new(), path: None, record, device: device.clone() })
+        Ok(Self {
+            solver,
+            prior,
+            recipe,
+            data,
+            kept: model,
+            history: Vec::new(),
+            path: None,
+            record,
+            device: device.clone(),
+        })
     }
 
     pub fn with_path(self) -> Self {
@@ -111,7 +121,8 @@ impl Run for SolverRun {
         let record = saved.description().clone();
         self.record.check_resumable(&record)?;
         ensure!(record.recipe == self.recipe, Data, "its recipe is another; resume it through `Trainer::select`");
-        let (theta, damping) = (saved.array("values", self.kept.network.parameter_count())?, saved.array("damping", 1)?);
+        let (theta, damping) =
+            (saved.array("values", self.kept.network.parameter_count())?, saved.array("damping", 1)?);
         let history = saved.history(self.recipe.epochs)?;
         saved.read_kept(&mut self.kept.network)?;
         self.solver.restore(&theta, damping[0]);

@@ -53,14 +53,22 @@ pub fn run(lab: &Lab) -> Result<Report> {
         let series = vec![
             Series::strokes("95% band", Mark::Line, Color::FAINT, across),
             Series::new("simulator", Mark::Dashed, Color::INK, grid.iter().map(|&time| [time, simulate(time)[0]])),
-            Series::new("surrogate", Mark::Line, Color::BLUE, grid.iter().zip(&fit).map(|(&time, &fit)| [time, visible(fit)])),
+            Series::new(
+                "surrogate",
+                Mark::Line,
+                Color::BLUE,
+                grid.iter().zip(&fit).map(|(&time, &fit)| [time, visible(fit)]),
+            ),
             Series::strokes("", Mark::Line, Color::RED, (0..RUNS).filter(|_| data.has_slopes()).map(stroke)),
             Series::new("runs", Mark::Dots, Color::RED, times.iter().zip(&values).map(|(&time, &value)| [time, value])),
         ];
         charts.push(Chart { title: title.into(), x_label: "time", y_label: "position", series, ..Chart::default() });
     }
     report.line("\nSo few runs all matter, so refits without one of them overstate the error.");
-    let heading = Heading("A surrogate from ten runs", "Slopes pin the fit down between the runs, and its band widens beyond them.");
+    let heading = Heading(
+        "A surrogate from ten runs",
+        "Slopes pin the fit down between the runs, and its band widens beyond them.",
+    );
     picture::save(lab.picture, &[&heading, &Charts { charts, each: [500.0, 360.0] }])?;
     Ok(report)
 }
