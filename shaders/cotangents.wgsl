@@ -31,7 +31,7 @@ fn process(lane: Lane) {
         } else if CLASS_ERROR {
             v = probabilities(softmax, quad) - vec4f(features_of(quad) == vec4u(truth));
         } else {
-            v = read_outputs(example, 0u, quad) - read_targets(example, 0u, quad);
+            v = residual(read_outputs(example, 0u, quad), read_targets(example, 0u, quad));
         }
         if ACTIVATED {
             v *= activate(ACTIVATION, read_saved(example, 0u, quad)).first;

@@ -59,7 +59,8 @@ fn loss(softmax: Softmax, example: u32, quad: u32) -> mat2x4f {
     if BERNOULLI {
         return mat2x4f(logistic(y).value - t, trimmed(softplus(y) - t * y, quad, WIDTH));
     }
-    return mat2x4f(y - t, 0.5 * (y - t) * (y - t));
+    let r = residual(y, t);
+    return mat2x4f(r, 0.5 * r * r);
 }
 
 // p·v, for the v in one slab of the outputs.
@@ -149,8 +150,11 @@ fn process(lane: Lane) {
             write_drift(example, 0u, quad, (tensors[MEAN_SHARES + quad] - p) * uniforms.scale);
         }
         adjoint *= uniforms.scale;
-        if CURVED_SLAB > 0u {
+        if CURVED_SLAB > 0u && SOFTMAX {
             adjoint += p * (read_outputs(example, CURVED_SLAB, quad) - mean_curved);
+        } else if CURVED_SLAB > 0u {
+            // H is diagonal, with 1 for a known target and 0 for an unknown one.
+            adjoint += where_known(read_outputs(example, CURVED_SLAB, quad), read_targets(example, 0u, quad));
         }
         write_adjoints(example, 0u, quad, adjoint);
     }

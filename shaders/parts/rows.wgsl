@@ -36,9 +36,14 @@ fn leads(lane: Lane) -> bool {
     return lane.first == 0u && lane.end > 0u;
 }
 
-// Returns derivative − target, or zero where the target derivative is unknown.
-fn residual(slopes: vec4f, targets: vec4f) -> vec4f {
-    return select(slopes - targets, vec4f(0.0), targets >= vec4f(UNKNOWN));
+// Returns `values`, with zero where the target is unknown.
+fn where_known(values: vec4f, targets: vec4f) -> vec4f {
+    return select(values, vec4f(0.0), targets >= vec4f(UNKNOWN));
+}
+
+// Returns found − target, or zero where the target is unknown.
+fn residual(found: vec4f, targets: vec4f) -> vec4f {
+    return where_known(found - targets, targets);
 }
 
 // Adds a row's fit E, penalty Ω and objective Ẽ to their means over the batch.

@@ -57,7 +57,7 @@ pub(crate) enum Targets {
         labels: Vec<u32>,
         names: Vec<String>,
     },
-    /// N×K.
+    /// N×K; NaN is unknown.
     Values(Matrix),
 }
 
@@ -72,7 +72,8 @@ pub(crate) struct Tangents {
 }
 
 impl Dataset {
-    /// Examples with no targets.
+    /// Examples with no targets. Adding [`dydx`](Self::with_dydx) or [`slopes`](Self::with_slopes) to them makes a
+    /// set that trains from slopes alone.
     pub fn unlabelled<T: Copy + Into<f64>, D: Dimension>(x: ArrayView<T, D>) -> Result<Self> {
         Self::from_origins(x, None)
     }
@@ -91,12 +92,14 @@ impl Dataset {
     }
 
     /// Examples with values to fit. `y` is N or N×K.
+    ///
+    /// NaN marks an unknown value. A set that has one is refused when it is used, unless it has been given slopes.
     pub fn values<T: Copy + Into<f64>, D: Dimension, U: Copy + Into<f64>, E: Dimension>(
         x: ArrayView<T, D>,
         y: ArrayView<U, E>,
     ) -> Result<Self> {
         ensure!(y.ndim() <= 2, Data, "y is {}, but it must be N or N×K", axes_text(y.shape()));
-        Self::unlabelled(x)?.with_targets(Targets::Values(Matrix::from_view(y, "y")?))
+        Self::unlabelled(x)?.with_targets(Targets::Values(Matrix::from_view_of(Content::PartlyKnown, None, y, "y")?))
     }
 
     pub(crate) fn new(inputs: Matrix, shape: Option<Shape>) -> Self {
@@ -269,7 +272,7 @@ impl Dataset {
         self.inputs.to_array()
     }
 
-    /// A copy of the values to fit, N×K.
+    /// A copy of the values to fit, N×K, with NaN for unknown ones.
     pub fn target_values(&self) -> Option<Array2<f64>> {
         if let Targets::Values(values) = &self.targets { Some(values.to_array()) } else { None }
     }

@@ -47,14 +47,14 @@ impl Dataset {
     }
 
     /// Sets the target derivative of each output along each tangent added so far. The array is N×L×K, with NaN for
-    /// unknown entries. An axis of length 1 may be left out.
+    /// unknown entries. An axis of length 1 may be left out. A set without targets gets K outputs with unknown values.
     pub fn with_slopes<T: Copy + Into<f64>, D: Dimension>(self, slopes: ArrayView<T, D>) -> Result<Self> {
         let values = Matrix::from_view_of(Content::Slopes, None, slopes.view(), "slopes")?;
         self.set_slopes(slopes.shape(), values)
     }
 
     /// Sets the target derivative of each output with respect to each input. The array is N×K×D, or N×D if there is one
-    /// output, with NaN for unknown entries.
+    /// output, with NaN for unknown entries. A set without targets gets K outputs with unknown values.
     pub fn with_dydx<T: Copy + Into<f64>, D: Dimension>(self, dydx: ArrayView<T, D>) -> Result<Self> {
         let values = Matrix::from_view_of(Content::Slopes, None, dydx.view(), "dydx")?;
         self.set_dydx(dydx.shape(), values)
@@ -116,7 +116,8 @@ impl Dataset {
     }
 
     pub(crate) fn set_slopes(self, axes: &[usize], values: Matrix) -> Result<Self> {
-        let needed = [self.len(), self.tangent_count(), self.value_count("slopes")?];
+        let outputs = self.value_count("slopes", values.width() / self.tangent_count().max(1))?;
+        let needed = [self.len(), self.tangent_count(), outputs];
         ensure!(
             needed[1] > 0,
             Data,
@@ -130,11 +131,12 @@ impl Dataset {
                 &format!("{} (examples × tangents × targets)", axes_text(&needed)),
             ));
         }
-        Ok(Self { slopes: Some(values.values), ..self })
+        Self { slopes: Some(values.values), ..self }.or_unknown_values(outputs)
     }
 
     pub(crate) fn set_dydx(self, axes: &[usize], values: Matrix) -> Result<Self> {
-        let needed = [self.len(), self.value_count("dydx")?, self.input_count()];
+        let outputs = self.value_count("dydx", values.width() / self.input_count())?;
+        let needed = [self.len(), outputs, self.input_count()];
         let one_input = needed[2] == 1 && axes == &needed[..2];
         if !one_input && (axes[0] != needed[0] || self.vectors_in(axes) != Some(needed[1])) {
             return Err(self.shape_error(
@@ -143,7 +145,7 @@ impl Dataset {
                 &format!("{} (examples × targets × inputs)", axes_text(&needed)),
             ));
         }
-        Ok(Self { dydx: Some(values.values), ..self })
+        Self { dydx: Some(values.values), ..self }.or_unknown_values(outputs)
     }
 
     /// The number of D-element vectors in each row of an array with these axes, or `None` if the axes do not fit.
@@ -155,13 +157,15 @@ impl Dataset {
         }
     }
 
-    fn value_count(&self, what: &str) -> Result<usize> {
-        ensure!(
-            matches!(self.targets, Targets::Values(_)),
-            Data,
-            "{what} can be given only with values to fit as targets"
-        );
-        Ok(self.output_count())
+    /// K, which in a set without targets is the number that its derivatives imply.
+    fn value_count(&self, what: &str, implied: usize) -> Result<usize> {
+        match &self.targets {
+            Targets::None => Ok(implied.max(1)),
+            Targets::Classes { .. } => {
+                Err(Error::Data(format!("{what} can be given only with values to fit as targets")))
+            }
+            Targets::Values(values) => Ok(values.width()),
+        }
     }
 
     fn shape_error(&self, what: &str, axes: &[usize], needed: &str) -> Error {

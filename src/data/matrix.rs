@@ -83,22 +83,41 @@ impl Matrix {
 pub(crate) enum Content {
     /// Inputs or targets, whose columns may get an origin.
     Positions,
+    /// The same for targets, with NaN for unknown.
+    PartlyKnown,
     /// Tangents, or the examples' weights: plain f32.
     Directions,
     /// Target derivatives: plain f32, with NaN for unknown.
     Slopes,
 }
 
+/// At most about this many numbers are held in f64 while the origins are chosen.
+const LEADING_LEN: usize = 1 << 20;
+
 impl Content {
+    fn has_origins(self) -> bool {
+        matches!(self, Self::Positions | Self::PartlyKnown)
+    }
+
     /// How many rows are looked at to choose the origins; fewer than 256 where they would take much memory.
-    pub fn leading_rows(self, width: usize) -> usize {
-        if self == Self::Positions { ((1 << 20) / width.max(1)).clamp(4, 256) } else { 1 }
+    fn leading_rows(self, width: usize) -> usize {
+        if self.has_origins() { (LEADING_LEN / width.max(1)).clamp(4, 256) } else { 1 }
+    }
+
+    /// The values of a column that its origin is chosen from, which are its first known ones.
+    pub fn leading(self, column: impl Iterator<Item = f64>, width: usize) -> Vec<f64> {
+        column.filter(|value| !value.is_nan()).take(self.leading_rows(width)).collect()
+    }
+
+    /// How many rows wait for the origins to be chosen. The first known values may come late.
+    fn waiting_rows(self, width: usize) -> usize {
+        self.leading_rows(width).max(if self == Self::PartlyKnown { LEADING_LEN / width } else { 0 })
     }
 
     /// The origin for a column that starts with these values.
     pub fn origin(self, mut leading: impl Iterator<Item = f64> + Clone) -> f64 {
         let first = leading.clone().next().unwrap_or(0.0);
-        let narrow = self == Self::Positions
+        let narrow = self.has_origins()
             && first != 0.0
             && (first as f32).is_finite()
             && leading.clone().all(|value| (value - first).abs() <= first.abs() / 256.0);
@@ -111,15 +130,9 @@ impl Content {
 
     /// Refuses a column that starts with these values if f32 would round them all to nothing. Among many columns, such
     /// a one is more likely a dark corner of an image than a quantity in small units.
-    pub fn check_size(
-        self,
-        mut leading: impl Iterator<Item = f64>,
-        what: &str,
-        column: usize,
-        width: usize,
-    ) -> Result<()> {
-        let vanishes =
-            self == Self::Positions && width < 32 && leading.all(|value| value != 0.0 && value.abs() < 1e-36);
+    pub fn check_size(self, leading: &[f64], what: &str, column: usize, width: usize) -> Result<()> {
+        let is_tiny = |&value: &f64| value != 0.0 && value.abs() < 1e-36;
+        let vanishes = self.has_origins() && width < 32 && !leading.is_empty() && leading.iter().all(is_tiny);
         ensure!(
             !vanishes,
             Data,
@@ -130,7 +143,7 @@ impl Content {
     }
 
     pub fn admits(self, stored: f32) -> bool {
-        stored.is_finite() | (stored.is_nan() & (self == Self::Slopes))
+        stored.is_finite() | (stored.is_nan() & matches!(self, Self::PartlyKnown | Self::Slopes))
     }
 }
 
@@ -167,7 +180,7 @@ impl MatrixBuilder {
         reserve(&mut self.leading, row.len())?;
         self.leading.extend(row.iter().map(|&value| value.into()));
         self.leading_numbers.push(number);
-        if self.leading_numbers.len() == self.content.leading_rows(self.width) { self.choose_origins() } else { Ok(()) }
+        if self.leading_numbers.len() == self.content.waiting_rows(self.width) { self.choose_origins() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result<Matrix> {
@@ -180,12 +193,12 @@ impl MatrixBuilder {
 
     fn choose_origins(&mut self) -> Result<()> {
         let (leading, width) = (std::mem::take(&mut self.leading), self.width);
-        let column = |column| leading.iter().copied().skip(column).step_by(width);
-        for index in 0..width.min(leading.len()) {
-            self.content.check_size(column(index), &self.what, index, width)?;
-        }
         self.matrix.origin = allocate(width)?;
-        self.matrix.origin.extend((0..width).map(|index| self.content.origin(column(index))));
+        for index in 0..width {
+            let column = self.content.leading(leading.iter().copied().skip(index).step_by(width), width);
+            self.content.check_size(&column, &self.what, index, width)?;
+            self.matrix.origin.push(self.content.origin(column.into_iter()));
+        }
         let numbers = std::mem::take(&mut self.leading_numbers);
         numbers.into_iter().zip(leading.chunks_exact(width)).try_for_each(|(number, row)| self.store(number, row))
     }

@@ -10,6 +10,7 @@ mod scale;
 pub(crate) mod schema;
 mod shape;
 mod strays;
+mod unknown;
 pub(crate) mod weights;
 
 pub use dataset::{Dataset, IntoDataset};

@@ -76,6 +76,7 @@ impl Schema {
         }
         let has_values = matches!(&data.targets, Targets::Values(values) if values.width() == self.outputs);
         ensure!(has_values, Data, "{what} needs {} for each example", counted(self.outputs, "target value"));
+        data.check_unknown_values(what)?;
         check_names(&self.target_names, &data.target_names, what)
     }
 
@@ -141,6 +142,11 @@ impl fmt::Display for Dataset {
             Targets::None => write!(f, "; no targets"),
             Targets::Classes { names, .. } => write!(f, "; {} ({})", counted(names.len(), "class"), listed(names)),
             Targets::Values(values) => write!(f, "; regression of {}", counted(values.width(), "value")),
+        }?;
+        match (self.unknown_counts().into_iter().sum(), self.len() * self.output_count()) {
+            (0, _) => Ok(()),
+            (unknown, all) if unknown == all => write!(f, " (all unknown)"),
+            (unknown, all) => write!(f, " ({unknown} of {all} unknown)"),
         }?;
         if let Some(tangents) = &self.tangents {
             write!(f, "; {} {}", counted(tangents.count, "tangent"), if tangents.shared { "for all" } else { "each" })?;

@@ -22,6 +22,8 @@ const TAIL: usize = 16;
 const RARE: f64 = 0.05;
 /// The median is estimated from a sample of about this many values.
 const SAMPLE_LEN: usize = 256;
+/// The cure for a missing value that cannot be marked as unknown.
+const LEAVE_OUT: &str = "leave out such rows";
 
 impl Dataset {
     /// Fails if the inputs, targets or slopes contain an outlier such as −9999. `what` names the dataset in the error.
@@ -37,16 +39,17 @@ impl Dataset {
             _ => 1,
         };
         let table = ColumnGroups { values: &inputs.values, origin: &inputs.origin, groups };
-        table.check(&extremes, &self.input_names, "inputs", what)?;
+        table.check(&extremes, &self.input_names, ["inputs", what, LEAVE_OUT])?;
         self.check_stray_targets(what)
     }
 
     /// Fails if the targets or slopes contain an outlier such as −9999.
     pub(crate) fn check_stray_targets(&self, what: &str) -> Result<()> {
         let (Targets::Values(targets), false) = (&self.targets, self.any_scale) else { return Ok(()) };
+        let cure = if self.has_slopes() { "write NaN" } else { LEAVE_OUT };
         let check = |values: &[f32], origin: &[f64], names: &[String], part| {
             let extremes = Extremes::of_rows(values, origin);
-            ColumnGroups { values, origin, groups: origin.len() }.check(&extremes, names, part, what)
+            ColumnGroups { values, origin, groups: origin.len() }.check(&extremes, names, [part, what, cure])
         };
         check(&targets.values, &targets.origin, &self.target_names, "targets")?;
         for (part, values) in [("slopes", &self.slopes), ("dydx", &self.dydx)] {
@@ -64,7 +67,7 @@ struct ColumnGroups<'a> {
 }
 
 impl ColumnGroups<'_> {
-    fn check(&self, extremes: &Extremes, names: &[String], part: &str, what: &str) -> Result<()> {
+    fn check(&self, extremes: &Extremes, names: &[String], [part, what, cure]: [&str; 3]) -> Result<()> {
         let find = |group| self.find(group, extremes.across(group, self.groups));
         let Some(stray) = (0..self.groups).find_map(find) else { return Ok(()) };
         let (row, column) = (stray.at / self.origin.len() + 1, column_name(names, stray.at % self.origin.len()));
@@ -72,8 +75,7 @@ impl ColumnGroups<'_> {
         let repeats = if stray.count > 1 { format!(" and {} more times", stray.count - 1) } else { String::new() };
         Err(Error::Data(format!(
             "{what} has {value} in row {row}, {column} of its {part} (counting from 1){repeats}, far from the other \
-             values, which run from {low} to {high}; if it stands for a missing value, {}, or else give --any-scale",
-            if matches!(part, "slopes" | "dydx") { "write NaN" } else { "leave out such rows" }
+             values, which run from {low} to {high}; if it stands for a missing value, {cure}, or else give --any-scale"
         )))
     }
 

@@ -2,11 +2,12 @@
 
 use super::{Confusion, Model, Predictions};
 use crate::data::{Matrix, Targets};
+use crate::error::ensure;
 use crate::op::{Field, ImageTangents, Mix, Slabs};
 use crate::preprocess::SlopeSizes;
 use crate::transform::{InputSpace, UsualSizes};
 use crate::{Attack, Dataset, Result, Schema, Transform};
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 /// A model's errors on a dataset, in the targets' own units.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,10 +21,10 @@ pub struct Scores {
     pub confusion: Option<Confusion>,
     /// Classes that training never saw, with their numbers of examples. Each counts as an error.
     pub unseen: Vec<(String, usize)>,
-    /// For values, the root mean square error over all outputs.
+    /// For values, the root mean square error over all outputs. Unknown values are left out of every score.
     pub rmse: Option<f64>,
-    /// The same for each output.
-    pub output_rmse: Vec<f64>,
+    /// The same for each output, where it has any known value.
+    pub output_rmse: Vec<Option<f64>>,
     /// The same for each output's known slopes, where it has any. Empty without slopes, and under attack.
     pub slope_rmse: Vec<Option<f64>>,
     /// For values, the mean R² of the outputs that have one.
@@ -54,18 +55,19 @@ impl Scores {
 
     pub(crate) fn of_values(data: &Dataset, predicted: ArrayView2<f64>) -> Self {
         let residuals = data.target_values().expect("checked against the schema") - predicted;
-        Self::of_squares(residuals.columns().into_iter().map(|column| column.dot(&column)), data)
+        Self::of_squares(known_squares(&residuals), data)
     }
 
     /// From each output's sum of squared errors on the data.
     fn of_squares(sums: impl IntoIterator<Item = f64>, data: &Dataset) -> Self {
         let Targets::Values(targets) = &data.targets else { unreachable!("checked against the schema") };
-        let mean_squares: Vec<f64> = sums.into_iter().map(|sum| sum / data.len() as f64).collect();
-        let r2 = |(error, variance): (&f64, f64)| (variance > 0.0).then(|| 1.0 - error / variance);
-        let output_r2: Vec<_> = mean_squares.iter().zip(variances(targets)).map(r2).collect();
+        let (sums, spreads) = (Vec::from_iter(sums), spreads(targets));
+        let rmse = |sum: f64, count: f64| (count > 0.0).then(|| (sum / count).sqrt());
+        let r2 = |(sum, spread): (&f64, &Spread)| (spread.squares > 0.0).then(|| 1.0 - sum / spread.squares);
+        let output_r2: Vec<_> = sums.iter().zip(&spreads).map(r2).collect();
         Self {
-            rmse: mean(mean_squares.iter().copied()).map(f64::sqrt),
-            output_rmse: mean_squares.into_iter().map(f64::sqrt).collect(),
+            rmse: rmse(sums.iter().sum(), spreads.iter().map(|spread| spread.count).sum()),
+            output_rmse: sums.iter().zip(&spreads).map(|(&sum, spread)| rmse(sum, spread.count)).collect(),
             r2: mean(output_r2.iter().flatten().copied()),
             output_r2,
             ..Self::default()
@@ -78,17 +80,31 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-/// Each column's variance, by Welford's method, which gives exactly 0 for a constant.
-fn variances(values: &Matrix) -> impl Iterator<Item = f64> {
-    let mut columns = vec![(0.0, 0.0); values.width()];
+/// Each column's sum of squares. The residual of an unknown target is NaN, and is left out.
+fn known_squares(residuals: &Array2<f64>) -> impl Iterator<Item = f64> {
+    residuals.columns().into_iter().map(|column| column.iter().filter(|r| !r.is_nan()).map(|r| r * r).sum())
+}
+
+/// A column's known values: their number, their mean, and the sum of their squared distances from it.
+#[derive(Clone, Copy, Default)]
+struct Spread {
+    count: f64,
+    mean: f64,
+    squares: f64,
+}
+
+/// Each column's spread, by Welford's method, which gives exactly 0 for a constant.
+fn spreads(values: &Matrix) -> Vec<Spread> {
+    let mut columns = vec![Spread::default(); values.width()];
     for row in 0..values.rows() {
-        for ((mean, squares), value) in columns.iter_mut().zip(values.row(row)) {
-            let step = value - *mean;
-            *mean += step / (row + 1) as f64;
-            *squares += step * (value - *mean);
+        for (column, value) in columns.iter_mut().zip(values.row(row)).filter(|(_, value)| !value.is_nan()) {
+            let step = value - column.mean;
+            column.count += 1.0;
+            column.mean += step / column.count;
+            column.squares += step * (value - column.mean);
         }
     }
-    columns.into_iter().map(|(_, squares)| squares / values.rows() as f64)
+    columns
 }
 
 /// Sums of squares over the slopes whose targets are known.
@@ -136,7 +152,7 @@ impl<'a> Tally<'a> {
         };
         let residuals =
             targets.select(&Vec::from_iter(first..first + part.values().nrows()))?.to_array() - part.values();
-        self.squares.iter_mut().zip(residuals.columns()).for_each(|(sum, column)| *sum += column.dot(&column));
+        self.squares.iter_mut().zip(known_squares(&residuals)).for_each(|(sum, squares)| *sum += squares);
         Ok(())
     }
 
@@ -163,6 +179,7 @@ impl Model {
         attack.check()?;
         let definition = self.definition.folded()?;
         definition.schema.check(data, "the data")?;
+        ensure!(data.has_any_target(), Data, "an attack raises the error of the values, but the data has only slopes");
         let (mut inference, network) = definition.inference()?;
         attack.apply(&mut inference.pass, &network, definition.loss(), definition.preprocessing.bounds(), false);
         network.read_out(&mut inference.pass, Slabs::PRIMAL);

@@ -151,6 +151,7 @@ impl Search {
             "`noise` points another way each time, so it spans no plane to measure from; leave it out"
         );
         data.check_axes(&self.transforms, self.normalize, self.smoothing(data.shape))?;
+        data.refuse_unknown_values("the example set", "the neighbours' values are averaged, so each must be known")?;
         data.check_strays("the example set")
     }
 

@@ -31,6 +31,10 @@ impl Dense {
         self.weights.len() / self.bias.len()
     }
 
+    pub fn scale_weights(&mut self, factor: f32) {
+        self.weights.iter_mut().for_each(|weight| *weight *= factor);
+    }
+
     /// Zeroes the weights from these inputs. An input that never varied in training then has no effect by chance.
     pub fn mute(&mut self, inputs: &[usize]) {
         let width = self.inputs();

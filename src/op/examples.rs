@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::memory::{allocate, zeroed};
 
-/// Marks a slope that nobody knows. Shaders may assume that NaN never occurs, so the mark is finite.
+/// Marks a target value or slope that is unknown. Shaders may assume that NaN never occurs, so the mark is finite.
 pub(crate) const UNKNOWN: f32 = f32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

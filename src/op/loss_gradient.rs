@@ -18,7 +18,7 @@ pub enum Penalize {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Loss {
-    /// ½‖y − target‖².
+    /// ½‖y − target‖², over the targets that are known.
     Squared,
     /// The cross-entropy of softmax(y) and a class.
     Softmax,

@@ -1,8 +1,8 @@
-//! Chooses scales for constant columns, which have no spread to normalise by. The scales come from the target
-//! derivatives, so that they change with the user's units.
+//! Chooses scales for constant or unknown columns, which have no spread to normalise by. The scales come from the
+//! target derivatives, so that they change with the user's units.
 
-use super::Scaling;
 use super::slopes::root_mean_squares;
+use super::{Scaling, integrate};
 use crate::Dataset;
 
 /// A target is flat (constant apart from rounding) if it varies by less than this fraction of what its slopes imply.
@@ -10,8 +10,8 @@ const FLAT: f64 = 1e-4;
 /// A tangent entry smaller than this fraction of a constant input's scale is treated as rounding error.
 const ROUNDING: f64 = 1e-9;
 
-/// Sets each flat target's scale to the change that its slopes imply over one normalised unit of the inputs.
-pub(super) fn scale_targets(targets: &mut Scaling, inputs: &Scaling, data: &Dataset) {
+/// For each output, the change that its slopes imply over one normalised unit of the inputs.
+pub(super) fn implied_changes(inputs: &Scaling, data: &Dataset) -> Vec<f64> {
     let (width, outputs, count) = (data.input_count(), data.output_count(), data.tangent_count());
     // Constant inputs are left out, because their scales do not reflect how much the inputs vary.
     let is_by_column = inputs.scale.len() == width;
@@ -30,11 +30,23 @@ pub(super) fn scale_targets(targets: &mut Scaling, inputs: &Scaling, data: &Data
         let along = root_mean_squares(slopes, &factors, outputs, |at| at % outputs);
         changes.iter_mut().zip(along).for_each(|(change, along)| *change = change.max(along / (width as f64).sqrt()));
     }
+    changes
+}
+
+/// Sets the scale of each target that is flat, or mostly unknown, from its slopes.
+pub(super) fn scale_targets(targets: &mut Scaling, inputs: &Scaling, data: &Dataset) {
+    let (outputs, changes) = (data.output_count(), implied_changes(inputs, data));
+    let is_sparse: Vec<bool> = data.unknown_counts().into_iter().map(|unknown| 2 * unknown > data.len()).collect();
+    let dydx = data.dydx.as_ref().filter(|_| is_sparse.contains(&true));
+    let integrated = dydx.map(|dydx| integrate::deviations(dydx, data, inputs));
     let constant: Vec<bool> = targets.constant().take(outputs).collect();
-    for (((scale, offset), change), is_constant) in
-        targets.scale.iter_mut().zip(&targets.offset).zip(changes).zip(constant)
-    {
-        if change > 0.0 && (is_constant || *scale < FLAT * change) {
+    for (at, (scale, offset)) in targets.scale.iter_mut().zip(&targets.offset).enumerate() {
+        let (change, is_constant) = (changes[at], constant[at]);
+        if change > 0.0 && is_sparse[at] {
+            // The few known values may all lie in one place, such as a boundary.
+            let integrated = integrated.as_ref().map(|all| all[at]).filter(|&deviation| deviation > FLAT * change);
+            *scale = integrated.unwrap_or(change).max(if is_constant { 0.0 } else { *scale });
+        } else if change > 0.0 && (is_constant || *scale < FLAT * change) {
             *scale = change;
         } else if is_constant && *offset != 0.0 {
             // With a small scale, the network's error barely affects the predicted constant.

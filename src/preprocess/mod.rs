@@ -2,17 +2,21 @@
 
 mod blur;
 mod flat;
+mod frequency;
+mod integrate;
 mod rescaler;
+mod sample;
 mod scaling;
 mod slopes;
 
+pub(crate) use frequency::usual_frequency;
 pub(crate) use rescaler::Rescaler;
 pub(crate) use scaling::{Extremes, Scaling};
 pub(crate) use slopes::SlopeSizes;
 
 use crate::data::{Matrix, Scale, Targets, sample_rows};
 use crate::error::ensure;
-use crate::op::{Examples, Field, Table};
+use crate::op::{Examples, Field, Table, UNKNOWN};
 use crate::{Dataset, Result, Schema, Shape};
 use blur::Blur;
 use scaling::enclosing;
@@ -149,7 +153,9 @@ impl Preprocessing {
             Targets::None => Table::default(),
             Targets::Classes { labels, .. } => Table::new(labels.into_iter().map(|label| label as f32).collect(), 1),
             Targets::Values(Matrix { values, origin }) => {
-                Rescaler::new(self.targets.shifts(&origin), None).apply(values, threads)
+                let mut table = Rescaler::new(self.targets.shifts(&origin), None).apply(values, threads);
+                table.values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = UNKNOWN);
+                table
             }
         };
         if let Some(tangents) = data.tangents {

@@ -122,20 +122,24 @@ impl Scaling {
         scaling
     }
 
-    /// Standardises each column to mean 0 and variance 1. A constant column becomes 0.
+    /// Standardises each column to mean 0 and variance 1. A constant column becomes 0. NaN is ignored.
     pub fn to_standard(matrix: &Matrix) -> Self {
-        let (width, count) = (matrix.width(), matrix.rows() as f64);
-        let first = &matrix.values[..width];
-        // Sum the differences from the first row, to avoid catastrophic cancellation in the variance.
-        let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
+        let width = matrix.width();
+        let first_known = |at: usize| matrix.values[at..].iter().step_by(width).copied().find(|value| !value.is_nan());
+        let first: Vec<f32> = (0..width).map(|at| first_known(at).unwrap_or(0.0)).collect();
+        // Sum the differences from the first value, to avoid catastrophic cancellation in the variance.
+        let [mut sums, mut squares, mut counts] = [(); 3].map(|()| vec![0.0; width]);
         for row in matrix.values.chunks_exact(width) {
-            for ((sum, square), (&value, &first)) in sums.iter_mut().zip(&mut squares).zip(row.iter().zip(first)) {
-                let apart = f64::from(value) - f64::from(first);
+            let totals = sums.iter_mut().zip(&mut squares).zip(&mut counts);
+            for (((sum, square), count), (&value, &first)) in totals.zip(row.iter().zip(&first)) {
+                let apart = if value.is_nan() { 0.0 } else { f64::from(value) - f64::from(first) };
                 *sum += apart;
                 *square += apart * apart;
+                *count += f64::from(!value.is_nan());
             }
         }
         let column = |at: usize| {
+            let count = counts[at].max(1.0);
             let variance = squares[at] / count - (sums[at] / count).powi(2);
             let mean = matrix.origin[at] + f64::from(first[at]) + sums[at] / count;
             let rounding = 4.0 * f64::EPSILON * mean;

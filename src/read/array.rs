@@ -75,11 +75,12 @@ impl<'a> Array<'a> {
         builder.finish()
     }
 
-    pub fn into_targets(mut self) -> Result<RawTargets> {
+    /// `content` says whether NaN is allowed.
+    pub fn into_targets(mut self, content: Content) -> Result<RawTargets> {
         let (name, rows) = (&self.name, self.rows);
         ensure!(self.axes().len() <= 2, Data, "{name} is {}, but targets must be N or N×K", axes_text(self.axes()));
         if self.width > 1 {
-            return Ok(RawTargets::Columns(self.into_matrix(Content::Positions, None, &Rows::all(rows))?));
+            return Ok(RawTargets::Columns(self.into_matrix(content, None, &Rows::all(rows))?));
         }
         let Element { kind, size, .. } = self.header.element;
         let mut column = LabelColumn::typed(false);
@@ -108,7 +109,7 @@ impl<'a> Array<'a> {
                     );
                 }
             }
-            if let Some(row) = values.iter().position(|value| !value.is_finite()) {
+            if let Some(row) = values.iter().position(|&value| !value.is_finite() && !content.admits(value as f32)) {
                 return Err(unusable(&self.name, row, 0, values[row]));
             }
             if long.is_empty() {
@@ -144,9 +145,8 @@ impl<'a> Array<'a> {
                 chunk.clear();
                 decode(self.read(CHUNK.min(self.rows - start))?, &mut chunk);
                 if start == 0 {
-                    let leading = rows.iter().take(content.leading_rows(width)).filter_map(|row| chunk.get(row));
-                    let leading: Vec<f64> = leading.copied().collect();
-                    content.check_size(leading.iter().copied(), &self.name, column, width)?;
+                    let leading = content.leading(rows.iter().map_while(|row| chunk.get(row).copied()), width);
+                    content.check_size(&leading, &self.name, column, width)?;
                     matrix.origin[column] = origins
                         .map_or_else(|| content.origin(leading.into_iter()), |given| given[column % given.len()]);
                 }

@@ -2,7 +2,7 @@
 
 use super::refuse;
 use crate::data::classes::ClassCollector;
-use crate::data::matrix::gather;
+use crate::data::matrix::{Content, gather};
 use crate::data::{Matrix, Targets};
 use crate::error::ensure;
 use crate::memory::reserve;
@@ -18,7 +18,7 @@ const ASK: &str = "give --task classify or --task regress";
 
 #[derive(Default)]
 pub(super) struct LabelColumn {
-    /// Each row's value, or NaN if the row has text.
+    /// Each row's value, or NaN if the row has text or its value is unknown.
     numbers: Vec<f64>,
     /// Each row's text as written. `None` for a numeric array, and once it is clear that the column is not classes.
     spellings: Option<ClassCollector>,
@@ -97,7 +97,10 @@ impl LabelColumn {
         }
         match (task.map_or_else(|| self.implied_task(), Ok)?, self.spellings, self.first_text) {
             (Task::Regress, _, Some(first)) => refuse!("{first}, but values to fit must be numbers"),
-            (Task::Regress, ..) => Ok(Targets::Values(Matrix::from_view(ndarray::aview1(&self.numbers), "y")?)),
+            (Task::Regress, ..) => {
+                Matrix::from_view_of(Content::PartlyKnown, None, ndarray::aview1(&self.numbers), "y")
+                    .map(Targets::Values)
+            }
             (Task::Classify, Some(spellings), _) => Ok(spellings.finish()),
             (Task::Classify, None, _) => ClassCollector::from_numbers(&self.numbers),
         }

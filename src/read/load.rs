@@ -46,6 +46,7 @@ pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
     let mut loader = Loader {
         options,
         task: options.expected_task(),
+        has_own_slopes: false,
         keys: None,
         target_file: options.targets.clone(),
         has_test_part: false,
@@ -65,6 +66,8 @@ struct Loader<'a> {
     options: &'a ReadOptions,
     /// The task, if it is known before the targets are read.
     task: Option<Task>,
+    /// Whether the main file holds slopes or dydx.
+    has_own_slopes: bool,
     target_file: Option<PathBuf>,
     /// The examples' ids or file names, for matching the rows of other tables to them.
     keys: Option<Keys>,
@@ -105,7 +108,8 @@ impl Loader<'_> {
     }
 
     fn load_archive(&mut self, mut archive: Archive) -> Result<(Dataset, Rows)> {
-        if archive.has("slopes") || archive.has("dydx") {
+        self.has_own_slopes = archive.has("slopes") || archive.has("dydx");
+        if self.has_own_slopes {
             self.task = self.task.or(Some(Task::Regress));
         }
         let examples = archive.array("x")?.axes()[0];
@@ -113,7 +117,7 @@ impl Loader<'_> {
         if self.wants_own_targets() && archive.has("x") && archive.has("y") {
             let y = archive.array("y")?;
             check_rows("y", y.axes()[0], examples)?;
-            own = Some((y.into_targets()?, Vec::new()));
+            own = Some((y.into_targets(self.target_content())?, Vec::new()));
         }
         let targets = self.targets(examples, own)?;
         let (data, rows) = self.load_array(archive.array("x")?, targets)?;
@@ -153,7 +157,7 @@ impl Loader<'_> {
 
     fn load_table(&mut self, table: TextTable) -> Result<(Dataset, Rows)> {
         let table = table.into_examples(self.options, &mut self.log)?;
-        self.keys = table.keys;
+        (self.keys, self.has_own_slopes) = (table.keys, table.dydx.is_some());
         let shape = shape_of(&[table.inputs.width()], self.options, &mut self.log)?;
         let own = table.targets.map(|targets| (targets, table.target_names));
         let (mut targets, names) = self.targets(table.rows.total, own)?;
@@ -165,7 +169,7 @@ impl Loader<'_> {
         let data = Dataset { target_positions: table.target_positions, ..Dataset::new(inputs, None) };
         let mut data = self.complete(data, shape, table.input_names, (targets, names))?;
         if let Some(dydx) = table.dydx {
-            let axes = [data.len(), data.output_count(), data.input_count()];
+            let axes = [data.len(), dydx.width() / data.input_count(), data.input_count()];
             data = data.set_dydx(&axes, dydx)?;
         }
         if let Some(weights) = table.weights {
@@ -180,19 +184,27 @@ impl Loader<'_> {
         Ok((add_weights(data, examples, self.options, &mut self.log)?, rows))
     }
 
+    fn target_content(&self) -> Content {
+        if self.options.allows_unknown_values(self.has_own_slopes) { Content::PartlyKnown } else { Content::Positions }
+    }
+
     fn wants_own_targets(&self) -> bool {
         self.target_file.is_none() && self.options.labels != Labels::Ignored
     }
 
     /// Reads the targets from their separate file if there is one, or else uses `own`, and determines the task.
     fn targets(&mut self, examples: usize, own: Option<(RawTargets, Vec<String>)>) -> Result<NamedTargets> {
+        let content = self.target_content();
         match (&self.target_file, own, self.options.labels) {
             (_, _, Labels::Ignored) | (None, None, Labels::Optional) => Ok((Targets::None, Vec::new())),
             (Some(path), ..) => {
-                let (raw, names) = read_targets(path, (examples, self.keys.as_ref()), self.options, &mut self.log)?;
+                let (raw, names) =
+                    read_targets(path, content, (examples, self.keys.as_ref()), self.options, &mut self.log)?;
                 Ok((raw.resolve(self.task, &names).map_err(crate::Error::in_file(path))?, names))
             }
             (None, Some((raw, names)), _) => Ok((raw.resolve(self.task, &names)?, names)),
+            // The slopes will say how many outputs there are.
+            (None, None, Labels::Required) if content == Content::PartlyKnown => Ok((Targets::None, Vec::new())),
             (None, None, Labels::Required) => refuse!(
                 "found no targets; name their file with --targets (--test-targets for a test set), or supply them \
                  as a table's column, an archive's `y` or a subfolder for each class"

@@ -58,10 +58,10 @@ impl Archive {
         Ok(archive)
     }
 
-    /// Whether the archive has a labelled test set as well as training inputs.
+    /// Whether the archive has a test set with targets or slopes, as well as training inputs.
     pub fn has_test_part(&self) -> bool {
-        ["x_test", "y_test"].iter().all(|name| self.find(name).is_some())
-            && (self.find("x_train").is_some() || self.find("x").is_some())
+        let has_any = |names: &[&str]| names.iter().any(|name| self.find(name).is_some());
+        has_any(&["x_test"]) && has_any(&["y_test", "slopes_test", "dydx_test"]) && has_any(&["x_train", "x"])
     }
 
     pub fn has(&self, role: &str) -> bool {

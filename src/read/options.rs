@@ -73,8 +73,19 @@ impl ReadOptions {
 
     /// The task, if it is known before the targets are read.
     pub(super) fn expected_task(&self) -> Option<Task> {
-        let has_slopes = self.slopes.is_some() || self.dydx.is_some() || self.dydx_columns.is_some();
+        let has_slopes = self.has_slope_files() || self.dydx_columns.is_some();
         self.task.or(self.like.as_ref().and_then(|like| like.task)).or(has_slopes.then_some(Task::Regress))
+    }
+
+    pub(super) fn has_slope_files(&self) -> bool {
+        self.slopes.is_some() || self.dydx.is_some()
+    }
+
+    /// Whether values may be unknown or absent, given whether the main file has slopes of its own.
+    pub(super) fn allows_unknown_values(&self, has_own_slopes: bool) -> bool {
+        (has_own_slopes || self.has_slope_files())
+            && self.labels == Labels::Required
+            && self.expected_task() != Some(Task::Classify)
     }
 
     pub(super) fn has_side_files(&self) -> bool {
@@ -110,7 +121,7 @@ pub enum Part {
 /// What to do about a file's targets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Labels {
-    /// Fail if the data has no targets.
+    /// Fail if the data has neither targets nor slopes. With slopes, a missing value is unknown.
     #[default]
     Required,
     /// Read the targets if there are any.

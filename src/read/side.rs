@@ -66,6 +66,7 @@ fn with_side<T>(
 /// Reads a file that holds the targets of `examples` examples. Returns them with their column names.
 pub(super) fn read_targets(
     path: &Path,
+    content: Content,
     (examples, keys): (usize, Option<&Keys>),
     options: &ReadOptions,
     log: &mut Log,
@@ -74,8 +75,8 @@ pub(super) fn read_targets(
     let targets = with_side(path, "y", Expected { names: &[], keys }, options, log, |side| {
         is_table = matches!(side, Side::TextTable(_));
         let (targets, names) = match side {
-            Side::Array(array) => (array.into_targets()?, Vec::new()),
-            Side::TextTable(table) => table.into_targets(examples, keys, options)?,
+            Side::Array(array) => (array.into_targets(content)?, Vec::new()),
+            Side::TextTable(table) => table.into_targets(content, examples, keys, options)?,
         };
         ensure!(
             names.is_empty() || targets.rows() + 1 != examples,
@@ -184,8 +185,12 @@ fn add(
             let vectors = if kind == Derivative::Dydx { &data.target_names[..] } else { &[] };
             let values = table.into_matrix(content, expected, vectors)?;
             // A table has only two axes, so a row holds its vectors one after another.
-            let vector = if kind == Derivative::Slopes { data.output_count().max(1) } else { data.input_count() };
             let (held, width) = (values.rows(), values.width());
+            let vector = match (kind, data.output_count()) {
+                (Derivative::Slopes, 0) => (width / data.tangent_count().max(1)).max(1),
+                (Derivative::Slopes, outputs) => outputs,
+                _ => data.input_count(),
+            };
             let axes = if width % vector == 0 { vec![held, width / vector, vector] } else { vec![held, width] };
             (axes, wanted(held)?.retain(values))
         }

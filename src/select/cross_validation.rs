@@ -83,7 +83,8 @@ impl CrossValidation {
         ensure!(
             held_out >= fold_count,
             Setting("folds"),
-            "{fold_count} folds need as many examples to hold out, but there are {held_out}; a class of one is never held out"
+            "{fold_count} folds need as many examples to hold out, but there are {held_out}; a class of one is never \
+             held out, nor is an example with no known value"
         );
 
         let mut search = Self {

@@ -3,7 +3,7 @@
 use crate::Validation;
 use crate::math::real::softmax;
 use crate::model::best_output;
-use crate::op::{Examples, Field};
+use crate::op::{Examples, Field, UNKNOWN};
 use crate::train::calibration::{fit_temperature, prior_offsets};
 use crate::train::{PreparedData, validation};
 
@@ -24,7 +24,8 @@ impl Score {
         if data.schema.classes.is_empty() {
             let rows = outputs.chunks_exact(width).zip(targets.chunks_exact(width)).zip(held_out.weights());
             let loss = |((y, targets), weight): ((&[f32], &[f32]), f64)| {
-                weight * y.iter().zip(targets).map(|(&y, &target)| 0.5 * f64::from(y - target).powi(2)).sum::<f64>()
+                let known = y.iter().zip(targets).filter(|&(_, &target)| target != UNKNOWN);
+                weight * known.map(|(&y, &target)| 0.5 * f64::from(y - target).powi(2)).sum::<f64>()
             };
             return Self {
                 summary: validation::score(outputs, held_out, data),

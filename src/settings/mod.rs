@@ -16,6 +16,7 @@ use std::ops::RangeInclusive;
 /// The values that a learning rate or the weight of a term can have.
 pub(crate) const WEIGHTS: RangeInclusive<f64> = 0.0..=1e30;
 pub(crate) const EPOCHS: RangeInclusive<usize> = 1..=100_000_000;
+pub(crate) const FREQUENCIES: RangeInclusive<f64> = 1e-30..=1e30;
 pub(crate) const TEMPERATURES: RangeInclusive<f64> = 1e-3..=1e3;
 
 // The headings of the command's help.
@@ -34,6 +35,12 @@ declare_settings! {
     /// The hidden layers' activation; SiLU by default.
     #[arg(long, help_heading = NETWORK)]
     activation: Activation = Activation::Silu;
+
+    /// For `sine`, the root mean square frequency that the first layer starts with, in radians per normalised unit.
+    ///
+    /// By default it follows how fast the targets vary.
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = NETWORK)]
+    frequency: f64 = None, in FREQUENCIES, recorded as frequency: Option<f64>;
 
     /// How many times to go through the examples, or through the unlabelled ones if they take more steps.
     #[arg(long, value_name = "N", help_heading = NETWORK)]

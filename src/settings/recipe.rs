@@ -29,6 +29,7 @@ impl fmt::Display for Recipe {
             format!("batch {}, entropy {}, class shares {}", self.unlabelled_batch, self.entropy, self.class_shares);
         let lines = [
             (self.on_encoder, "the hidden layers start as the encoder".into()),
+            (self.frequency.is_some(), format!("frequency: {}", joined(self.frequency.as_slice()))),
             (self.smoothing > 0.0, format!("smoothing: σ = {}", self.smoothing)),
             (*lambda > 0.0, format!("tangent penalty: λ = {lambda} on the {on}{form}")),
             (*lambda > 0.0 && !self.invariant.is_empty(), format!("invariant to: {}", joined(&self.invariant))),

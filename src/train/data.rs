@@ -44,6 +44,8 @@ impl TrainingData {
         seed: u64,
     ) -> Result<Self> {
         ensure!(labelled.output_count() > 0, Data, "the training set has no targets");
+        labelled.check_unknown_values("the training set")?;
+        labelled.check_outputs_are_known("the training set")?;
         let unlabelled = unlabelled.map(|set| Dataset { weights: None, ..set });
         let mut checksum = Checksum::default();
         [&labelled].into_iter().chain(&unlabelled).for_each(|set| checksum.add_data(set));
@@ -52,9 +54,14 @@ impl TrainingData {
             HeldOut::Nothing => {}
             HeldOut::Fraction(fraction) => {
                 checksum.add(&[fraction]);
+                check_has_values(&labelled, "the training set")?;
                 rows = split(&labelled, fraction, seed)?;
             }
-            HeldOut::Data(set) => checksum.add_data(validation.insert(Dataset::owned(*set)?)),
+            HeldOut::Data(set) => {
+                check_has_values(&labelled, "the training set")?;
+                check_has_values(&set, "the validation set")?;
+                checksum.add_data(validation.insert(Dataset::owned(*set)?));
+            }
         }
 
         labelled.check_strays("the training set")?;
@@ -114,11 +121,24 @@ impl Dataset {
     }
 }
 
-/// The rows in a random order, and then grouped by class. For values, they are all one group.
+/// Validation scores values, so it needs some to score, and some in training to fix the outputs' free constant.
+fn check_has_values(set: &Dataset, what: &str) -> Result<()> {
+    ensure!(
+        !set.has_slopes() || set.has_any_target(),
+        Setting("validation"),
+        "validation compares values, but {what} has only slopes; train with one λ and no validation, and score the \
+         slopes on a test set"
+    );
+    Ok(())
+}
+
+/// The rows that can be scored, in a random order, and then grouped by class. For values, they are all one group, which
+/// leaves out the examples that have no known value.
 pub(crate) fn shuffled_by_class(data: &Dataset, seed: u64) -> Vec<Vec<u32>> {
     let class = |row: &u32| data.labels().map_or(0, |labels| labels[*row as usize]);
     let mut rows: Vec<u32> = (0..data.len() as u32).collect();
     Key::new(seed, Stream::Split).shuffle(&mut rows);
+    rows.retain(|&row| data.has_target(row as usize));
     rows.sort_by_key(class);
     rows.chunk_by(|one, other| class(one) == class(other)).map(Vec::from).collect()
 }
@@ -130,7 +150,8 @@ fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32>; 2]> {
         Setting("validation"),
         "the validation fraction must be between 0 and 1, not {fraction}"
     );
-    let [mut kept, mut held] = [Vec::new(), Vec::new()];
+    let mut kept: Vec<u32> = (0..data.len() as u32).filter(|&row| !data.has_target(row as usize)).collect();
+    let (candidates, mut held) = (data.len() - kept.len(), Vec::new());
     for members in shuffled_by_class(data, seed) {
         let count = ((fraction * members.len() as f64).round() as usize).min(members.len() - 1);
         held.extend(&members[..count]);
@@ -139,8 +160,8 @@ fn split(data: &Dataset, fraction: f64, seed: u64) -> Result<[Vec<u32>; 2]> {
     ensure!(
         !held.is_empty(),
         Setting("validation"),
-        "{fraction} of {} examples leaves none for validation; use a larger fraction",
-        data.len()
+        "{fraction} of {candidates} examples{} leaves none for validation; use a larger fraction",
+        if candidates < data.len() { " with known values" } else { "" }
     );
     kept.sort_unstable();
     Ok([kept, held])

@@ -9,6 +9,7 @@
 
 pub(crate) mod calibration;
 pub(crate) mod checkpoint;
+pub(crate) mod constant;
 mod data;
 mod descent;
 mod epochs;

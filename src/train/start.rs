@@ -4,7 +4,7 @@ use super::Checksum;
 use crate::error::ensure;
 use crate::model::ModelDefinition;
 use crate::network::{Dense, Network};
-use crate::preprocess::Preprocessing;
+use crate::preprocess::{Preprocessing, usual_frequency};
 use crate::store::{Container, open};
 use crate::{Activation, Dataset, Encoder, Error, Model, Recipe, Result, Schema, Settings, Task};
 use std::fmt::Debug;
@@ -69,9 +69,26 @@ impl Start {
         }
     }
 
+    /// Whether the starting point has an output layer, and is not just an encoder.
+    pub fn has_outputs(&self) -> bool {
+        self.initial.is_some()
+    }
+
     /// Whether the starting point decides how the inputs are normalised and smoothed.
     pub fn fixes_preprocessing(&self) -> bool {
         self.initial.is_some() || self.encoder.is_some()
+    }
+
+    /// The frequency of a sine network that starts from random weights. Any other network refuses one.
+    pub(super) fn frequency(&self, recipe: &Recipe, data: &Dataset) -> Result<Option<f64>> {
+        let is_sine = recipe.activation == Activation::Sine && !recipe.hidden.is_empty();
+        let is_random = self.initial.is_none() && !recipe.on_encoder;
+        if is_sine && is_random {
+            return recipe.frequency.map_or_else(|| usual_frequency(data, recipe.normalize), Ok).map(Some);
+        }
+        let needed = if is_sine { "random starting weights" } else { "hidden layers with the activation `sine`" };
+        ensure!(recipe.frequency.is_none(), Setting("frequency"), "a frequency needs {needed}; leave it out");
+        Ok(None)
     }
 
     /// The encoder's network, if the new network is to be that with an output layer on top.
@@ -150,6 +167,7 @@ impl Start {
         }
         let widths = [&[schema.inputs], &recipe.hidden[..], &[schema.outputs]].concat();
         let mut network = Network::random(&widths, recipe.activation, recipe.seed)?;
+        recipe.frequency.into_iter().for_each(|frequency| network.layers[0].scale_weights(frequency as f32));
         network.layers[0].mute(constant_inputs);
         Ok(network)
     }

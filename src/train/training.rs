@@ -2,6 +2,7 @@
 
 use super::calibration;
 use super::checkpoint::{self, Checkpoint};
+use super::constant::fit_constants;
 use super::{BatchSampler, Epoch, EpochLoop, Plan, PreparedData, RunRecord, Start, Stepper};
 use crate::error::ensure;
 use crate::op::Examples;
@@ -98,6 +99,8 @@ impl Training {
             let temperature = self.record.given.temperature.map_or_else(fitted, Ok)?;
             calibration::adjust(&mut model.definition, temperature, &offsets);
             model.definition.recipe = Some(Recipe { temperature, ..recipe });
+        } else {
+            fit_constants(&mut model.definition.network, &data, self.start.has_outputs(), &model.device)?;
         }
         Ok(model)
     }

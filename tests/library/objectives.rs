@@ -13,7 +13,7 @@ fn reference<'a>() -> Trainer<'a> {
 
 /// Holds the gradient against central differences of Ẽ, along several random directions.
 #[track_caller]
-fn assert_gradient_is_the_slope(trainer: Trainer, data: &Dataset) {
+pub fn assert_gradient_is_the_slope(trainer: Trainer, data: &Dataset) {
     let mut stepper = trainer.stepper(data).unwrap();
     let start = Array1::from(stepper.parameters().unwrap());
     let start = &start + 0.1 * random(start.len(), 9);

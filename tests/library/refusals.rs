@@ -9,7 +9,7 @@ fn trainer<'a>() -> Trainer<'a> {
 }
 
 #[track_caller]
-fn assert_refused<T>(outcome: Result<T>, cause: &str) {
+pub fn assert_refused<T>(outcome: Result<T>, cause: &str) {
     let message = outcome.err().expect("a refusal").to_string();
     assert!(message.contains(cause), "{message}");
 }

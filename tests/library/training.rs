@@ -213,6 +213,7 @@ fn scores_cover_every_part_of_a_large_set() {
     assert!(firsts.len() > 1);
     let misses = data.target_values().unwrap() - model.predict(&data).unwrap().values();
     let wanted = misses.pow2().mean_axis(Axis(0)).unwrap().sqrt();
-    assert_close(&model.evaluate(&data).unwrap().output_rmse, &wanted, 1e-9);
-    assert_close(&model.evaluate_under(Attack::Fgsm { epsilon: 0.0 }, &data).unwrap().output_rmse, &wanted, 1e-5);
+    assert_close(model.evaluate(&data).unwrap().output_rmse.iter().flatten(), &wanted, 1e-9);
+    let attacked = model.evaluate_under(Attack::Fgsm { epsilon: 0.0 }, &data).unwrap();
+    assert_close(attacked.output_rmse.iter().flatten(), &wanted, 1e-5);
 }

@@ -11,4 +11,5 @@ mod memory;
 mod pictures;
 mod properties;
 mod tables;
+mod unknown;
 mod weights;

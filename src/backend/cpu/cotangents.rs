@@ -1,6 +1,7 @@
 //! The cotangents v of the vector–Jacobian products Jᵀv.
 
 use super::context::{Block, pick};
+use super::project::residual;
 use super::storage::JetBuffer;
 use crate::math::real::{Real, softmax};
 use crate::op::random::Stream;
@@ -33,7 +34,7 @@ pub(super) fn cotangents<T: Real>(op: &Cotangents, block: &Block<T>, buffers: &m
                 }
                 Cotangent::Error(_) | Cotangent::Ascent(_) => {
                     let pairs = outputs.row(0, example).iter().zip(block.row(Field::Targets, example));
-                    vector.iter_mut().zip(pairs).for_each(|(v, (&y, &target))| *v = y - T::of(target));
+                    vector.iter_mut().zip(pairs).for_each(|(v, (&y, &target))| *v = residual(y, target));
                 }
             }
         }

@@ -7,7 +7,7 @@ use super::storage::JetBuffer;
 use crate::backend::Terms;
 use crate::math::real::{Real, add_scaled, dot, softmax};
 use crate::op::random::Stream;
-use crate::op::{Field, Loss, LossGradient, Penalize, Penalty};
+use crate::op::{Field, Loss, LossGradient, Penalize, Penalty, UNKNOWN};
 
 /// sum += scale × Hv, with the softmax's H = diag(p) − ppᵀ.
 #[inline(always)]
@@ -48,7 +48,12 @@ pub(super) fn loss_gradient<T: Real>(
             Some(slab) if op.loss == Loss::Softmax => {
                 add_hessian_product(adjoint, T::one(), p, outputs.row(slab, example))
             }
-            Some(slab) => add_scaled(adjoint, T::one(), outputs.row(slab, example)),
+            // H is diagonal, with 1 for a known target and 0 for an unknown one.
+            Some(slab) => {
+                let targets = block.row(Field::Targets, example);
+                let entries = adjoint.iter_mut().zip(outputs.row(slab, example)).zip(targets);
+                entries.filter(|&(_, &target)| target != UNKNOWN).for_each(|((adjoint, &y_dot), _)| *adjoint += y_dot);
+            }
             None => {}
         }
         if op.entropy != 0.0 {
@@ -77,7 +82,7 @@ pub(super) fn loss_gradient<T: Real>(
 fn error<T: Real>(loss: Loss, y: &[T], targets: &[f32], (p, log_total): (&[T], T), work: &mut [T], e: &mut [T]) -> T {
     match loss {
         Loss::Squared => {
-            e.iter_mut().zip(y).zip(targets).for_each(|((e, &y), &target)| *e = y - T::of(target));
+            e.iter_mut().zip(y).zip(targets).for_each(|((e, &y), &target)| *e = residual(y, target));
             T::of(0.5) * dot(e, e)
         }
         Loss::Softmax => {

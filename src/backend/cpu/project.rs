@@ -6,10 +6,10 @@ use crate::backend::Terms;
 use crate::math::real::{Real, dot};
 use crate::op::{Field, Onto, Project, Slabs, UNKNOWN};
 
-/// slope − target, or zero where the target slope is unknown.
+/// found − target, or zero where the target is unknown.
 #[inline(always)]
-pub(super) fn residual<T: Real>(slope: T, target: f32) -> T {
-    if target == UNKNOWN { T::zero() } else { slope - T::of(target) }
+pub(super) fn residual<T: Real>(found: T, target: f32) -> T {
+    if target == UNKNOWN { T::zero() } else { found - T::of(target) }
 }
 
 #[inline(always)]

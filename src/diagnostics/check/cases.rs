@@ -84,6 +84,12 @@ fn with_slopes(outputs: usize, tangents: usize, unknown: f32) -> Result<Dataset>
     table(11, outputs, tangents)?.with_slopes(slopes.view())
 }
 
+/// About half of the values are unknown.
+fn partly_known() -> Result<Dataset> {
+    let y = random((EXAMPLES, 6), 3).mapv(|value| if value < 0.0 { f32::NAN } else { value });
+    Dataset::values(random((EXAMPLES, 11), 2).view(), y.view())?.with_dydx(random((EXAMPLES, 6, 11), 6).view())
+}
+
 /// About half of the weights are 0.
 fn weighted(data: Dataset) -> Result<Dataset> {
     data.with_weights(random(EXAMPLES, 7).mapv(|weight| weight.max(0.0)).view())
@@ -159,6 +165,8 @@ pub(super) fn all() -> Vec<Case> {
         0,
         sample_tangents(2).invariant_to([Transform::NOISE])
     );
+    case!("loss_gradient", "values, some unknown", partly_known(), 0, double_backprop(0.8));
+    case!("cotangents", "an attack on the known values", partly_known(), 0, adversarial(Attack::Fgsm { epsilon: 0.1 }));
     case!("project", "slopes in reverse", with_slopes(2, 9, 0.3), 0, seed(1));
     case!(
         "project",

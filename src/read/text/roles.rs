@@ -17,6 +17,8 @@ pub(super) struct Roles {
     pub targets: Vec<usize>,
     /// The column of each of the K×D derivatives, or `None` if the table lacks it. Empty if there are no derivatives.
     pub dydx: Vec<Option<usize>>,
+    /// Whether a missing target is unknown, and does not make its row incomplete.
+    pub allows_unknown_values: bool,
     pub weights: Option<usize>,
     /// The id column, if rows of other tables may need to be matched to it.
     pub key: Option<usize>,
@@ -50,8 +52,12 @@ impl Roles {
         spare_ids.iter().filter(|&&id| !is_default || id + 1 < layout.width).for_each(|&id| columns.ignore(id));
         let TargetColumns { columns: targets, by_default } = columns.choose_targets(matched.is_some(), options)?;
         columns.take(targets.iter().chain(&spare_ids).copied());
+        // With no target column, the derivative columns say how many outputs there are.
+        let counts_outputs = targets.is_empty() && options.allows_unknown_values(true);
+        let outputs: Vec<Option<usize>> =
+            if counts_outputs { vec![None] } else { targets.iter().copied().map(Some).collect() };
         let derivatives = match options.dydx_columns.as_deref().filter(|text| is_pattern(text)) {
-            Some(pattern) => take_derivatives(&mut columns, pattern, &targets, like.is_some())?,
+            Some(pattern) => take_derivatives(&mut columns, pattern, &outputs, like.is_some())?,
             None => HashMap::new(),
         };
         if named_inputs.is_none() {
@@ -70,23 +76,24 @@ impl Roles {
                  see --ignore COLUMN and --target-column"
             )
         }
-        let wanted = targets.len() * inputs.len();
+        let count = if counts_outputs { listed_dydx.len().div_ceil(inputs.len()) } else { targets.len() };
+        let wanted = count * inputs.len();
         ensure!(
-            listed_dydx.is_empty() || targets.is_empty() || listed_dydx.len() == wanted,
+            listed_dydx.is_empty() || count == 0 || listed_dydx.len() == wanted,
             Data,
-            "--dydx-columns lists {}, but {} and {} need {wanted}: each input's in turn, for each target in turn",
+            "--dydx-columns lists {}, but {} and {} need {wanted}: each input's in turn, for each target in turn{}",
             counted(listed_dydx.len(), "column"),
-            counted(targets.len(), "target"),
-            counted(inputs.len(), "input")
+            counted(count, "target"),
+            counted(inputs.len(), "input"),
+            if by_default { "; if no column is a target, give --target-column none" } else { "" }
         );
         let listed_dydx = listed_dydx.into_iter().take(wanted).map(Some);
-        let pairs = targets.iter().flat_map(|&y| inputs.iter().map(move |&x| (y, x)));
+        let pairs = outputs.iter().flat_map(|&y| inputs.iter().map(move |&x| (y, x)));
+        let by_name = pairs.filter(|_| !derivatives.is_empty()).map(|pair| derivatives.get(&pair).copied());
+        let dydx: Vec<Option<usize>> = by_name.chain(listed_dydx).collect();
         Ok(Self {
-            dydx: pairs
-                .filter(|_| !derivatives.is_empty())
-                .map(|pair| derivatives.get(&pair).copied())
-                .chain(listed_dydx)
-                .collect(),
+            allows_unknown_values: options.allows_unknown_values(!dydx.is_empty()),
+            dydx,
             // Scores and predictions take no account of weights.
             weights: weights.filter(|_| options.trained_schema().is_none()),
             key: ids.first().copied().filter(|_| options.has_side_files()),
@@ -177,12 +184,13 @@ fn take_inputs(columns: &mut Columns, like: &Schema) -> Result<Vec<usize>> {
 }
 
 /// Finds the targets' derivative columns, keyed by the columns of y and x. Derivatives of ignored columns are ignored.
+/// A target of `None` is the only output, where that has no column.
 fn take_derivatives(
     columns: &mut Columns,
     pattern: &str,
-    targets: &[usize],
+    targets: &[Option<usize>],
     optional: bool,
-) -> Result<HashMap<(usize, usize), usize>> {
+) -> Result<HashMap<(Option<usize>, usize), usize>> {
     ensure!(
         pattern.contains("{x}") && (pattern.contains("{y}") || targets.len() <= 1),
         Setting("dydx_columns"),
@@ -195,14 +203,15 @@ fn take_derivatives(
         let y = columns.layout.title(y);
         ensure!(optional, Data, "column {y} has derivatives, so it is no input; add it to --target-column or --ignore");
     }
-    let is_target: HashSet<&usize> = targets.iter().collect();
-    let by_pair = all.iter().filter_map(|found| Some(((found.y.or(targets.first().copied())?, found.x), found.column)));
+    let is_target: HashSet<_> = targets.iter().collect();
+    let by_pair = all.iter().map(|found| ((found.y.or(targets.first().copied().flatten()), found.x), found.column));
     let found: HashMap<_, _> = by_pair.filter(|((y, _), _)| is_target.contains(y)).collect();
     ensure!(
         optional || found.keys().any(|&(_, x)| columns.is_free(x)),
         Data,
-        "no column is named like `{pattern}`, with {{y}} a target ({}) and {{x}} an input; see --target-column",
-        listed(&columns.layout.titles(targets))
+        "no column is named like `{pattern}`, with {{y}} a target ({}) and {{x}} an input; see --target-column. \
+         For slopes alone, give --target-column none, and a list of columns or a pattern without {{y}}",
+        listed(&columns.layout.titles(&Vec::from_iter(targets.iter().flatten().copied())))
     );
     Ok(found)
 }

@@ -41,6 +41,9 @@ pub(super) struct RowReader<'a> {
     layout: &'a Layout,
     expected: Vec<Expect>,
     missing: Missing,
+    roles: &'a Roles,
+    /// The number of the current row's targets and derivatives that are unknown.
+    unknown_cells: usize,
     line: u64,
     /// A description and the line number of the first cell that is one of [`SUMMARIES`].
     first_summary: Option<(String, u64)>,
@@ -53,10 +56,14 @@ pub(super) struct RowReader<'a> {
 }
 
 impl<'a> RowReader<'a> {
-    pub fn new(layout: &'a Layout, roles: &Roles, content: Content, missing: Missing) -> Self {
+    pub fn new(layout: &'a Layout, roles: &'a Roles, content: Content, missing: Missing) -> Self {
         let mut expected = vec![Expect::Anything; layout.width];
         let input = if content == Content::Slopes { Expect::NumberOrUnknown } else { Expect::Number };
-        let target = if roles.targets.len() == 1 { Expect::NumberOrClass } else { Expect::Number };
+        let target = match roles.targets.len() {
+            1 => Expect::NumberOrClass,
+            _ if roles.allows_unknown_values => Expect::NumberOrUnknown,
+            _ => Expect::Number,
+        };
         roles.inputs.iter().for_each(|&column| expected[column] = input);
         roles.targets.iter().for_each(|&column| expected[column] = target);
         roles.dydx.iter().flatten().for_each(|&column| expected[column] = Expect::NumberOrUnknown);
@@ -68,6 +75,8 @@ impl<'a> RowReader<'a> {
             layout,
             expected,
             missing,
+            roles,
+            unknown_cells: 0,
             line: 0,
             first_summary: None,
             first_point: None,
@@ -78,7 +87,7 @@ impl<'a> RowReader<'a> {
 
     /// Parses a row. Returns false if it has a missing cell and should be dropped.
     pub fn read<'c>(&mut self, cells: impl Iterator<Item = &'c [u8]>, line: u64) -> Result<bool> {
-        self.line = line;
+        (self.line, self.unknown_cells) = (line, 0);
         let (width, mut count, mut outcome) = (self.layout.width, 0, Ok(true));
         for (column, cell) in cells.enumerate() {
             if column < width || !cell.is_empty() {
@@ -112,7 +121,25 @@ impl<'a> RowReader<'a> {
             counted(count, "cell"),
             counted(width, "column")
         );
-        outcome
+        if !outcome? {
+            return Ok(false);
+        }
+        let has_failed = self.has_nothing_to_fit();
+        ensure!(
+            !has_failed || self.missing == Missing::Drop,
+            Data,
+            "line {line} has no target and no derivative; leave out such rows with --drop-incomplete"
+        );
+        Ok(!has_failed)
+    }
+
+    /// Whether all of the row's targets and derivatives are missing, as those of a failed run are.
+    fn has_nothing_to_fit(&self) -> bool {
+        let Roles { targets, dydx, allows_unknown_values, .. } = self.roles;
+        *allows_unknown_values
+            && !targets.is_empty()
+            && !dydx.is_empty()
+            && self.unknown_cells == targets.len() + dydx.iter().flatten().count()
     }
 
     /// Parses a row whose cells are all empty. Returns false if it should be dropped.
@@ -147,6 +174,8 @@ impl<'a> RowReader<'a> {
         let expected = self.expected[column];
         let read =
             if expected == Expect::NumberOrClass { self.read_label(column, cell)? } else { Cell::read_as_number(cell) };
+        let may_be_unknown = expected == Expect::NumberOrUnknown
+            || expected == Expect::NumberOrClass && self.roles.allows_unknown_values;
         self.numbers[column] = match read {
             Cell::Number(value) | Cell::CommaNumber(value) => {
                 ensure!(
@@ -164,7 +193,10 @@ impl<'a> RowReader<'a> {
                 self.check_decimal_mark(column, cell, matches!(read, Cell::CommaNumber(_)))?;
                 value
             }
-            Cell::Missing if expected == Expect::NumberOrUnknown => f64::NAN,
+            Cell::Missing if may_be_unknown => {
+                self.unknown_cells += 1;
+                f64::NAN
+            }
             Cell::Missing if self.missing == Missing::Drop => return Ok(false),
             Cell::Text if expected == Expect::NumberOrClass => f64::NAN,
             Cell::Missing | Cell::Text => refuse!("{}", self.refusal(column, cell, read)),

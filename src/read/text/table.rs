@@ -129,11 +129,13 @@ impl TextTable {
     /// Reads a table that holds only the targets of `examples` examples. Returns them with their column names.
     pub fn into_targets(
         mut self,
+        content: Content,
         examples: usize,
         keys: Option<&Keys>,
         options: &ReadOptions,
     ) -> Result<(RawTargets, Vec<String>)> {
-        let roles = Roles::of_targets(&self.layout, keys, options)?;
+        let allows_unknown_values = content == Content::PartlyKnown;
+        let roles = Roles { allows_unknown_values, ..Roles::of_targets(&self.layout, keys, options)? };
         let ParsedTable { targets, mut target_names, ids, .. } =
             self.read(&roles, Content::Positions, (Missing::Refuse, true), options)?;
         let mut targets = targets.ok_or_else(|| Error::Data("the table has no columns".into()))?;
@@ -180,7 +182,7 @@ impl TextTable {
         let label_column = if let [column] = roles.targets[..] { Some(column) } else { None };
         let mut inputs =
             builder(content, roles.inputs.len())?.map(|inputs| inputs.with_origins(options.origins().as_deref()));
-        let mut values = builder(Content::Positions, if label_column.is_some() { 0 } else { roles.targets.len() })?;
+        let mut values = builder(Content::PartlyKnown, if label_column.is_some() { 0 } else { roles.targets.len() })?;
         let mut dydx = builder(Content::Slopes, roles.dydx.len())?;
         let mut weights = builder(Content::Directions, usize::from(roles.weights.is_some()))?;
         let (mut labels, task) = (LabelColumn::typed(true), options.expected_task());
@@ -215,6 +217,7 @@ impl TextTable {
                 match *read {
                     Cell::Number(value) => labels.push_number(value, text, task),
                     Cell::CommaNumber(value) => labels.push_number(value, &text.replace(',', "."), task),
+                    Cell::Missing if roles.allows_unknown_values => labels.push_number(f64::NAN, text, task),
                     Cell::Missing => labels.push_doubtful(text, place),
                     Cell::Text => labels.push_text(text, place),
                 }?;

@@ -120,6 +120,13 @@ impl Columns<'_> {
             if !outputs.is_empty() {
                 return Ok(free.into());
             }
+            if let Some(found) = derivatives.iter().find(|found| Some(&found.x) == free.last()) {
+                let [last, derivative] = [found.x, found.column].map(|column| self.layout.title(column));
+                refuse!(
+                    "the target is the last column by default, but {last} is an input, since {derivative} is a \
+                     derivative by it; choose with --target-column, or for slopes alone give --target-column none"
+                )
+            }
         }
         // Id columns are skipped, but one in the last place is an error, since the user may have meant it as the
         // target.

@@ -28,7 +28,7 @@ pub(crate) fn recipe_for(given: &Settings, data: &TrainingData, start: &Start, l
         ..recipe
     };
     problem.check(&recipe)?;
-    Ok(recipe)
+    Ok(Recipe { frequency: start.frequency(&recipe, &data.labelled)?, ..recipe })
 }
 
 /// An epoch goes through the set that takes more steps. Each set is given as its size and its batch.
@@ -165,6 +165,11 @@ impl Problem<'_> {
             Setting("lambda"),
             "λ weighs the tangent penalty, but there are no tangents; give tangents or slopes, an invariance such as \
              `image`, or an encoder"
+        );
+        ensure!(
+            recipe.lambda > 0.0 || data.labelled.has_any_target(),
+            Setting("lambda"),
+            "λ weighs the slopes, and no value is known, so with λ = 0 there is nothing to learn"
         );
         ensure!(
             self.unlabelled_count() == 0 || self.has_unlabelled_tangents(),

@@ -9,7 +9,7 @@ use crate::model::ModelDefinition;
 use crate::objective::{EncoderTangents, JacobianPenalty, Objective, PenaltyWeight, TangentPenalty, Unlabelled};
 use crate::op::{Examples, Learning, Tensor};
 use crate::transform::{FiniteTransforms, InputSpace};
-use crate::{Error, Penalize, Recipe, Result};
+use crate::{Error, Optimizer, Penalize, Recipe, Result};
 use std::sync::Arc;
 
 /// An encoder's layers learn at this share of the learning rate.
@@ -72,6 +72,11 @@ fn objective(
     let (inputs, layers) = (data.schema.inputs, model.network.layers.len());
     let rate = |layer| Learning::Optimised(if recipe.on_encoder && layer + 1 < layers { ENCODER_RATE } else { 1.0 });
     let network = model.network.add_to(tensors, rate)?;
+    // Adam's steps have one size, so they must grow with the frequency for a unit to reach a wave's own. Weight decay
+    // would grow with them, and undo the frequency.
+    if let (Some(frequency), Optimizer::Adam, 0.0) = (recipe.frequency, recipe.optimizer, recipe.weight_decay) {
+        tensors[network.layers[0].weights].learning = Learning::Optimised(frequency.max(1.0) as f32);
+    }
     let space = InputSpace::new(&data.preprocessing, inputs, tensors);
     let encoder = start.encoder().filter(|_| recipe.encoder_tangents != Some(0));
     let encoder = encoder.map(|encoder| encoder.definition.network.add_frozen_to(tensors)).transpose()?;

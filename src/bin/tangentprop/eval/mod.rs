@@ -133,16 +133,21 @@ pub fn add_scores(report: &mut Report, set: &str, scores: &Scores, schema: &Sche
     if let Some(confusion) = &scores.confusion {
         add_confusion_fields(report, confusion, |name| named(name, "_"));
     }
-    let Some(rmse) = scores.rmse else { return };
-    report.line(format!("{} {}", named("RMSE", " "), figure(rmse)));
-    report.field(&named("rmse", "_"), rmse);
+    if !scores.output_rmse.is_empty() {
+        add_value_scores(report, scores, schema, named);
+    }
+}
+
+fn add_value_scores(report: &mut Report, scores: &Scores, schema: &Schema, named: impl Fn(&str, &str) -> String) {
+    report.line(format!("{} {}", named("RMSE", " "), scores.rmse.map_or("of the slopes alone:".into(), figure)));
+    report.field(&named("rmse", "_"), scores.rmse);
     let mut outputs = Vec::new();
     for (at, (name, &rmse)) in crate::predict::output_names(schema).iter().zip(&scores.output_rmse).enumerate() {
         let (slope_rmse, r2) = (scores.slope_rmse.get(at).copied().flatten(), scores.output_r2[at]);
         if schema.outputs > 1 || slope_rmse.is_some() {
             let slopes = slope_rmse.map_or(String::new(), |rmse| format!(", slopes {}", figure(rmse)));
             let r2 = r2.filter(|_| schema.outputs > 1).map_or(String::new(), |r2| format!("; R² {}", figure(r2)));
-            report.line(format!("  {name}: values {}{slopes}{r2}", figure(rmse)));
+            report.line(format!("  {name}: values {}{slopes}{r2}", rmse.map_or("unknown".into(), figure)));
         }
         let relative = scores.relative_slope_error.get(at);
         outputs.push(json!({

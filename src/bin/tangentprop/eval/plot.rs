@@ -4,7 +4,7 @@ use super::tables::{commonest_confusions, short_name};
 use crate::console::{figure, percent};
 use crate::picture::{self, Chart, Charts, Color, ConfusionGrid, Heading, Mark, Panel, Series, extremes};
 use crate::predict::output_names;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
 use tangentprop::{Attack, Confusion, Dataset, Model, Scores};
@@ -37,14 +37,16 @@ pub fn save_confusion(path: &Path, confusion: &Confusion, scores: &Scores, attac
 
 /// Draws predicted against true values, with a chart for each output or, if there are many, for the worst.
 pub fn save_values(path: &Path, model: &Model, data: &Dataset, scores: &Scores, is_attacked: bool) -> Result<()> {
-    let rows: Vec<usize> = (0..data.len()).step_by(data.len().div_ceil(MOST_POINTS)).collect();
+    let truth = data.target_values().context("the data has no values")?;
+    let known: Vec<usize> = (0..data.len()).filter(|&row| truth.row(row).iter().any(|value| !value.is_nan())).collect();
+    ensure!(!known.is_empty(), "--plot draws predicted against true values, but the data has only slopes");
+    let rows: Vec<usize> = known.iter().copied().step_by(known.len().div_ceil(MOST_POINTS)).collect();
     // The whole set has passed the checks of scale, which a part of it might not.
-    let drawn = data.select(&rows)?.with_any_scale();
-    let (truth, predicted) = (drawn.target_values().context("the data has no values")?, model.predict(&drawn)?);
+    let predicted = model.predict(data.select(&rows)?.with_any_scale())?;
     let names = output_names(model.schema());
     let part = if rows.len() < data.len() { format!("{} of ", rows.len()) } else { String::new() };
     let mut note = format!("{part}{} examples{}", data.len(), if is_attacked { ", before the attack" } else { "" });
-    let mut outputs: Vec<usize> = (0..names.len()).collect();
+    let mut outputs: Vec<usize> = (0..names.len()).filter(|&output| scores.output_rmse[output].is_some()).collect();
     if outputs.len() > MOST_OUTPUTS {
         let r2 = |output: usize| scores.output_r2[output].unwrap_or(f64::INFINITY);
         outputs.sort_by(|&one, &other| r2(one).total_cmp(&r2(other)));
@@ -52,8 +54,8 @@ pub fn save_values(path: &Path, model: &Model, data: &Dataset, scores: &Scores, 
         note += &format!("\nthe {MOST_OUTPUTS} of {} outputs with the lowest R²", names.len());
     }
     let chart = |&output: &usize| {
-        let points: Vec<_> =
-            (0..rows.len()).map(|row| [truth[[row, output]], predicted.values()[[row, output]]]).collect();
+        let points = rows.iter().enumerate().map(|(at, &row)| [truth[[row, output]], predicted.values()[[at, output]]]);
+        let points: Vec<_> = points.filter(|[truth, _]| !truth.is_nan()).collect();
         // The diagonal spans every value, which also gives both axes the same range.
         let diagonal = extremes(points.iter().flatten().copied()).map(|end| [end; 2]);
         let series = vec![
