@@ -23,6 +23,8 @@ const TAIL: usize = 16;
 const RARE: f64 = 0.05;
 /// The median is estimated from a sample of about this many values.
 const SAMPLE_LEN: usize = 256;
+/// The cure for a missing value that cannot be marked as unknown.
+const LEAVE_OUT: &str = "leave out such rows";
 
 impl Dataset {
     /// Fails if the inputs or targets contain an outlier such as −9999. `what` names the dataset in the error.
@@ -38,7 +40,7 @@ impl Dataset {
             _ => 1,
         };
         let table = ColumnGroups { values: &inputs.values, origin: &inputs.origin, groups };
-        table.check(&extremes, &self.input_names, "inputs", what)?;
+        table.check(&extremes, &self.input_names, ["inputs", what, LEAVE_OUT])?;
         self.check_stray_targets(what)
     }
 
@@ -63,11 +65,11 @@ impl Dataset {
         if self.any_scale {
             return Ok(());
         }
+        let cure = if self.has_slopes() { "write NaN" } else { LEAVE_OUT };
         ColumnGroups { values, origin, groups: origin.len() }.check(
             &Extremes::of_rows(values, origin),
             names,
-            part,
-            what,
+            [part, what, cure],
         )
     }
 }
@@ -80,7 +82,7 @@ struct ColumnGroups<'a> {
 }
 
 impl ColumnGroups<'_> {
-    fn check(&self, extremes: &Extremes, names: &[String], part: &str, what: &str) -> Result<()> {
+    fn check(&self, extremes: &Extremes, names: &[String], [part, what, cure]: [&str; 3]) -> Result<()> {
         let find = |group| self.find(group, extremes.across(group, self.groups));
         let Some(stray) = (0..self.groups).find_map(find) else { return Ok(()) };
         let (row, column) = (stray.at / self.origin.len() + 1, column_name(names, stray.at % self.origin.len()));
@@ -88,8 +90,7 @@ impl ColumnGroups<'_> {
         let repeats = if stray.count > 1 { format!(" and {} more times", stray.count - 1) } else { String::new() };
         Err(Error::Data(format!(
             "{what} has {value} in row {row}, {column} of its {part} (counting from 1){repeats}, far from the other \
-             values, which run from {low} to {high}; if it stands for a missing value, {}, or else give --any-scale",
-            if matches!(part, "slopes" | "dydx") { "write NaN" } else { "leave out such rows" }
+             values, which run from {low} to {high}; if it stands for a missing value, {cure}, or else give --any-scale"
         )))
     }
 

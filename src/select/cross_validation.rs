@@ -71,7 +71,7 @@ impl CrossValidation {
         }
         let most_unlabelled = if is_search { MOST_UNLABELLED_EXAMPLES } else { usize::MAX };
         let fold_count = given.folds.unwrap_or(USUAL_FOLDS);
-        let mut folds = data.for_trials(1)?.labelled.deal(fold_count, usual.seed);
+        let mut folds = data.for_trials(1)?.labelled.deal(fold_count, usual.seed, false);
         let held_out: usize = folds.iter().map(Vec::len).sum();
         if !is_asked_for && held_out < LEAST_HELD_OUT {
             return Ok(None);
@@ -79,7 +79,8 @@ impl CrossValidation {
         ensure!(
             held_out >= fold_count,
             Setting("folds"),
-            "{fold_count} folds need as many examples to hold out, but there are {held_out}; a class of one is never held out"
+            "{fold_count} folds need as many examples to hold out, but there are {held_out}; a class of one is never \
+             held out, nor is an example with no known value"
         );
 
         let mut search = Self {

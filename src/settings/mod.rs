@@ -16,6 +16,7 @@ use std::ops::RangeInclusive;
 /// The values that a learning rate or the weight of a term can have.
 pub(crate) const WEIGHTS: RangeInclusive<f64> = 0.0..=1e30;
 pub(crate) const EPOCHS: RangeInclusive<usize> = 1..=100_000_000;
+pub(crate) const FREQUENCIES: RangeInclusive<f64> = 1e-30..=1e30;
 pub(crate) const TEMPERATURES: RangeInclusive<f64> = 1e-3..=1e3;
 
 // The headings of the command's help.
@@ -34,6 +35,12 @@ declare_settings! {
     /// The hidden layers' activation; SiLU by default.
     #[arg(long, help_heading = NETWORK)]
     activation: Activation = Activation::Silu;
+
+    /// For `sine`, the root mean square frequency that the first layer starts with, in radians per normalised unit.
+    ///
+    /// By default it follows how fast the targets vary.
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = NETWORK)]
+    frequency: f64 = None, in FREQUENCIES, recorded as frequency: Option<f64>;
 
     /// How many times to go through the examples, or through the unlabelled ones if they take more steps.
     #[arg(long, value_name = "N", help_heading = NETWORK)]
@@ -170,7 +177,8 @@ impl Settings {
         let Self { hidden, activation, epochs, batch, learning_rate, optimizer, schedule, weight_decay, .. } = self;
         let optimizer_is_named = optimizer.is_some() || schedule.is_some() || weight_decay.is_some();
         let steps_are_named = epochs.is_some() || batch.is_some() || learning_rate.is_some();
-        hidden.is_some() || activation.is_some() || self.start_scale.is_some() || optimizer_is_named || steps_are_named
+        let start_is_named = self.start_scale.is_some() || self.frequency.is_some();
+        hidden.is_some() || activation.is_some() || start_is_named || optimizer_is_named || steps_are_named
     }
 
     /// Refuses any value that is out of range. Whether the settings suit the data is checked when a run starts.

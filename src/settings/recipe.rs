@@ -44,6 +44,7 @@ impl fmt::Display for Recipe {
             format!("batch {}, entropy {}, class shares {}", self.unlabelled_batch, self.entropy, self.class_shares);
         let lines = [
             (self.on_encoder, "the hidden layers start as the encoder".into()),
+            (self.frequency.is_some(), format!("frequency: {}", joined(self.frequency.as_slice()))),
             (self.start_scale != 1.0, format!("the first layer starts at {} of its usual size", self.start_scale)),
             (self.rank > 0, format!("fitted in the subspace of the slopes, of rank {}", self.rank)),
             (self.smoothing > 0.0, format!("smoothing: σ = {}", self.smoothing)),

@@ -80,7 +80,7 @@ impl Choice {
             .iter()
             .zip(results)
             .map(|(entry, result)| entry.path(result).iter().map(|network| entry.model(network)).collect())
-            .collect();
+            .collect::<Result<_>>()?;
         let last = |path: &Vec<Model>| Some(path.last()?.definition.network.clone());
         let networks: Option<Vec<_>> = paths.iter().map(last).collect();
         let members = self.members.iter().map(|member| member.0).zip(networks.ok_or(Error::Diverged { epoch: 1 })?);

@@ -3,11 +3,12 @@
 use crate::Activation::{self, Silu, Sine, Softplus};
 use crate::train::SMALL_START;
 use crate::train::solver::Prior;
-use crate::{Optimizer, Settings};
+use crate::{Optimizer, Recipe, Settings};
 
 const DEEP: &[usize] = &[12, 12, 12];
 const WIDE: &[usize] = &[48];
 const SMALLEST: &[usize] = &[10, 10, 10];
+const FAST: f64 = 2.5;
 const ITERATIONS: usize = 49;
 const SCREENING_ITERATIONS: usize = 22;
 
@@ -53,6 +54,13 @@ impl Design {
         self.settings.optimizer == Some(Optimizer::LevenbergMarquardt)
     }
 
+    /// Whether it is a sine network for fast waves, and the data has none.
+    pub fn is_needless(&self, recipe: &Recipe) -> bool {
+        self.is_solved()
+            && self.settings.frequency.is_none()
+            && recipe.frequency.is_some_and(|frequency| frequency < FAST)
+    }
+
     /// A quick fit, to find bad runs and to tell how hard the function is.
     pub fn screening() -> Self {
         let design = solved("a quick fit", SMALLEST, Silu, prior(0.8, 10.0, 0.5, 0.6, [1.0, 1e-5]));
@@ -85,6 +93,10 @@ impl Design {
                 solved("restrained softplus", &[16, 16], Softplus, prior(0.7, 2.0, 0.5, 0.5, [5.0, 1e-7])),
             ],
         });
+        // Its frequency follows the data, and the other sine networks have the frequency 1.
+        let mut fast = solved("fast sine", WIDE, Sine, prior(1.0, 2.0, 0.5, 1.0, [0.01, 1e-9]));
+        fast.settings.frequency = None;
+        pool.extend(is_rough.then_some(fast));
         pool
     }
 }
@@ -97,6 +109,7 @@ fn solved(name: &'static str, hidden: &[usize], activation: Activation, prior: P
     let settings = Settings {
         hidden: Some(hidden.into()),
         activation: Some(activation),
+        frequency: (activation == Sine).then_some(1.0),
         optimizer: Some(Optimizer::LevenbergMarquardt),
         epochs: Some(ITERATIONS),
         ..Settings::default()

@@ -162,7 +162,7 @@ impl SurrogateSearch {
                 let path = entry.path(&results[0]);
                 let fitted = path
                     .get(path.len() / 2)
-                    .map(|network| sample.predicted(&entry.model(network), &sample.data.labelled));
+                    .map(|network| sample.predicted(&entry.model(network)?, &sample.data.labelled));
                 if let Some(rescaling) =
                     fitted.transpose()?.and_then(|fitted| Rescaling::suggest(&sample.observed, &fitted))
                 {
@@ -213,7 +213,7 @@ impl SurrogateSearch {
         let most = (data.training_rows.len() / RUNS_PER_BAD_RUN).saturating_sub(self.left_out().len());
         let (places, rows) = (bad_runs::suspects(&fit.residuals, Self::sizes(&self.sample), most), round.held_out());
         match places.into_iter().map(|place| self.sample.rows[rows[place] as usize]).collect::<Vec<_>>() {
-            suspects if suspects.is_empty() => self.fit_values_alone()?,
+            suspects if suspects.is_empty() => return self.fit_values_alone(data),
             suspects => {
                 let others = self.sample_without(&suspects, data)?;
                 self.screen(Phase::WithoutSuspects(suspects), others)?;
@@ -243,7 +243,7 @@ impl SurrogateSearch {
         self.record.recipe.left_out.extend(&bad);
         self.record.recipe.left_out.sort_unstable();
         match bad.len() {
-            0 => self.fit_values_alone()?,
+            0 => return self.fit_values_alone(data),
             count if count < suspects.len() => self.screen(Phase::Screen, self.sample_without(&bad, data)?)?,
             _ => return self.after_screening(round, fit, data),
         }
@@ -257,18 +257,22 @@ impl SurrogateSearch {
 
     fn screen(&mut self, phase: Phase, sample: Arc<Sample>) -> Result<()> {
         let (design, folds) = self.scope.screening(&sample, &self.record);
-        let mut folds = sample.data.labelled.deal(folds, self.record.recipe.seed);
-        folds.retain(|rows| !rows.is_empty());
+        let folds = sample.deal(folds, self.record.recipe.seed);
         let entries = vec![Entry::new(design, &sample, &self.record, &[])?];
         self.begin(phase, sample, entries, folds)
     }
 
-    fn fit_values_alone(&mut self) -> Result<()> {
+    fn fit_values_alone(&mut self, data: &TrainingData) -> Result<Option<Outcome>> {
+        if self.sample.observed.slice(s![.., .., 0]).iter().filter(|value| value.is_nan()).count() * 2
+            > self.sample.len()
+        {
+            return self.compare(data);
+        }
         let design = self.scope.screening(&self.sample, &self.record).0.with_lambda(0.0);
         let mut record = self.record.clone();
         (record.given.lambda, record.given.rank) = (None, None);
         let entries = vec![Entry::new(design, &self.sample, &record, &[])?];
-        self.begin(Phase::ValuesAlone, Arc::clone(&self.sample), entries, vec![Vec::new()])
+        self.begin(Phase::ValuesAlone, Arc::clone(&self.sample), entries, vec![Vec::new()]).map(|()| None)
     }
 
     fn compare(&mut self, data: &TrainingData) -> Result<Option<Outcome>> {
@@ -283,13 +287,14 @@ impl SurrogateSearch {
         for design in self.scope.designs(&sample, &self.record, error)? {
             entries.push(Entry::new(design, &sample, &self.record, &entries)?);
         }
+        entries.retain(|entry| !entry.design.is_needless(&entry.recipe));
         if self.scope == Scope::Single && given.folds.is_none() {
             entries.retain(|entry| !Scope::is_too_long(entry));
             if entries.len() < 2 {
                 return Ok(Some(Outcome::Single(Settings::default())));
             }
         }
-        let runs = sample.data.labelled.deal(1, 0)[0].len();
+        let runs = sample.deal(1, 0).concat().len();
         let [count, run] = Scope::folds(&entries, runs, given.folds);
         ensure!(
             count <= runs,
@@ -299,7 +304,7 @@ impl SurrogateSearch {
         if count < 2 {
             return self.refit(Choice::equal(entries)).map(|()| None);
         }
-        let mut folds = sample.data.labelled.deal(count, self.record.recipe.seed);
+        let mut folds = sample.deal(count, self.record.recipe.seed);
         folds.truncate(run);
         self.begin(Phase::Compare(count), sample, entries, folds).map(|()| None)
     }

@@ -5,6 +5,7 @@ use super::sample::Sample;
 use crate::math::Team;
 use crate::model::ModelDefinition;
 use crate::network::Network;
+use crate::train::constant::fit_constants;
 use crate::train::solver::{PATH_STEP, Prior, SolverRun};
 use crate::train::{Experiment, Plan, PreparedData, RunRecord, Start, recipe_for};
 use crate::{Device, Error, Model, Recipe, Result, Training};
@@ -29,7 +30,7 @@ pub(super) struct Entry {
 
 impl Entry {
     /// `others` lend their examples if those are prepared alike.
-    pub fn new(design: Design, sample: &Sample, record: &RunRecord, others: &[Self]) -> Result<Self> {
+    pub fn new(mut design: Design, sample: &Sample, record: &RunRecord, others: &[Self]) -> Result<Self> {
         let (settings, start) = (record.given.clone().or(design.settings.clone()), Start::default());
         let mut recipe = recipe_for(&settings, &sample.data, &start, false)?;
         recipe.seed = recipe.seed.wrapping_add(design.seed << 32);
@@ -40,15 +41,18 @@ impl Entry {
         let plan = Plan::new(recipe.clone(), Arc::clone(&data), data.training_rows.clone(), &start, None)?;
         let (cost, mut model) = (plan.cost(), plan.model);
         if recipe.solves() {
+            design.prior = design.prior.at_frequency(recipe.frequency);
             model.network = design.prior.sample(&model.network, &data, recipe.seed)?;
         }
         Ok(Self { design, recipe, data, model, cost })
     }
 
     /// A network of this entry, as a model of the user's inputs.
-    pub fn model(&self, network: &Network) -> Model {
-        let definition = ModelDefinition { network: network.clone(), ..self.model.clone() };
-        Model::new(self.data.in_user_inputs(definition), Device::cpu().with_threads(1))
+    pub fn model(&self, network: &Network) -> Result<Model> {
+        let mut definition = ModelDefinition { network: network.clone(), ..self.model.clone() };
+        let device = Device::cpu().with_threads(1);
+        fit_constants(&mut definition.network, &self.data, false, &device)?;
+        Ok(Model::new(self.data.in_user_inputs(definition), device))
     }
 
     /// The same entry, to be fitted to all the runs and to end where the folds did best.
@@ -126,7 +130,7 @@ impl Round {
         let first = if entry.design.is_solved() { 0 } else { places.saturating_sub(1) };
         let mut best: Option<(f64, CrossFit)> = None;
         for place in first..places {
-            let models: Vec<Model> = paths.iter().map(|path| entry.model(&path[place])).collect();
+            let models: Vec<Model> = paths.iter().map(|path| entry.model(&path[place])).collect::<Result<_>>()?;
             let parts = models.iter().zip(&self.folds).map(|(model, rows)| self.sample.residuals(model, rows));
             let parts = match parts.collect::<Result<Vec<_>>>() {
                 // Its outputs overflow.
@@ -158,7 +162,9 @@ impl Experiment for Round {
             return Training::new(plan, self.record.clone(), &Start::default(), device);
         }
         plan.model.network = entry.model.network.clone();
-        Ok(Training::of(SolverRun::new(plan, entry.design.prior, self.record.clone(), device)?.with_path()))
+        Ok(Training::of(
+            SolverRun::new(plan, entry.design.prior, self.record.clone(), &Start::default(), device)?.with_path(),
+        ))
     }
 
     fn measure(&self, _: usize, training: &mut Training) -> Result<Vec<f32>> {

@@ -5,6 +5,8 @@ use crate::train::TrainingData;
 use crate::{Dataset, Model, Result, Terms};
 use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3, Axis, s};
 
+const LEAST_VALUES: usize = 4;
+
 /// Arrays of values and slopes are N×K×C. Column 0 is the value, the slopes along the given tangents follow, and then
 /// those along the input axes. NaN is unknown.
 pub(super) struct Sample {
@@ -43,6 +45,12 @@ impl Sample {
             Array2::from_shape_fn((scales.len(), units.len()), |(output, column)| scales[output] * units[column]);
         let mut sample = Self { observed: Array3::zeros([0; 3]), data, rows, preprocessing, units, training_factors };
         sample.observed = sample.observed_in(&sample.data.labelled);
+        // So few values only fix an output's constant, so they cannot test it.
+        for mut values in sample.observed.slice_mut(s![.., .., 0]).columns_mut() {
+            if values.iter().filter(|value| !value.is_nan()).count() < LEAST_VALUES.min(values.len()) {
+                values.fill(f64::NAN);
+            }
+        }
         Ok(sample)
     }
 
@@ -69,6 +77,11 @@ impl Sample {
 
     pub fn has_slopes(&self) -> bool {
         self.units.ncols() > 1
+    }
+
+    /// At most so many folds, none of them empty.
+    pub fn deal(&self, count: usize, seed: u64) -> Vec<Vec<u32>> {
+        self.data.labelled.deal(count, seed, self.has_slopes()).into_iter().filter(|rows| !rows.is_empty()).collect()
     }
 
     pub fn select(&self, rows: &[u32]) -> Result<Dataset> {

@@ -6,6 +6,8 @@ use crate::model::{Accuracy, Band};
 use ndarray::{Array3, Axis, s};
 
 const STACKING_STEPS: usize = 200;
+/// A member with over this many times the least error gets no weight. It could cancel others' errors only by chance.
+const MOST_ERROR: f64 = 2.5;
 /// The share of test points that ±1.96 standard deviations are to cover.
 const COVERAGE: f64 = 0.95;
 /// The shares of the band's variance that may be the same everywhere. The rest follows the members' disagreement.
@@ -19,8 +21,10 @@ pub(super) fn stacked(residuals: &[Vec<f64>]) -> Vec<f64> {
     let least = |values: &[f64]| (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b])).expect("a member");
     let mut weights = vec![0.0; gram.len()];
     weights[least(&(0..gram.len()).map(|at| gram[at][at]).collect::<Vec<_>>())] = 1.0;
+    let limit = MOST_ERROR.powi(2) * (0..gram.len()).map(|at| gram[at][at]).fold(f64::INFINITY, f64::min);
     for _ in 0..STACKING_STEPS {
-        let overlaps: Vec<f64> = gram.iter().map(|row| dot(row, &weights)).collect();
+        let overlap = |(at, row): (usize, &Vec<f64>)| if row[at] <= limit { dot(row, &weights) } else { f64::MAX };
+        let overlaps: Vec<f64> = gram.iter().enumerate().map(overlap).collect();
         let (next, square) = (least(&overlaps), dot(&overlaps, &weights));
         let step = (square - overlaps[next]) / (square - 2.0 * overlaps[next] + gram[next][next]);
         if step.is_nan() || step <= 0.0 {
@@ -99,8 +103,9 @@ mod tests {
 
     #[test]
     fn stacking_cancels_opposite_errors_and_sees_past_shared_noise() {
-        let weights = stacked(&[vec![1.0, 0.0], vec![-3.0, 0.0], vec![0.5, 2.0]]);
-        assert!((weights[0] - 0.75).abs() < 1e-9 && (weights[1] - 0.25).abs() < 1e-9, "{weights:?}");
+        let weights = stacked(&[vec![1.0, 0.0], vec![-1.5, 0.0], vec![0.5, 2.0]]);
+        assert!((weights[0] - 0.6).abs() < 1e-9 && (weights[1] - 0.4).abs() < 1e-9, "{weights:?}");
         assert_eq!(stacked(&[vec![10.0, 1.0], vec![10.0, 0.0]]), [0.0, 1.0]);
+        assert_eq!(stacked(&[vec![1.0], vec![-9.0]]), [1.0, 0.0]);
     }
 }

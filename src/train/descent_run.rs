@@ -2,6 +2,7 @@
 
 use super::calibration;
 use super::checkpoint::{self, Checkpoint};
+use super::constant::fit_constants;
 use super::{BatchSampler, Epoch, EpochLoop, Plan, PreparedData, Run, RunRecord, Start, Stepper};
 use crate::error::ensure;
 use crate::network::Network;
@@ -106,6 +107,8 @@ impl Run for DescentRun {
             let temperature = self.record.given.temperature.map_or_else(fitted, Ok)?;
             calibration::adjust(&mut model.definition, temperature, &offsets);
             model.definition.recipe = Some(Recipe { temperature, ..recipe });
+        } else {
+            fit_constants(&mut model.definition.network, &data, self.start.has_weights(), &model.device)?;
         }
         Ok(Model::new(data.in_user_inputs(model.definition), model.device))
     }

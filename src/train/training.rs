@@ -47,10 +47,11 @@ impl Training {
             Setting("optimizer"),
             "Levenberg–Marquardt runs in f64 on the CPU; choose that device, or Adam"
         );
+        let prior = Prior::USUAL.at_frequency(plan.recipe.frequency);
         if !start.has_weights() {
-            plan.model.network = Prior::USUAL.sample(&plan.model.network, &plan.data, plan.recipe.seed)?;
+            plan.model.network = prior.sample(&plan.model.network, &plan.data, plan.recipe.seed)?;
         }
-        SolverRun::new(plan, Prior::USUAL, record, &Device::cpu()).map(Self::of)
+        SolverRun::new(plan, prior, record, start, &Device::cpu()).map(Self::of)
     }
 
     pub(crate) fn of(run: impl Run + 'static) -> Self {

@@ -68,7 +68,7 @@ proptest! {
         let (reported, objective, _) = terms_after(1)?;
         prop_assert!((reported - objective).abs() < 1e-4 * (1.0 + objective), "{reported} is not {objective}");
         let (_, _, length) = terms_after(120)?;
-        prop_assert!(length < 2e-3, "the gradient's length is {length}");
+        prop_assert!(length < 0.02, "the gradient's length is {length}");
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) fn recipe_for(given: &Settings, data: &TrainingData, start: &Start, l
         ..recipe
     };
     problem.check(&recipe)?;
-    Ok(recipe)
+    Ok(Recipe { frequency: start.frequency(&recipe, &data.labelled)?, ..recipe })
 }
 
 /// Whether Ẽ is a sum of squares over the given values and slopes, and nothing else.
@@ -240,6 +240,11 @@ impl Problem<'_> {
             Setting("lambda"),
             "λ weighs the tangent penalty, but there are no tangents; give tangents or slopes, an invariance such as \
              `image`, or an encoder"
+        );
+        ensure!(
+            recipe.lambda > 0.0 || data.labelled.has_any_target(),
+            Setting("lambda"),
+            "λ weighs the slopes, and no value is known, so with λ = 0 there is nothing to learn"
         );
         ensure!(
             self.unlabelled_count() == 0 || self.has_unlabelled_tangents(),

@@ -30,6 +30,11 @@ impl Prior {
     pub const USUAL: Self =
         Self { input_scale: 0.6, output_scale: 5.0, relevance: 0.5, first_spread: 0.6, decays: [0.1, 1e-8] };
 
+    /// The same for a sine network of this frequency.
+    pub fn at_frequency(self, frequency: Option<f64>) -> Self {
+        Self { input_scale: self.input_scale * frequency.unwrap_or(1.0), ..self }
+    }
+
     /// α in one of so many iterations, counted from 0.
     pub fn decay(&self, iteration: usize, iterations: usize) -> f64 {
         let [first, last] = self.decays;

@@ -6,7 +6,8 @@ use crate::model::ModelDefinition;
 use crate::network::Network;
 use crate::runner::Inference;
 use crate::train::checkpoint::{self, Checkpoint};
-use crate::train::{Epoch, Plan, PreparedData, Run, RunRecord, validation};
+use crate::train::constant::fit_constants;
+use crate::train::{Epoch, Plan, PreparedData, Run, RunRecord, Start, validation};
 use crate::{Device, Error, Model, Recipe, Result, Schema};
 use std::path::Path;
 use std::sync::Arc;
@@ -25,11 +26,13 @@ pub(crate) struct SolverRun {
     /// It is recorded only if it is asked for.
     path: Option<Vec<Network>>,
     record: RunRecord,
+    /// Whether it started from the user's weights.
+    is_inherited: bool,
     device: Device,
 }
 
 impl SolverRun {
-    pub fn new(plan: Plan, prior: Prior, record: RunRecord, device: &Device) -> Result<Self> {
+    pub fn new(plan: Plan, prior: Prior, record: RunRecord, start: &Start, device: &Device) -> Result<Self> {
         let Plan { recipe, data, model, rows, .. } = plan;
         let solver = Solver::new(&model.network, &prior, &data, &rows, recipe.lambda)?;
         Ok(Self {
@@ -41,6 +44,7 @@ impl SolverRun {
             history: Vec::new(),
             path: None,
             record,
+            is_inherited: start.has_weights(),
             device: device.clone(),
         })
     }
@@ -107,7 +111,8 @@ impl Run for SolverRun {
         Ok(self.path.clone().unwrap_or_else(|| vec![self.network()]))
     }
 
-    fn finish(self: Box<Self>) -> Result<Model> {
+    fn finish(mut self: Box<Self>) -> Result<Model> {
+        fit_constants(&mut self.kept.network, &self.data, self.is_inherited, &self.device)?;
         Ok(Model::new(self.data.in_user_inputs(self.kept), self.device))
     }
 
