@@ -29,15 +29,21 @@ fn main() -> Result<()> {
     let plain = Trainer::new(&device).fit(&runs)?;
     let sloped = Trainer::new(&device).fit(runs.with_dydx(dydx.view())?)?;
     for (name, model) in [("values alone", &plain), ("values and slopes", &sloped)] {
-        println!("from 20 runs, {name}: RMSE {:.2} m", model.evaluate(&test)?.rmse.unwrap_or(f64::NAN));
+        let found = model.evaluate(&test)?.rmse.unwrap_or(f64::NAN);
+        let claimed = model.accuracy().and_then(|accuracy| accuracy.rmse[0]).unwrap_or(f64::NAN);
+        println!("from 20 runs, {name}: RMSE {found:.3} m, and {claimed:.3} m by cross-validation");
     }
 
-    // Climb to the best angle at 15 m/s from 5 m up. An evaluator takes microseconds and allocates nothing.
-    let (mut evaluator, mut angle) = (sloped.evaluator::<f64>()?, 0.3);
-    for _ in 0..100 {
-        angle += 0.01 * evaluator.with_jacobian(&[15.0, angle, 5.0])?.1[1];
+    // Newton's method for the best angle at 15 m/s from 5 m up. An evaluator takes microseconds.
+    let (mut evaluator, mut angle) = (sloped.evaluator::<f64>()?, 0.5);
+    for _ in 0..5 {
+        let (_, gradient, hessian) = evaluator.with_hessian(&[15.0, angle, 5.0])?;
+        angle -= gradient[1] / hessian[4];
     }
     let exact = (15.0 / (15.0f64.powi(2) + 2.0 * 9.81 * 5.0).sqrt()).atan();
     println!("the best angle: {:.1}°, and by the formula {:.1}°", angle.to_degrees(), exact.to_degrees());
+    let best = ndarray::array![[15.0, angle, 5.0]];
+    let (range, std) = (sloped.predict(best.view())?.values()[[0, 0]], sloped.std(best.view())?[[0, 0]]);
+    println!("its range: {range:.3} ± {:.3} m, and by the formula {:.3} m", 1.96 * std, throw(&[15.0, angle, 5.0]).0);
     Ok(())
 }

@@ -57,6 +57,16 @@ fn count(picture: &RgbImage, color: [u8; 3]) -> usize {
 }
 
 #[test]
+fn slopes_make_a_surrogate_far_more_accurate() {
+    let folder = Folder::new();
+    let report = folder.json("demo surrogate");
+    assert!(5.0 * number(&report["slopes"]["rmse"]) < number(&report["values"]["rmse"]), "{report}");
+    assert!(number(&report["slopes"]["coverage"]) > 0.9, "{report}");
+    let picture = folder.picture("tangentprop-demo/surrogate.png");
+    assert!(count(&picture, BLUE) > 1000 && count(&picture, RED) > 500);
+}
+
+#[test]
 fn the_penalty_halves_the_error_on_digits() {
     let found = Folder::new().json("demo");
     let [plain, penalty] = ["plain_error", "penalty_error"].map(|name| number(&found[name]));

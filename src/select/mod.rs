@@ -126,7 +126,7 @@ impl Selection {
                 None => Stage::Surrogate(search),
                 Some(Outcome::Committee(training)) => Stage::Committee(search.take_comparison(), training),
                 Some(Outcome::Single(settings)) => {
-                    self.adopt(settings)?;
+                    self.adopt(*settings)?;
                     self.record.recipe.left_out = search.left_out().into();
                     Stage::Finished(search.take_comparison())
                 }

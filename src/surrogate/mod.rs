@@ -38,7 +38,7 @@ const NOISE_FLOOR: f64 = 0.8;
 pub(crate) enum Outcome {
     Committee(Training),
     /// One network is to be trained, with these settings added to the user's.
-    Single(Settings),
+    Single(Box<Settings>),
 }
 
 pub(crate) struct SurrogateSearch {
@@ -77,7 +77,7 @@ impl SurrogateSearch {
         device: &Device,
         saved: Option<SavedSearch>,
     ) -> Result<Self> {
-        let sample = Arc::new(Sample::new(data, indices(&data.training_rows), record.given.lambda != Some(0.0))?);
+        let sample = Arc::new(Sample::new(data, indices(&data.training_rows), record)?);
         // Another release may have tried other designs, whose results are of no use here.
         let restored = saved.filter(|saved| saved.signature.0 == Self::signature(scope, &sample, record));
         let mut search = Self {
@@ -251,7 +251,7 @@ impl SurrogateSearch {
     }
 
     fn sample_without(&self, rows: &[usize], data: &TrainingData) -> Result<Arc<Sample>> {
-        Sample::new(data, self.sample.rows.iter().copied().filter(|row| !rows.contains(row)).collect(), true)
+        Sample::new(data, self.sample.rows.iter().copied().filter(|row| !rows.contains(row)).collect(), &self.record)
             .map(Arc::new)
     }
 
@@ -291,7 +291,7 @@ impl SurrogateSearch {
         if self.scope == Scope::Single && given.folds.is_none() {
             entries.retain(|entry| !Scope::is_too_long(entry));
             if entries.len() < 2 {
-                return Ok(Some(Outcome::Single(Settings::default())));
+                return Ok(Some(Outcome::Single(Box::default())));
             }
         }
         let runs = sample.deal(1, 0).concat().len();
@@ -316,10 +316,10 @@ impl SurrogateSearch {
         let error = fits[kept].as_ref().map_or(0.0, |fit| value_and_slope_rms(fit.residuals.view())[1]);
         let usual_was_tried = round.entries[0].design.settings == Settings::default();
         if !usual_was_tried && (recipe.rank == 0 || error < NOISE_FLOOR * self.screened[1]) {
-            return Ok(Some(Outcome::Single(Settings::default())));
+            return Ok(Some(Outcome::Single(Box::default())));
         }
         self.comparison = Some(committee::comparison(round, fits, fold_count, kept));
-        Ok(Some(Outcome::Single(design.settings.clone())))
+        Ok(Some(Outcome::Single(design.settings.clone().into())))
     }
 
     fn refit(&mut self, choice: Choice) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The runs that a search works on, and how far a model is from what they show.
 
 use crate::preprocess::{Preprocessing, SlopeSizes};
-use crate::train::TrainingData;
+use crate::train::{RunRecord, TrainingData};
 use crate::{Dataset, Model, Result, Terms};
 use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3, Axis, s};
 
@@ -23,16 +23,16 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// These rows of the training set. Without `uses_slopes`, only the values count.
-    pub fn new(all: &TrainingData, rows: Vec<usize>, uses_slopes: bool) -> Result<Self> {
+    /// These rows of the training set. With λ = 0, only the values count.
+    pub fn new(all: &TrainingData, rows: Vec<usize>, record: &RunRecord) -> Result<Self> {
         let labelled = all.labelled.select(&rows)?.with_any_scale();
-        let labelled = if uses_slopes { labelled } else { labelled.without_derivatives() };
-        Self::of(TrainingData { labelled, ..all.for_trials(usize::MAX)? }, rows)
+        let labelled = if record.recipe.lambda > 0.0 { labelled } else { labelled.without_derivatives() };
+        Self::of(TrainingData { labelled, ..all.for_trials(usize::MAX)? }, rows, record.recipe.normalize)
     }
 
-    fn of(mut data: TrainingData, rows: Vec<usize>) -> Result<Self> {
+    fn of(mut data: TrainingData, rows: Vec<usize>, normalize: bool) -> Result<Self> {
         data.training_rows = (0..rows.len() as u32).collect();
-        let preprocessing = Preprocessing::fit(&data.labelled, true, 0.0)?;
+        let preprocessing = Preprocessing::fit(&data.labelled, normalize, 0.0)?;
         let (sizes, tangents) = (SlopeSizes::of(&data.labelled, &preprocessing), data.labelled.tangent_count());
         let axes = preprocessing.inputs.scales().take(data.labelled.dydx.as_ref().map_or(0, |_| data.schema.inputs));
         let root = (tangents as f64).sqrt();
@@ -68,7 +68,7 @@ impl Sample {
                 .zip(factors.iter().cycle())
                 .for_each(|(slope, &factor)| *slope *= factor as f32);
         }
-        Self::of(data, self.rows.clone())
+        Self::of(data, self.rows.clone(), self.preprocessing.normalized)
     }
 
     pub fn len(&self) -> usize {

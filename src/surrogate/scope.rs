@@ -51,10 +51,11 @@ impl Scope {
         let slopes = set.tangent_count() + set.dydx.as_ref().map_or(0, |_| set.input_count());
         let residuals = runs * set.output_count() * if uses_slopes { 1 + slopes } else { 1 };
         let is_free = !given.names_the_network() && given.folds != Some(0) && recipe.normalize && !start.has_weights();
-        let is_in_range = runs >= LEAST_RUNS && residuals.max(runs * set.input_count()) <= MOST_NUMBERS;
+        let can_be_scored = || set.deal(1, 0, uses_slopes)[0].len().saturating_sub(data.validation_rows.len());
+        let is_in_range = || residuals.max(runs * set.input_count()) <= MOST_NUMBERS && can_be_scored() >= LEAST_RUNS;
         let is_affordable = is_affordable(&Design::screening(), residuals, set.input_count(), set.output_count());
         match () {
-            _ if !(is_free && is_in_range && only_fits_targets(recipe, data, start)) => {
+            _ if !(is_free && only_fits_targets(recipe, data, start) && is_in_range()) => {
                 (recipe.members > 1).then_some(Self::Copies)
             }
             _ if is_affordable && !device.is_gpu() => Some(Self::Solved),

@@ -66,8 +66,8 @@ impl Residuals {
                 let into = runner.row(OUTPUTS, buffers.input(), slab, example);
                 into.iter_mut().zip(numbers).for_each(|(into, &number)| *into = number.into());
             }
-            for axis in 0..axes {
-                runner.row(OUTPUTS, buffers.input(), 1 + given + axis, example)[axis] = axis_lengths[axis].into();
+            for (axis, &length) in axis_lengths[..axes].iter().enumerate() {
+                runner.row(OUTPUTS, buffers.input(), 1 + given + axis, example)[axis] = length.into();
             }
             let weight = weight.first().map_or(1.0, |&weight| f64::from(weight));
             for (slab, output) in all.range().flat_map(|slab| (0..outputs).map(move |output| (slab, output))) {
