@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// N runs leave about 1/N of an input's range uncovered at each end. This many times that still counts as inside.
 const MARGIN: f64 = 3.0;
+const MOST_MARGIN: f64 = 0.15;
 
 /// A committee's root mean square errors on runs that it was refitted without, in the user's units.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,8 +49,8 @@ impl Band {
         let range = |input: usize| {
             let [low, high] = extremes.over(std::iter::once(input));
             // The second term is for an input that never varies, and is rounded another way.
-            let margin =
-                (high - low) * (MARGIN / data.len() as f64).min(0.25) + 1e-6 * (high - data.inputs.origin[input]).abs();
+            let margin = (high - low) * (MARGIN / data.len() as f64).min(MOST_MARGIN)
+                + 1e-6 * (high - data.inputs.origin[input]).abs();
             [low - margin, high + margin]
         };
         (0..data.input_count()).map(range).collect()

@@ -295,7 +295,7 @@ impl SurrogateSearch {
             }
         }
         let runs = sample.deal(1, 0).concat().len();
-        let [count, run] = Scope::folds(&entries, runs, given.folds);
+        let [count, run] = Scope::budget(&mut entries, runs, given.folds);
         ensure!(
             count <= runs,
             Setting("folds"),

@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 /// A refit on all the runs goes back this many places along a fold's path, where α is larger, and comes down again.
 const REWIND: usize = 4;
-const REFIT_ITERATIONS: usize = 19;
+/// It takes this share of the folds' iterations.
+const REFIT_SHARE: f64 = 0.4;
 
 /// A design, made ready for a sample.
 #[derive(Clone)]
@@ -47,6 +48,14 @@ impl Entry {
         Ok(Self { design, recipe, data, model, cost })
     }
 
+    /// Gives a solved design this multiple of its iterations.
+    pub fn scale_iterations(&mut self, factor: f64) {
+        if self.design.is_solved() {
+            (self.recipe.epochs, self.cost) =
+                ((factor * self.recipe.epochs as f64).round() as usize, factor * self.cost);
+        }
+    }
+
     /// A network of this entry, as a model of the user's inputs.
     pub fn model(&self, network: &Network) -> Result<Model> {
         let mut definition = ModelDefinition { network: network.clone(), ..self.model.clone() };
@@ -66,7 +75,7 @@ impl Entry {
         let mut refit = self.clone();
         refit.design.prior = Prior { decays: [decay(from), decay(fit.place)], ..self.design.prior };
         refit.model.network = fit.best_path[from].clone();
-        (refit.recipe.epochs, refit.cost) = (REFIT_ITERATIONS, self.cost * REFIT_ITERATIONS as f64 / epochs as f64);
+        refit.scale_iterations(REFIT_SHARE);
         refit
     }
 

@@ -110,13 +110,25 @@ impl Scope {
         entry.cost > BUDGETS[0]
     }
 
-    /// How many folds to deal the runs into, and how many of those to hold out in turn.
-    pub(super) fn folds(entries: &[Entry], runs: usize, asked_for: Option<usize>) -> [usize; 2] {
-        let per_fold: f64 = entries.iter().map(|entry| entry.cost).sum();
-        let [usual, most] = BUDGETS.map(|budget| (budget / per_fold) as usize);
-        // Fits that miss only a tenth of the runs tell best how the final one will do.
-        let count = if usual >= 10 { 10 } else { 5 }.min(runs);
-        let enough = (ENOUGH_HELD_OUT * count).div_ceil(runs);
+    /// Fits the entries to the budget. It gives the number of folds to deal the runs into, and how many of those to hold
+    /// out in turn.
+    pub(super) fn budget(entries: &mut Vec<Entry>, runs: usize, asked_for: Option<usize>) -> [usize; 2] {
+        let cost = |entries: &[Entry]| entries.iter().map(|entry| entry.cost).sum::<f64>();
+        // Adam gains where the inputs are many, which is also where the solves are dear.
+        let solved: f64 = entries.iter().filter(|entry| entry.design.is_solved()).map(|entry| entry.cost).sum();
+        let has_choice = entries.iter().filter(|entry| entry.design.is_solved()).count() >= 5;
+        entries.retain(|entry| !has_choice || entry.cost <= solved);
+
+        // Fits that miss few runs, and that have converged, tell best how the final one will do.
+        let (count, iterations) = match (BUDGETS[0] / cost(entries)) as usize {
+            60.. => (20, 2.0),
+            25.. => (20, 1.0),
+            10.. => (10, 1.0),
+            _ => (5, 0.8),
+        };
+        entries.iter_mut().for_each(|entry| entry.scale_iterations(iterations));
+        let ([usual, most], count) = (BUDGETS.map(|budget| (budget / cost(entries)) as usize), runs.min(count));
+        let enough = (ENOUGH_HELD_OUT * count).div_ceil(runs.max(1));
         asked_for.map_or([count, usual.max(enough.min(most)).max(1).min(count)], |count| [count; 2])
     }
 }

@@ -270,7 +270,8 @@ fn train(
 
 /// How the last whole epoch went.
 pub fn status(training: &Training) -> String {
-    let epochs = training.recipe().epochs;
+    // A committee shows only some of its leader's epochs.
+    let epochs = training.recipe().epochs.min(training.progress().1);
     let Some(epoch) = training.history().last() else { return format!("epoch 0/{epochs}") };
     let validation = epoch.validation.map_or(String::new(), |score| format!("  validation {}", score_text(score)));
     format!("epoch {}/{epochs}  {}{validation}", epoch.number, terms_text(epoch.terms))
