@@ -37,3 +37,13 @@ swiftshader_driver() {
     fi
     echo "$driver"
 }
+
+# Makes and activates target/python, with all that the tests and the checks need.
+need_python() {
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || die "The tests need Python 3.11 or later."
+    [ -f target/python/bin/activate ] || python3 -m venv target/python
+    # shellcheck source=/dev/null
+    . target/python/bin/activate
+    pip install --quiet --requirement scripts/requirements.txt >&2
+}

@@ -33,8 +33,14 @@
 //! default, adds both and the command. Turn default features off to get the library alone.
 #![warn(missing_docs, missing_debug_implementations)]
 
+// The command names the public API as any other program does.
+extern crate self as tangentprop;
+
 mod autoencoder;
 mod backend;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod command;
 mod data;
 mod device;
 pub mod diagnostics;

@@ -6,6 +6,7 @@ use crate::settings::trainer_methods;
 use crate::train::{Augmenter, HeldOut, Start, TrainingData};
 use crate::{Activation, Attack, Optimizer, Penalize, Schedule, Settings, Transform};
 use crate::{Dataset, Device, Encoder, Epoch, IntoDataset, Model, Result, Selection, Stepper, Training};
+use ndarray::ArrayViewMut2;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::ControlFlow;
@@ -81,6 +82,18 @@ impl<'a> Trainer<'a> {
     /// Changes each labelled example, in its own units, every time that it is used.
     /// The closure's second argument is 64 random bits, which follow from the seed.
     pub fn augment_with(self, change: impl Fn(&mut [f64], u64) + Send + Sync + 'static) -> Self {
+        self.augment_batches_with(move |mut batch, bits| {
+            let examples = batch.rows_mut().into_iter().map(|row| row.into_slice().expect("rows are contiguous"));
+            examples.zip(bits).for_each(|(example, &bits)| change(example, bits));
+            Ok(())
+        })
+    }
+
+    /// The same for a whole N×D batch at once, with 64 bits for each of its examples. An error ends the run.
+    pub fn augment_batches_with(
+        self,
+        change: impl Fn(ArrayViewMut2<f64>, &[u64]) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
         Self { augmenter: Some(Arc::new(change)), ..self }
     }
 

@@ -27,13 +27,27 @@ pub struct Encoder {
 impl Encoder {
     /// Reads a file that [`Encoder::save`] or the command wrote. The encoder runs on [`Device::auto`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let definition = open(path.as_ref(), |bytes| ModelDefinition::unpack(&Container::new(bytes)?, true))?;
-        Ok(Self { definition, device: Device::auto() })
+        open(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Reads the contents of such a file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(Self { definition: ModelDefinition::unpack(&Container::new(bytes)?, true)?, device: Device::auto() })
     }
 
     /// Writes a safetensors file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_whole(path.as_ref(), |file| file.write_all(&self.definition.to_bytes()))
+        write_whole(path.as_ref(), |file| file.write_all(&self.to_bytes()))
+    }
+
+    /// The contents of that file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.definition.to_bytes()
+    }
+
+    /// The length of its code.
+    pub fn width(&self) -> usize {
+        self.definition.network.outputs()
     }
 
     /// Runs on this device from now on.
@@ -48,7 +62,7 @@ impl Encoder {
 
     /// Each example's code.
     pub fn encode<'a>(&self, data: impl IntoDataset<'a>) -> Result<Array2<f32>> {
-        let (data, width) = (data.into_dataset_like(self.schema())?, self.definition.network.outputs());
+        let (data, width) = (data.into_dataset_like(self.schema())?, self.width());
         self.schema().check_inputs(&data, "the data")?;
         let (mut inference, network) = self.definition.inference()?;
         network.read_out(&mut inference.pass, Slabs::PRIMAL);
@@ -79,8 +93,7 @@ impl Encoder {
     /// The `count` leading right singular vectors of the encoder's Jacobian G at each example, N×L×D, strongest first.
     /// They are in the inputs' own units, and orthonormal once normalised.
     pub fn tangents<'a>(&self, data: impl IntoDataset<'a>, count: usize) -> Result<Array3<f32>> {
-        let (data, inputs, code) =
-            (data.into_dataset_like(self.schema())?, self.schema().inputs, self.definition.network.outputs());
+        let (data, inputs, code) = (data.into_dataset_like(self.schema())?, self.schema().inputs, self.width());
         self.schema().check_inputs(&data, "the data")?;
         // A few spare vectors make the wanted ones converge much sooner.
         let slabs = Slabs::PRIMAL.next((count + count / 2 + 3).min(self.check_tangent_count(count)?));

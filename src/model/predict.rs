@@ -23,6 +23,11 @@ impl<'a> Predictions<'a> {
         self.values.view()
     }
 
+    /// The same, without a copy.
+    pub fn into_values(self) -> Array2<f64> {
+        self.values
+    }
+
     /// The number of each example's class, which indexes the model's [`classes`](crate::Schema::classes).
     /// It is an error for a regression.
     pub fn classes(&self) -> Result<Vec<usize>> {

@@ -30,6 +30,9 @@ pub enum Attack {
 }
 
 impl Attack {
+    /// The usual number of PGD's steps in training.
+    pub const TRAINING_STEPS: usize = 7;
+
     fn size_and_steps(self) -> (f32, usize) {
         match self {
             Self::Fgsm { epsilon } => (epsilon, 1),

@@ -55,7 +55,8 @@ pub(super) fn candidates(given: &Settings, usual: &Recipe, data: &TrainingData, 
         activation: usual.on_encoder.then_some(Activation::default()),
         ..none()
     };
-    let has_invariance = !usual.invariant.is_empty();
+    let has_own_invariance = data.labelled.tangent_count() > 0 && !data.labelled.has_slopes();
+    let has_invariance = !usual.invariant.is_empty() || has_own_invariance;
     if given.lambda.is_none() {
         match uses_more_data {
             true => add("the labels alone", guard, labels_alone.clone()),

@@ -5,11 +5,12 @@ use crate::data::Targets;
 use crate::error::ensure;
 use crate::op::random::{Key, Stream};
 use crate::{Dataset, Error, Result, Schema};
+use ndarray::ArrayViewMut2;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// The user's own augmentation. It changes one example, given 64 random bits.
-pub(crate) type Augmenter = Arc<dyn Fn(&mut [f64], u64) + Send + Sync>;
+/// The user's own augmentation. It changes a batch, given 64 random bits for each example.
+pub(crate) type Augmenter = Arc<dyn Fn(ArrayViewMut2<f64>, &[u64]) -> Result<()> + Send + Sync>;
 
 /// The examples to validate on.
 #[derive(Clone, Debug)]

@@ -134,11 +134,12 @@ impl PreparedData {
         let mut changed = crate::memory::zeroed(rows.len() * inputs.width())?;
         for (into, &row) in changed.chunks_exact_mut(inputs.width()).zip(rows) {
             into.iter_mut().zip(inputs.row(row as usize)).for_each(|(into, value)| *into = value);
-            let key = key.fork(row as usize).stream(Stream::Steps);
-            augment(into, u64::from(key.fork(0).0) << 32 | u64::from(key.fork(1).0));
         }
-        let changed = ndarray::ArrayView2::from_shape((rows.len(), inputs.width()), &changed).expect("whole rows");
-        Ok(self.preprocessing.points(Matrix::from_view(changed, "the augmented batch")?, 1))
+        let keys = rows.iter().map(|&row| key.fork(row as usize).stream(Stream::Steps));
+        let bits: Vec<u64> = keys.map(|key| u64::from(key.fork(0).0) << 32 | u64::from(key.fork(1).0)).collect();
+        let mut changed = ndarray::Array2::from_shape_vec((rows.len(), inputs.width()), changed).expect("whole rows");
+        augment(changed.view_mut(), &bits)?;
+        Ok(self.preprocessing.points(Matrix::from_view(changed.view(), "the augmented batch")?, 1))
     }
 }
 

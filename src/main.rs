@@ -1,0 +1,5 @@
+//! The `tangentprop` command.
+
+fn main() -> std::process::ExitCode {
+    tangentprop::command::run(std::env::args_os()).into()
+}
