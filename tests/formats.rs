@@ -1,4 +1,4 @@
-//! Files in format 1, which every later release must still open. Never write them again; add new ones beside them.
+//! Files in each format, which every later release must still open. Never write them again; add new ones beside them.
 
 use ndarray::{Array2, ArrayView2, array};
 use safetensors::tensor::{Dtype, TensorView};
@@ -61,6 +61,16 @@ fn a_model_of_values_predicts_as_it_did() -> Result<()> {
     assert_eq!(model.schema().input_names, ["a", "b", "c"]);
     assert_eq!(model.schema().target_names, ["lift", "drag"]);
     assert_close(model.predict(grid(2, 3).view())?.values(), array![[2.97312, 18.3834], [6.27597, 15.9012]]);
+    Ok(())
+}
+
+#[test]
+fn a_committee_predicts_with_its_band_as_it_did() -> Result<()> {
+    let (model, x) =
+        (Model::load(stored("../format-2/committee.safetensors"))?, array![[1.5, 12.0, 25.0], [20.0, 15.0, 22.0]]);
+    assert_eq!((model.members().len(), model.accuracy().map(|accuracy| accuracy.folds)), (3, Some(8)));
+    assert_close(model.predict(x.view())?.values(), array![[3.36517], [1.19811]]);
+    assert_close(model.std(x.view())?.view(), array![[0.00130], [5.66882]]);
     Ok(())
 }
 

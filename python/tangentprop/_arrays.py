@@ -35,7 +35,12 @@ def examples(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
     """Checks X against the estimator's columns or, with `reset`, records those. Images may be flat or not."""
     # scikit-learn's checks take ten times as long as a row's prediction, and a plain array needs none of them.
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in NATIVE_TYPES and X.flags.aligned and len(X) > 0
-    if is_plain and not reset and X.shape[1] == estimator.n_features_in_ and not hasattr(estimator, "feature_names_in_"):
+    if (
+        is_plain
+        and not reset
+        and X.shape[1] == estimator.n_features_in_
+        and not hasattr(estimator, "feature_names_in_")
+    ):
         return X
     X = untracked(X)
     array = check_array(X, dtype=NATIVE_TYPES, ensure_all_finite=False, allow_nd=True, estimator=estimator)

@@ -15,6 +15,11 @@ from ._blocks import by_blocks
 from ._network import Network, documented
 from ._problem import Inputs
 
+# For a linear model on many features: about how far a step can move a logit, and the share of each weight that it
+# takes away, which acts as the penalty of a ridge regression does.
+LOGIT_STEP = 0.3
+SHRINKAGE = 0.003
+
 
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -76,6 +81,10 @@ class TangentClassifier(ClassifierMixin, Network):
         if inputs.features and starts_anew and rows.shape[1] > len(rows):
             # So many features separate any labels, so a linear model is enough, and a random start would only be noise.
             settings |= {"hidden": [], "start_scale": self.start_scale or 0.001}
+            if self.learning_rate is None and self.optimizer is None and self.weight_decay is None:
+                # Adam moves every weight at once, so a logit's step grows with their number.
+                rate = min(LOGIT_STEP / rows.shape[1], 0.02)
+                settings |= {"learning_rate": rate, "weight_decay": SHRINKAGE / rate}
         return settings
 
     def _adopt(self, model: _native.Model, history: list[Any], candidates: list[Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from ._arrays import Array, numbers, untracked
 
@@ -22,7 +23,8 @@ class Features:
         self.transformer = clone(transformer)
         self.frame = (type(X), list(X.columns)) if hasattr(X, "columns") else None
         # These libraries put the channels of a signal before its samples, and we put them after.
-        self.channels_first = type(transformer).__module__.partition(".")[0] in ("aeon", "sktime")
+        first = transformer.steps[0][1] if isinstance(transformer, Pipeline) else transformer
+        self.channels_first = type(first).__module__.partition(".")[0] in ("aeon", "sktime")
         self.transformer.fit(self._arranged(untracked(X)), y)
         try:
             self.deviations: Array | None = numbers(X, "X").reshape(len(X), -1).std(axis=0)

@@ -99,7 +99,32 @@ ATTRIBUTES = """Attributes
         As in scikit-learn."""
 
 # These go to the library under their own names.
-_PLAIN = ["activation", "frequency", "start_scale", "epochs", "batch", "learning_rate", "weight_decay", "schedule", "penalize", "sample_tangents", "smooth", "normalize", "double_backprop", "jacobian_penalty", "sample_jacobian", "encoder_tangents", "unlabelled_batch", "tune", "folds", "entropy", "class_shares", "temperature", "members", "rank"]
+_PLAIN = [
+    "activation",
+    "frequency",
+    "start_scale",
+    "epochs",
+    "batch",
+    "learning_rate",
+    "weight_decay",
+    "schedule",
+    "penalize",
+    "sample_tangents",
+    "smooth",
+    "normalize",
+    "double_backprop",
+    "jacobian_penalty",
+    "sample_jacobian",
+    "encoder_tangents",
+    "unlabelled_batch",
+    "tune",
+    "folds",
+    "entropy",
+    "class_shares",
+    "temperature",
+    "members",
+    "rank",
+]
 _PARAMETER_OF = {"lambda": "penalty", "smoothing": "smooth", "seed": "random_state"}
 
 

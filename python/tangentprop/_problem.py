@@ -20,6 +20,9 @@ Augmenter = Callable[[Array, Array], Array]
 # Through features, an invariance becomes the changes to so many transformed copies, and augmentation draws on so many.
 TANGENT_COPIES = 6
 AUGMENTED_COPIES = 16
+# In standard deviations. A feature that hardly varied among the examples would otherwise swamp the rest once it is
+# normalised.
+MOST_CHANGE = 10.0
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Inputs:
         for name, array in arrays.items():
             data.add(name, array)
         if self.features and self.invariant:
-            changes = self._copies(self.invariant, X, TANGENT_COPIES) - rows[:, None]
+            changes = self._changes(self.invariant, X, rows, TANGENT_COPIES)
             # Amounts are uniform within ±REACH, so this gives Ω the size that it has with true tangents.
             data.add("tangents", changes * np.sqrt(3 / TANGENT_COPIES) / REACH)
         elif self.invariant.functions:
@@ -57,22 +60,23 @@ class Inputs:
     def augmenter(self, X: Any, rows: Array) -> Augmenter | None:
         """The augmentation that the library cannot do itself."""
         if self.features and self.augment:
-            return _drawing_from(self._copies(self.augment, X, AUGMENTED_COPIES), rows)
+            return _drawing_from(rows[:, None] + self._changes(self.augment, X, rows, AUGMENTED_COPIES), rows)
         if not self.augment.functions:
             return None
         return lambda batch, bits: self.augment.moved(batch.reshape(-1, *rows.shape[1:]), bits).reshape(batch.shape)
 
-    def _copies(self, transformations: Transformations, X: Any, count: int) -> Array:
-        """The features of so many randomly transformed copies of each example, N×count×F."""
+    def _changes(self, transformations: Transformations, X: Any, rows: Array, count: int) -> Array:
+        """How the features change under so many random transformations of each example, N×count×F."""
         assert self.features
         x, names, generator = numbers(X, "X"), transformations.names, np.random.default_rng(self.seed)
         turn = (lambda array: array.swapaxes(1, 2)) if self.features.is_turned(x) else (lambda array: array)
         data = describe(_native.Data.unlabelled(turn(x)), turn(x), self.shape, names or "", self.any_scale)
-        copies = []
+        changes, most = [], MOST_CHANGE * rows.std(axis=0)
         for bits in generator.integers(2**64, size=(count, len(x)), dtype=np.uint64):
             moved = turn(data.augmented(names, int(bits[0]), self.place).reshape(turn(x).shape)) if names else x
-            copies.append(self.features.at(transformations.moved(moved, bits)).astype(np.float32))
-        return np.stack(copies, axis=1)
+            change = self.features.at(transformations.moved(moved, bits)) - rows
+            changes.append(change.clip(-most, most).astype(np.float32))
+        return np.stack(changes, axis=1)
 
 
 def _carried(features: Features, x: Array, arrays: dict[str, Array]) -> dict[str, Array]:

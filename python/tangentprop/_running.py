@@ -16,6 +16,10 @@ PATIENCE = 2.0
 
 _is_forked = False
 
+# Mesa's layer for picking a GPU asks the desktop, and prints errors where there is none. The library picks for itself.
+if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
+    os.environ.setdefault("NODEVICE_SELECT", "1")
+
 
 @cache
 def _cores() -> int:

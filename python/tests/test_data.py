@@ -116,7 +116,7 @@ def test_errors_name_the_parameter(parameters, kind, message):
 def test_cures_are_spelled_as_parameters():
     x, y, test, _ = digits(60)
     with pytest.raises(ValueError, match="any_scale=True"):
-        quick().fit(x, y).predict(test / 255)
+        quick().fit(x, y).predict(test * 255)
     with pytest.raises(ValueError, match=r"shape=\(1, 100, 6\)"):
         quick(invariant="shift").fit(np.random.default_rng(0).normal(size=(10, 100, 6)), y[:10] % 2)
     with pytest.raises(ValueError, match="differ only"):

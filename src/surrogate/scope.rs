@@ -18,7 +18,7 @@ const FEW_RUNS: usize = 500;
 const MOST_ITERATION_FLOPS: f64 = 1.5e9;
 /// The folds of a comparison should take no more than the first of these, and may take the second in order to hold out
 /// enough runs.
-const BUDGETS: [f64; 2] = [100e9, 450e9];
+const BUDGETS: [f64; 2] = [100e9, 800e9];
 const ENOUGH_HELD_OUT: usize = 50;
 const SCREENING_STEPS: usize = 500;
 const SHORT_STEPS: usize = 1500;
@@ -122,7 +122,7 @@ impl Scope {
         // Fits that miss few runs, and that have converged, tell best how the final one will do.
         let (count, iterations) = match (BUDGETS[0] / cost(entries)) as usize {
             60.. => (20, 2.0),
-            25.. => (20, 1.0),
+            20.. => (10, 2.0),
             10.. => (10, 1.0),
             _ => (5, 0.8),
         };

@@ -93,7 +93,11 @@ fn calibrate(pairs: &[(f64, f64)]) -> (f64, f64) {
     let shape = shapes.min_by(|one, other| surprise(one).total_cmp(&surprise(other))).expect("some shares");
     let mut scores: Vec<f64> = variances(shape).map(|(error, variance)| error.abs() / variance.sqrt()).collect();
     scores.sort_by(f64::total_cmp);
-    let scale = scores[((COVERAGE * count).ceil() as usize).clamp(1, pairs.len()) - 1] / 1.96;
+    // As in conformal prediction, a new error is as likely to fall in each of the gaps. Too few scores do not reach the
+    // quantile at all, so the largest is stretched as an exponential tail would be.
+    let place = (COVERAGE * (count + 1.0)).ceil() as usize;
+    let stretch = ((1.0 - COVERAGE).recip().ln() / (count + 1.0).ln()).max(1.0);
+    let scale = stretch * scores[place.min(pairs.len()) - 1] / 1.96;
     (scale * shape[0].sqrt(), scale * shape[1].sqrt())
 }
 

@@ -73,7 +73,7 @@ impl TrainingData {
         let unknown = |class: &str| Err(Error::Data(format!("the model to start from has no class `{class}`")));
         schema.renumber(&mut labelled, unknown)?;
         if let [class] = &schema.classes[..] {
-            return Err(Error::Data(format!("every example has the class `{class}`; at least two are needed")));
+            return Err(Error::Data(format!("every example has the one class `{class}`; at least two are needed")));
         }
 
         // Tangents that come with slopes are not directions in which the outputs should be flat.
