@@ -18,12 +18,17 @@ need_packages() {
         "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
+need_node() {
+    node --eval 'process.exit(parseInt(process.versions.node) >= 26 ? 0 : 1)' 2>/dev/null ||
+        die "This needs Node.js 26 or later, from https://nodejs.org."
+}
+
 # Usage: need_dawn FOLDER
 # Puts Dawn, Chrome's WebGPU library, in FOLDER/node_modules/webgpu. It carries both Tint and Microsoft's FXC.
 need_dawn() {
     local version=0.6.2
     ! grep -qsF "\"version\": \"$version\"" "$1/node_modules/webgpu/package.json" || return 0
-    command -v npm >/dev/null || need_packages nodejs npm
+    need_node
     npm install --prefix "$1" --no-save --no-package-lock --ignore-scripts --no-audit --no-fund "webgpu@$version" >&2
 }
 

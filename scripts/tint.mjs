@@ -8,7 +8,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 
 function die(message) {
     console.error(message);
@@ -16,7 +16,7 @@ function die(message) {
 }
 
 async function loadDawn() {
-    const project = fileURLToPath(new URL("..", import.meta.url));
+    const project = join(import.meta.dirname, "..");
     const install = spawnSync("bash", ["-c", ". scripts/install.sh && need_dawn target/dawn"], {
         cwd: project,
         stdio: "inherit",

@@ -22,6 +22,7 @@
 //! | show progress, and save and resume a run | [`Training`] |
 //! | write a loop or a loss of your own | [`Stepper`] |
 //! | predict, take Jacobians, score and save | [`Model`] |
+//! | see how wrong a surrogate is | [`Accuracy`] |
 //! | call a model from inside a solver | [`Evaluator`] |
 //! | find neighbours by tangent distance | [`Search`] |
 //! | learn tangents from unlabelled examples | [`Autoencoder`] |

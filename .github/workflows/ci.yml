@@ -12,6 +12,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 26 }
       - run: .ci/run
 
   # Windows runs the shaders on WARP through DX12, and macOS on Metal.

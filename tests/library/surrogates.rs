@@ -57,6 +57,8 @@ proptest! {
         }
         let lambda = (has_dydx || tangents > 0).then_some(0.4);
         let solver = trainer().optimizer(LevenbergMarquardt).hidden([12, 12]).activation(activation).lambda(lambda);
+        // Three random points would give a sine network a frequency at which no solver converges.
+        let solver = solver.frequency((activation == Activation::Sine).then_some(1.0));
         let terms_after = |epochs: usize| -> Result<_> {
             let mut training = solver.clone().epochs(epochs).start(&data)?;
             while training.advance()?.is_some() {}

@@ -159,7 +159,7 @@ fn unlabelled_tangents_that_came_with_slopes_are_not_flattened() {
 
 #[test]
 fn no_widths_are_the_default_and_an_empty_list_is_linear() {
-    let hidden = |trainer: Trainer| trainer.start(values(6, 3, 1)).unwrap().recipe().hidden.clone();
+    let hidden = |trainer: Trainer| trainer.folds(0).start(values(6, 3, 1)).unwrap().recipe().hidden.clone();
     assert_eq!(hidden(small().hidden(None)), [64, 64]);
     assert_eq!(hidden(small().hidden(Some(5))), [5]);
     assert!(hidden(small().hidden([])).is_empty() && hidden(small().hidden(Vec::new())).is_empty());
