@@ -3,6 +3,7 @@
 use super::fitted::Fitted;
 use super::round::{CrossFit, Entry, Round};
 use super::sample::{Sample, indices, rms};
+use super::scope::FEW_RUNS;
 use super::weighing;
 use crate::error::ensure;
 use crate::math::real::dot;
@@ -12,6 +13,8 @@ use crate::{Candidate, Comparison, Device, Epoch, Error, Model, Recipe, Result, 
 use ndarray::{Array1, Array3, s};
 
 const USUAL_MEMBERS: usize = 5;
+/// Held-out losses within this ratio of each other are mostly the noise that they share.
+const SAME_LOSS: f64 = 1.1;
 
 /// The members to refit, heaviest first.
 pub(super) struct Choice {
@@ -36,6 +39,9 @@ impl Choice {
         let mut kept: Vec<(usize, &CrossFit)> =
             fits.iter().enumerate().filter_map(|(at, fit)| Some((at, fit.as_ref()?))).collect();
         ensure!(!kept.is_empty(), or Error::Diverged { epoch: 1 });
+        if count.is_none() && sample.len() > FEW_RUNS {
+            keep_the_safest(round, fits, &mut kept)?;
+        }
         let are_copies = round.entries.iter().all(|entry| entry.design.settings == round.entries[0].design.settings);
         // Each round of this drops the member that matters least, and sorts the rest.
         let weights = loop {
@@ -104,6 +110,21 @@ impl Choice {
         let epochs = (1..).zip(paths[0].iter().chain([&model])).map(epoch).collect::<Result<_>>()?;
         Ok(Fitted { model, epochs, shown: 0, search })
     }
+}
+
+/// On many noisy runs, weights would follow the noise. So where they do about as well as any, only the entries that have
+/// the least room to fit it are kept: those in a subspace, or else those trained by Adam.
+fn keep_the_safest(round: &Round, fits: &[Option<CrossFit>], kept: &mut Vec<(usize, &CrossFit)>) -> Result<()> {
+    let least_loss = |among: &dyn Fn(&Entry) -> bool| {
+        let fits = kept.iter().filter(|(at, _)| among(&round.entries[*at]));
+        fits.map(|(_, fit)| score(&round.sample, &fit.residuals).loss).fold(f64::INFINITY, f64::min)
+    };
+    if round.entries[simplest_of_the_best(round, fits)?].recipe.rank > 0 {
+        kept.retain(|&(at, _)| round.entries[at].recipe.rank > 0);
+    } else if least_loss(&|entry| !entry.design.is_solved()) < SAME_LOSS * least_loss(&|_| true) {
+        kept.retain(|&(at, _)| !round.entries[at].design.is_solved());
+    }
+    Ok(())
 }
 
 pub(super) fn comparison(round: &Round, fits: &[Option<CrossFit>], folds: usize, kept: usize) -> Comparison {

@@ -13,7 +13,7 @@ use crate::{Device, Result};
 const LEAST_RUNS: usize = 4;
 const MOST_NUMBERS: usize = 1 << 22;
 /// Up to this many runs with slopes get a committee even if only Adam can fit them.
-const FEW_RUNS: usize = 500;
+pub(super) const FEW_RUNS: usize = 500;
 /// The most arithmetic in one iteration of a member.
 const MOST_ITERATION_FLOPS: f64 = 1.5e9;
 /// The folds of a comparison should take no more than the first of these, and may take the second in order to hold out

@@ -207,6 +207,17 @@ fn noise_without_slopes_is_not_fitted_and_is_in_the_band() -> Result<()> {
 }
 
 #[test]
+fn many_noisy_runs_get_only_the_member_that_is_least_free() -> Result<()> {
+    let (x, y, _) = runs(520, 1);
+    let model = trainer().fit(Dataset::values(x.view(), (y + 2.0 * random(520, 3)).view())?)?;
+    let recipe = model.recipe().unwrap();
+    assert_eq!((recipe.members, recipe.optimizer), (1, tangentprop::Optimizer::Adam));
+    // The noise has the standard deviation 1.15.
+    assert!((model.std(x.view())?.mean().unwrap() - 1.15).abs() < 0.3);
+    Ok(())
+}
+
+#[test]
 fn naming_the_network_or_the_device_gives_that_one_network() -> Result<()> {
     let data = dataset(&runs(65, 1));
     let recipe = |trainer: Trainer| trainer.start(&data).map(|training| training.recipe().clone());
