@@ -250,7 +250,7 @@ impl<T: Real> Engine for CpuEngine<T> {
         let scale = T::narrow(1.0 / batch.rows.len() as f64);
         for part in batch.chunks(size) {
             self.on_pass(id, part.rows.len(), |engine| engine.run_shares(id, part, scale));
-            self.pending = Some(id).filter(|_| !self.passes[id].postponed.is_empty());
+            self.pending = (!self.passes[id].postponed.is_empty()).then_some(id);
         }
         Ok(())
     }

@@ -353,7 +353,7 @@ impl Engine for GpuEngine {
     fn take_terms(&mut self) -> Result<Terms> {
         let mut sum = Terms::default();
         for terms in self.passes.iter().map(|loaded| loaded.terms.clone()).collect::<Vec<_>>() {
-            for entry in self.download(&terms, 0..terms.size() as usize / 4)?.chunks_exact(4) {
+            for entry in self.download(&terms, 0..terms.size() as usize / 4)?.as_chunks::<4>().0 {
                 sum =
                     sum.plus(1.0, Terms { fit: entry[0].into(), penalty: entry[1].into(), objective: entry[2].into() });
             }

@@ -112,7 +112,7 @@ impl Canvas {
         let ([left, top], [width, height]) = (area.corner.map(|at| at as usize), area.size.map(|size| size as usize));
         let (share, stride) = (|at: usize, of: usize| (at as f64 + 0.5) / of as f64, 4 * self.0.width() as usize);
         for (y, row) in self.0.data_mut().chunks_exact_mut(stride).skip(top).take(height).enumerate() {
-            for (x, pixel) in row.chunks_exact_mut(4).skip(left).take(width).enumerate() {
+            for (x, pixel) in row.as_chunks_mut::<4>().0.iter_mut().skip(left).take(width).enumerate() {
                 pixel[..3].copy_from_slice(&color([share(x, width), share(y, height)]).0);
             }
         }
@@ -135,7 +135,7 @@ impl Canvas {
     }
 
     pub fn write_png(&self, file: &mut dyn Write) -> io::Result<()> {
-        let opaque: Vec<u8> = self.0.data().chunks_exact(4).flat_map(|pixel| &pixel[..3]).copied().collect();
+        let opaque: Vec<u8> = self.0.data().as_chunks::<4>().0.iter().flat_map(|pixel| &pixel[..3]).copied().collect();
         // Flat colours compress better without a PNG filter.
         PngEncoder::new_with_quality(file, CompressionType::Best, FilterType::NoFilter)
             .write_image(&opaque, self.0.width(), self.0.height(), ExtendedColorType::Rgb8)
