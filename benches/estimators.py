@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 import warnings
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from tangentprop import TangentClassifier
 
 # Examples, inputs, hidden widths, batch and epochs.
 FITS = [(1000, 64, (64, 64), 64, 100), (10_000, 784, (256, 256), 128, 10), (50_000, 20, (100,), 200, 10)]
-ROUNDS = 3
+ROUNDS = 5
 
 
 def least_seconds(*works: Callable[[], object], number: int = 1) -> list[float]:
@@ -40,8 +41,10 @@ def compare_fits(binary: str, count: int, inputs: int, hidden: tuple[int, ...], 
         options = f"--hidden {','.join(map(str, hidden))} --activation relu --batch {batch} --epochs {epochs}"
         line = [binary, *f"train data.npz {options} --device cpu -o model --json --quiet".split()]
         reports: list[bytes] = []
-        peer, python, _ = least_seconds(
+        # The peer's threads spin for a while after it ends, which would slow whichever came next.
+        peer, _, python, _ = least_seconds(
             lambda: theirs.fit(x, y),
+            lambda: time.sleep(0.5),
             lambda: ours.fit(x, y),
             lambda: reports.append(subprocess.run(line, cwd=folder, check=True, capture_output=True).stdout),
         )

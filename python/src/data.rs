@@ -2,17 +2,31 @@
 
 use crate::errors::{detached, guarded};
 use crate::running::Place;
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArrayDyn};
+use numpy::{IntoPyArray, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tangentprop::{Dataset, Result, Shape, Transform, Transformations};
 
 /// The types that are read where they lie, in any layout. Python converts the rest.
-#[derive(FromPyObject)]
 pub enum Array<'py> {
     Doubles(PyReadonlyArrayDyn<'py, f64>),
     Floats(PyReadonlyArrayDyn<'py, f32>),
     Bytes(PyReadonlyArrayDyn<'py, u8>),
+}
+
+// A derived implementation would format an error for each type that does not match, which takes longer than a prediction.
+impl<'py> FromPyObject<'_, 'py> for Array<'py> {
+    type Error = PyErr;
+
+    fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(if array.is_instance_of::<PyArrayDyn<f64>>() {
+            Self::Doubles(array.extract()?)
+        } else if array.is_instance_of::<PyArrayDyn<f32>>() {
+            Self::Floats(array.extract()?)
+        } else {
+            Self::Bytes(array.extract()?)
+        })
+    }
 }
 
 /// Evaluates a `tangentprop::Result` on a view of an [`Array`], while other Python threads run.

@@ -49,10 +49,10 @@ def test_built_in_transformations_are_applied_before_the_features():
         centres, widths = generator.uniform(28, 36, (count, 1)), 3 + 0.7 * labels[:, None]
         return np.exp(-(((np.arange(64) - centres) / widths) ** 2)), labels
 
-    settings = {"features": FunctionTransformer(np.square), "shape": (64,), "learning_rate": 0.02}
+    settings = {"features": FunctionTransformer(np.square), "shape": (64,)}
     scores = [
-        TangentClassifier(**settings, **more).fit(*bumps(4, 0)).score(*bumps(200, 1))
-        for more in ({}, {"invariant": "shift=4", "penalty": 10.0})
+        TangentClassifier(**settings, **more).fit(*bumps(8, 0)).score(*bumps(200, 1))
+        for more in ({}, {"invariant": "shift=4"})
     ]
     assert scores[1] > max(0.85, scores[0] + 0.1)
 
