@@ -2,7 +2,7 @@
 
 use crate::errors::{detached, guarded};
 use crate::running::Place;
-use numpy::{IntoPyArray, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArrayDyn};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tangentprop::{Dataset, Result, Shape, Transform, Transformations};
@@ -113,8 +113,8 @@ impl Data {
     }
 
     /// Each example's class, as the number of its output.
-    fn labels(&self) -> PyResult<Option<Vec<u32>>> {
-        Ok(self.get()?.labels().map(Vec::from))
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Ok(PyArray1::from_slice(py, self.get()?.labels().unwrap_or_default()))
     }
 
     /// The examples as one step of augmentation would see them, N×D.

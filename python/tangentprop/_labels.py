@@ -20,7 +20,7 @@ def labelled(x: Array, y: Any, estimator: object) -> tuple[_native.Data, Array, 
     check_classification_targets(labels)
     classes, first, codes = np.unique(labels, return_index=True, return_inverse=True)
     data = _native.Data.classes(x, codes.astype(np.uintp), [str(label) for label in classes])
-    outputs = np.array(data.labels())[first]
+    outputs = data.labels()[first]
     if len(set(outputs)) < len(classes):
         same = classes[outputs == np.bincount(outputs).argmax()]
         raise ValueError(f"the labels {same.tolist()} in y differ only in their spaces or zeros; spell them alike")

@@ -71,7 +71,7 @@ class TangentNeighborsClassifier(ClassifierMixin, BaseEstimator):
         data, self.classes_, outputs = _labels.labelled(x, y, self)
         # Places in `classes_`: for each of the library's classes, and for each example.
         self._of_output = np.argsort(outputs)
-        self._of_example = self._of_output[np.array(data.labels())]
+        self._of_example = self._of_output[data.labels()]
         if tangents is not None:
             data.add("tangents", tangents)
         names = Transformations.of(self.invariant, "invariant").names or ""
