@@ -27,7 +27,7 @@ pub(crate) enum Format {
 /// Writes a file atomically: if the process is killed or the disk fills up, any existing file at `path` is unchanged. A
 /// symbolic link is followed, even if its target does not exist yet.
 ///
-/// To fail with one of this crate's [`Error`]s, `write` can wrap it in [`io::Error::other`].
+/// To fail with one of this crate's [`Error`]s, `write` can wrap it in `io::Error::other`.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     fn buffered<W: Write>(file: W, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<W> {
         let mut writer = BufWriter::with_capacity(1 << 16, file);

@@ -1,7 +1,7 @@
 //! An autoencoder's encoder.
 
 use crate::data::Data;
-use crate::errors::{detached, guarded};
+use crate::errors::{check_output, detached, guarded};
 use crate::running::{Place, watched};
 use numpy::{IntoPyArray, PyArray2, PyArray3};
 use pyo3::prelude::*;
@@ -9,6 +9,7 @@ use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use tangentprop::Autoencoder;
+use tangentprop::command::Kind;
 
 #[pyclass(frozen, module = "tangentprop._native")]
 pub struct Encoder {
@@ -32,7 +33,7 @@ impl Encoder {
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        detached(py, || self.stored.save(path))
+        detached(py, || check_output(&path, Kind::Encoder).and_then(|()| self.stored.save(&path)))
     }
 
     #[staticmethod]

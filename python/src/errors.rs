@@ -3,7 +3,9 @@
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use tangentprop::Error;
+use tangentprop::command::{Kind, Outputs};
 
 /// The parameter that holds a setting.
 pub fn parameter(setting: &str) -> &str {
@@ -38,6 +40,16 @@ pub fn raised(error: Error) -> PyErr {
         }
         other => PyValueError::new_err(respelled(&other.to_string())),
     }
+}
+
+/// An error of the command's code as the library's own.
+pub fn from_command(error: anyhow::Error) -> Error {
+    error.downcast().unwrap_or_else(|other| Error::Data(format!("{other:#}")))
+}
+
+/// Refuses a path that holds a file of another kind, as the command does.
+pub fn check_output(path: &Path, kind: Kind) -> tangentprop::Result<()> {
+    Outputs::default().and(path, Some(kind)).map(drop).map_err(from_command)
 }
 
 /// Does the work, and turns any error or panic into an ordinary exception.

@@ -1,14 +1,15 @@
 //! A trained model.
 
 use crate::data::{Array, with_view};
-use crate::errors::{detached, guarded};
+use crate::errors::{check_output, detached, from_command, guarded};
 use crate::running::{Place, Ready};
 use numpy::ndarray::ArrayD;
 use numpy::{IntoPyArray, PyArrayDyn};
 use pyo3::prelude::*;
 use serde_json::json;
 use std::path::PathBuf;
-use tangentprop::{Dataset, Error, IntoDataset, Result};
+use tangentprop::command::Kind;
+use tangentprop::{Dataset, IntoDataset, Result};
 
 #[pyclass(frozen, module = "tangentprop._native")]
 pub struct Model {
@@ -50,14 +51,11 @@ impl Model {
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        detached(py, || self.stored.save(path))
+        detached(py, || check_output(&path, Kind::Model).and_then(|()| self.stored.save(&path)))
     }
 
     fn export(&self, py: Python, path: PathBuf, jacobian: bool) -> PyResult<()> {
-        let written = || tangentprop::command::export(&self.stored, &path, jacobian).map(drop);
-        detached(py, || {
-            written().map_err(|error| error.downcast().unwrap_or_else(|other| Error::Data(format!("{other:#}"))))
-        })
+        detached(py, || tangentprop::command::export(&self.stored, &path, jacobian).map(drop).map_err(from_command))
     }
 
     /// Its schema, recipe and cross-validated error, as JSON.

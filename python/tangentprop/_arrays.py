@@ -57,7 +57,32 @@ def column_names(table: Any) -> list[str]:
 
 def in_order_of(frame: Any, names: list[str]) -> Any:
     """A frame that has just these columns, in their order. Anything else is returned as it is."""
-    return frame[names] if names and sorted(column_names(frame)) == sorted(names) else frame
+    has_them = names and hasattr(frame, "columns") and sorted(column_names(frame)) == sorted(names)
+    return frame[names] if has_them else frame
+
+
+def derivatives_in_order(frame: Any, inputs: list[str], targets: list[str]) -> Any:
+    """A frame of dydx with its columns in the order of the targets and inputs that they name, as in `dlift_dmach`."""
+    columns = column_names(frame) if hasattr(frame, "columns") else []
+
+    def position(column: str) -> tuple[int, int] | None:
+        at_end = [name for name in inputs if column.endswith((name, f"{name})"))]
+        named = max(at_end or [name for name in inputs if column.startswith(name)], key=len, default=None)
+        if named is None:
+            return None
+        rest = column.rpartition(named)[0] if at_end else column.removeprefix(named)
+        target = max((name for name in targets if name in rest), key=len, default=None)
+        return targets.index(target) if target else 0, inputs.index(named)
+
+    positions = {column: position(column) for column in columns}
+    if not any(positions.values()):
+        return frame
+    if len(set(positions.values()) - {None}) < len(columns):
+        raise ValueError(
+            f"the columns {columns} of dydx do not each name another pair of a column of y and one of X; "
+            "name them as in d{y}_d{x}, or pass an array to go by position"
+        )
+    return frame[sorted(columns, key=lambda column: positions[column] or (0, 0))]
 
 
 def describe(data: _native.Data, x: Array, shape: Shape | None, transforms: str, any_scale: bool) -> _native.Data:

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from . import _native, _settings
-from ._arrays import Array, Shape, column_names, examples, in_order_of, numbers, untracked
+from ._arrays import Array, Shape, column_names, derivatives_in_order, examples, in_order_of, numbers, untracked
 from ._autoencoder import TangentAutoencoder
 from ._features import Features, axes, central_differences
 from ._problem import Inputs, refuse_transformed_inputs
@@ -212,6 +212,10 @@ class Network(BaseEstimator):
     ) -> None:
         """`with_targets` makes a dataset of the network's inputs and a `y`. Its last call is for the training set."""
         self.__dict__.pop("_model", None)
+        if not isinstance(self.any_scale, bool | np.bool_):
+            raise TypeError(f"the parameter `any_scale` must be True or False, not {self.any_scale!r}")
+        if (validation[0] is None) != (validation[1] is None):
+            raise ValueError("X_val and y_val need each other")
         if not self.any_scale:
             refuse_transformed_inputs(self, derivatives | {"unlabelled": unlabelled})
         inputs = Inputs(
@@ -224,7 +228,7 @@ class Network(BaseEstimator):
             place=place(self.device, self.n_jobs),
         )
         self._features = inputs.features
-        rows = self._rows(X, reset=True)
+        rows, targets = self._rows(X, reset=True), column_names(y)
         extras: dict[str, Any] = dict.fromkeys(["unlabelled", "validation"])
         if unlabelled is not None:
             others = self._rows(unlabelled)
@@ -234,11 +238,13 @@ class Network(BaseEstimator):
             if self.validation_fraction is not None:
                 raise ValueError("give X_val or the parameter `validation_fraction`, and not both")
             others = self._rows(validation[0])
-            extras["validation"] = inputs.describe(with_targets(others, validation[1]), others)
+            extras["validation"] = inputs.describe(with_targets(others, in_order_of(validation[1], targets)), others)
 
         data, names = inputs.describe(with_targets(rows, y), rows), column_names(X) if rows.ndim == 2 else []
-        inputs.add_derivatives(data, X, rows, {name: in_order_of(one, names) for name, one in derivatives.items()})
-        targets = column_names(y)
+        derivatives = {name: in_order_of(one, names) for name, one in derivatives.items()}
+        if "dydx" in derivatives:
+            derivatives["dydx"] = derivatives_in_order(derivatives["dydx"], names, targets)
+        inputs.add_derivatives(data, X, rows, derivatives)
         data.set_names([] if inputs.features else names, [] if set(targets) & set(names) else targets)
         if weights is not None:
             data.add("weights", weights)

@@ -1,7 +1,8 @@
 """Parameters as the library's settings."""
 
 import json
-from numbers import Integral
+import math
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -45,4 +46,7 @@ def as_json(settings: dict[str, Any]) -> dict[str, str]:
     def plain(value: Any) -> Any:
         return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, range) else repr(value)
 
+    for name, value in settings.items():
+        if isinstance(value, Real) and not math.isfinite(value):
+            raise ValueError(f"the parameter `{'penalty' if name == 'lambda' else name}` must be finite, not {value}")
     return {name: json.dumps(value, default=plain) for name, value in settings.items() if value is not None}

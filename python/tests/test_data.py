@@ -7,7 +7,7 @@ import pytest
 import torch
 from problems import assert_close, digits, rings, runs, turn
 
-from tangentprop import TangentClassifier, TangentNeighborsClassifier, TangentRegressor
+from tangentprop import TangentClassifier, TangentNeighborsClassifier, TangentRegressor, load
 
 
 def quick(**parameters):
@@ -121,3 +121,29 @@ def test_cures_are_spelled_as_parameters():
         quick(invariant="shift").fit(np.random.default_rng(0).normal(size=(10, 100, 6)), y[:10] % 2)
     with pytest.raises(ValueError, match="differ only"):
         quick().fit(x[:4], ["a", "a ", "b", "b"])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_derivatives_and_validation_targets_go_by_their_names(frame):
+    a, ba = np.random.default_rng(0).normal(size=(2, 20))
+    x, y = frame({"a": a, "ba": ba}), frame({"u": a * ba, "v": a + ba**2})
+    dydx = frame({"dv_dba": 2 * ba, "du_da": ba, "dv_da": np.ones(20), "du_dba": a})
+    by_name = TangentRegressor(hidden=(8,), epochs=5).fit(x, y, dydx=dydx, X_val=x, y_val=y[["v", "u"]])
+    ordered = dydx[["du_da", "du_dba", "dv_da", "dv_dba"]].to_numpy().reshape(20, 2, 2)
+    by_position = TangentRegressor(hidden=(8,), epochs=5).fit(x, y, dydx=ordered, X_val=x, y_val=y)
+    assert by_name.history_ == by_position.history_
+    with pytest.raises(ValueError, match="do not each name"):
+        TangentRegressor().fit(x, y["u"], dydx=frame({"grad_a": ba, "other": a}))
+    assert TangentRegressor(epochs=1).fit(x[["a"]], y["v"], dydx=x["a"]).n_features_in_ == 1
+
+
+def test_saving_spares_other_files_and_keeps_boolean_labels(tmp_path):
+    x = np.random.default_rng(0).normal(size=(20, 2))
+    classifier, table = quick().fit(x, x[:, 0] > 0), tmp_path / "runs.csv"
+    table.write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="is not a tangentprop model"):
+        classifier.save(table)
+    assert table.read_text() == "a,b\n1,2\n"
+    classifier.save(tmp_path / "model")
+    classifier.save(tmp_path / "model")
+    assert load(tmp_path / "model").predict(x).tolist() == classifier.predict(x).tolist()

@@ -25,6 +25,8 @@ mod train;
 mod train_options;
 
 pub use export::write as export;
+pub use kind::Kind;
+pub use outputs::Outputs;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use console::{Console, Report};

@@ -21,7 +21,7 @@ pub fn resolved(path: &Path) -> PathBuf {
 }
 
 /// The files that a command is going to write.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Outputs(Vec<PathBuf>);
 
 impl Outputs {

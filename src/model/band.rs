@@ -1,6 +1,7 @@
 //! How wrong a surrogate is: its cross-validated error, and an error band for each prediction.
 
 use super::{Model, ModelDefinition};
+use crate::error::ensure;
 use crate::memory::allocate;
 use crate::preprocess::Extremes;
 use crate::{Dataset, Error, IntoDataset, Result};
@@ -115,6 +116,7 @@ impl Model {
     }
 
     fn band(&self) -> Result<&Band> {
+        ensure!(self.schema().classes.is_empty(), Data, "a classifier has no error band; use its probabilities");
         let problem =
             "this model has no error band; train a committee of values with cross-validation, such as one of 5";
         self.definition.band.as_ref().ok_or_else(|| Error::setting("members", problem))

@@ -71,8 +71,10 @@ impl CrossValidation {
         }
         let most_unlabelled = if is_search { MOST_UNLABELLED_EXAMPLES } else { usize::MAX };
         let fold_count = given.folds.unwrap_or(USUAL_FOLDS);
-        let mut folds = data.for_trials(1)?.labelled.deal(fold_count, usual.seed, false);
-        let held_out: usize = folds.iter().map(Vec::len).sum();
+        let labelled = data.for_trials(1)?.labelled;
+        let (mut folds, held_out) =
+            (labelled.deal(fold_count, usual.seed, false), labelled.fold_groups(0, false).len());
+        drop(labelled);
         if !is_asked_for && held_out < LEAST_HELD_OUT {
             return Ok(None);
         }
@@ -80,7 +82,7 @@ impl CrossValidation {
             held_out >= fold_count,
             Setting("folds"),
             "{fold_count} folds need as many examples to hold out, but there are {held_out}; a class of one is never \
-             held out, nor is an example with no known value"
+             held out, nor is an example with no known value, and a regression's repeats of one input count once"
         );
 
         let mut search = Self {

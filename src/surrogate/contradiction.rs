@@ -7,6 +7,8 @@ use super::sample::Sample;
 use crate::Error;
 use ndarray::{Array2, Array3, Zip};
 
+/// With fewer runs, a wrong factor often helps by chance.
+pub(super) const LEAST_RUNS: usize = 5;
 /// A factor is tried if it removes all but this share of the squared difference between the two sets of slopes,
 const LEFT_OVER: f64 = 0.6;
 /// and is not so near 1 that a rough fit could explain it.

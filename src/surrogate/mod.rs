@@ -263,9 +263,8 @@ impl SurrogateSearch {
     }
 
     fn fit_values_alone(&mut self, data: &TrainingData) -> Result<Option<Outcome>> {
-        if self.sample.observed.slice(s![.., .., 0]).iter().filter(|value| value.is_nan()).count() * 2
-            > self.sample.len()
-        {
+        let unknown = self.sample.observed.slice(s![.., .., 0]).iter().filter(|value| value.is_nan()).count();
+        if 2 * unknown > self.sample.len() || self.sample.distinct_runs() < contradiction::LEAST_RUNS {
             return self.compare(data);
         }
         let design = self.scope.screening(&self.sample, &self.record).0.with_lambda(0.0);
@@ -294,7 +293,7 @@ impl SurrogateSearch {
                 return Ok(Some(Outcome::Single(Box::default())));
             }
         }
-        let runs = sample.deal(1, 0).concat().len();
+        let runs = sample.distinct_runs();
         let [count, run] = Scope::budget(&mut entries, runs, given.folds);
         ensure!(
             count <= runs,

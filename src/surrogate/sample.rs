@@ -84,6 +84,11 @@ impl Sample {
         self.data.labelled.deal(count, seed, self.has_slopes()).into_iter().filter(|rows| !rows.is_empty()).collect()
     }
 
+    /// How many runs can be held out, not counting repeats.
+    pub fn distinct_runs(&self) -> usize {
+        self.data.labelled.fold_groups(0, self.has_slopes()).len()
+    }
+
     pub fn select(&self, rows: &[u32]) -> Result<Dataset> {
         self.data.labelled.select(&indices(rows))
     }

@@ -51,7 +51,7 @@ impl Scope {
         let slopes = set.tangent_count() + set.dydx.as_ref().map_or(0, |_| set.input_count());
         let residuals = runs * set.output_count() * if uses_slopes { 1 + slopes } else { 1 };
         let is_free = !given.names_the_network() && given.folds != Some(0) && recipe.normalize && !start.has_weights();
-        let can_be_scored = || set.deal(1, 0, uses_slopes)[0].len().saturating_sub(data.validation_rows.len());
+        let can_be_scored = || set.fold_groups(0, uses_slopes).len().saturating_sub(data.validation_rows.len());
         let is_in_range = || residuals.max(runs * set.input_count()) <= MOST_NUMBERS && can_be_scored() >= LEAST_RUNS;
         let is_affordable = is_affordable(&Design::screening(), residuals, set.input_count(), set.output_count());
         match () {

@@ -7,6 +7,8 @@ use crate::op::random::{Key, Stream};
 use crate::{Dataset, Error, Result, Schema};
 use ndarray::ArrayViewMut2;
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 /// The user's own augmentation. It changes a batch, given 64 random bits for each example.
@@ -154,15 +156,37 @@ impl Dataset {
         self.select(&rows[..self.len().min(most)])
     }
 
-    /// Deals each class's rows out to so many folds in turn. The only example of a class stays in every training set,
-    /// and so does one with a weight of 0, which would tell nothing. An example with no known value is dealt only if
-    /// the folds `score_slopes`.
-    pub(crate) fn deal(&self, count: usize, seed: u64, score_slopes: bool) -> Vec<Vec<u32>> {
-        let mut folds = vec![Vec::new(); count];
+    /// The rows that folds can hold out, in a random order within each class, and in groups that must be held out
+    /// together. A regression's repeats of one input are a group, since a fit that had seen one would know the rest.
+    ///
+    /// The only example of a class stays in every training set, and so does one with a weight of 0, which would tell
+    /// nothing. An example with no known value is held out only if the folds `score_slopes`.
+    pub(crate) fn fold_groups(&self, seed: u64, score_slopes: bool) -> Vec<Vec<u32>> {
         let rows = shuffled_by_class(self, seed).into_iter().filter(|class| class.len() > 1).flatten();
         let rows = rows.chain((0..self.len() as u32).filter(|&row| score_slopes && !self.has_target(row as usize)));
         let rows = rows.filter(|&row| self.weights().is_none_or(|weights| weights[row as usize] > 0.0));
-        rows.enumerate().for_each(|(at, row)| folds[at % count].push(row));
+        if self.labels().is_some() {
+            return rows.map(|row| vec![row]).collect();
+        }
+        let (mut groups, mut places) = (Vec::<Vec<u32>>::new(), HashMap::new());
+        for row in rows {
+            let mut hasher = DefaultHasher::new();
+            // Adding 0 makes −0 the same as 0.
+            self.inputs.row(row as usize).for_each(|value| hasher.write_u64((value + 0.0).to_bits()));
+            let place = *places.entry(hasher.finish()).or_insert(groups.len());
+            groups.resize_with(places.len(), Vec::new);
+            groups[place].push(row);
+        }
+        groups
+    }
+
+    /// Deals those groups out to so many folds in turn.
+    pub(crate) fn deal(&self, count: usize, seed: u64, score_slopes: bool) -> Vec<Vec<u32>> {
+        let mut folds = vec![Vec::new(); count];
+        self.fold_groups(seed, score_slopes)
+            .into_iter()
+            .enumerate()
+            .for_each(|(at, rows)| folds[at % count].extend(rows));
         folds.iter_mut().for_each(|rows| rows.sort_unstable());
         folds
     }
