@@ -14,7 +14,7 @@ use ndarray::{Array1, Array3, s};
 
 const USUAL_MEMBERS: usize = 5;
 /// Held-out losses within this ratio of each other are mostly the noise that they share.
-const SAME_LOSS: f64 = 1.1;
+const SAME_LOSS: f64 = 1.03;
 
 /// The members to refit, heaviest first.
 pub(super) struct Choice {

@@ -211,15 +211,16 @@ fn repeated_runs_do_not_make_the_error_look_small() -> Result<()> {
     let (once, test) = (dataset(&runs(6, 1)), dataset(&runs(300, 2)));
     let model = trainer().fit(once.select(&[0, 1, 2, 3, 4, 5].repeat(2))?)?;
     let (printed, error) = (model.accuracy().unwrap().rmse[0].unwrap(), rmse(&model, &test));
-    assert!(printed > error / 3.0, "{printed} {error}");
+    // Six runs give only a rough figure, but one from their copies would be a million times too small.
+    assert!(printed > error / 20.0, "{printed} {error}");
     assert!(trainer().fit(once.select(&[0; 6])?)?.accuracy().is_none());
     Ok(())
 }
 
 #[test]
 fn many_noisy_runs_get_only_the_member_that_is_least_free() -> Result<()> {
-    let (x, y, _) = runs(520, 1);
-    let model = trainer().fit(Dataset::values(x.view(), (y + 2.0 * random(520, 3)).view())?)?;
+    let (x, y, _) = runs(3000, 1);
+    let model = trainer().fit(Dataset::values(x.view(), (y + 2.0 * random(3000, 3)).view())?)?;
     let recipe = model.recipe().unwrap();
     assert_eq!((recipe.members, recipe.optimizer), (1, tangentprop::Optimizer::Adam));
     // The noise has the standard deviation 1.15.
