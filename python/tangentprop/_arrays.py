@@ -62,7 +62,7 @@ def in_order_of(frame: Any, names: list[str]) -> Any:
 
 
 def derivatives_in_order(frame: Any, inputs: list[str], targets: list[str]) -> Any:
-    """A frame of dydx with its columns in the order of the targets and inputs that they name, as in `dlift_dmach`."""
+    """A frame of dydx as N×K×D, if its columns name their targets and inputs, as `dlift_dmach` does."""
     columns = column_names(frame) if hasattr(frame, "columns") else []
 
     def position(column: str) -> tuple[int, int] | None:
@@ -82,7 +82,8 @@ def derivatives_in_order(frame: Any, inputs: list[str], targets: list[str]) -> A
             f"the columns {columns} of dydx do not each name another pair of a column of y and one of X; "
             "name them as in d{y}_d{x}, or pass an array to go by position"
         )
-    return frame[sorted(columns, key=lambda column: positions[column] or (0, 0))]
+    ordered = numbers(frame[sorted(columns, key=lambda column: positions[column] or (0, 0))], "dydx")
+    return ordered.reshape(len(ordered), -1, len(inputs)) if len(columns) % len(inputs) == 0 else ordered
 
 
 def describe(data: _native.Data, x: Array, shape: Shape | None, transforms: str, any_scale: bool) -> _native.Data:
