@@ -125,7 +125,6 @@ _PLAIN = [
     "members",
     "rank",
 ]
-_PARAMETER_OF = {"lambda": "penalty", "smoothing": "smooth", "seed": "random_state"}
 
 
 def documented(estimator: Class) -> Class:
@@ -283,7 +282,7 @@ class Network(BaseEstimator):
     def _adopt(self, model: _native.Model, history: list[Any], candidates: list[Any]) -> dict[str, Any]:
         """Becomes this model, and returns its description."""
         about = json.loads(model.describe())
-        self.settings_ = {_PARAMETER_OF.get(name, name): value for name, value in (about["recipe"] or {}).items()}
+        self.settings_ = {_settings.parameter(name): value for name, value in (about["recipe"] or {}).items()}
         self.history_, self.candidates_ = history, candidates
         self.loss_curve_ = [epoch["objective"] for epoch in history]
         self._model = model

@@ -9,6 +9,13 @@ import numpy as np
 
 from . import _native
 
+_PARAMETER_OF = {"lambda": "penalty", "smoothing": "smooth", "seed": "random_state"}
+
+
+def parameter(setting: str) -> str:
+    """The parameter that holds one of the library's settings."""
+    return _PARAMETER_OF.get(setting, setting)
+
 
 def seed(random_state: Any) -> int:
     """None is 0, as for the command, so a fit is repeatable by default."""
@@ -48,5 +55,5 @@ def as_json(settings: dict[str, Any]) -> dict[str, str]:
 
     for name, value in settings.items():
         if isinstance(value, Real) and not math.isfinite(value):
-            raise ValueError(f"the parameter `{'penalty' if name == 'lambda' else name}` must be finite, not {value}")
+            raise ValueError(f"the parameter `{parameter(name)}` must be finite, not {value}")
     return {name: json.dumps(value, default=plain) for name, value in settings.items() if value is not None}

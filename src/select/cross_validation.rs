@@ -8,7 +8,7 @@ use super::scores::{Score, choose};
 use crate::error::ensure;
 use crate::runner::Inference;
 use crate::train::calibration::{logit_spread, spread_sample};
-use crate::train::{Experiment, Plan, PreparedData, RunRecord, Start, TrainingData, recipe_for, steps_per_epoch};
+use crate::train::{Experiment, Plan, PreparedData, RunRecord, Start, TrainingData, deal, recipe_for, steps_per_epoch};
 use crate::{Device, Recipe, Result, Training};
 use std::sync::Arc;
 
@@ -71,10 +71,8 @@ impl CrossValidation {
         }
         let most_unlabelled = if is_search { MOST_UNLABELLED_EXAMPLES } else { usize::MAX };
         let fold_count = given.folds.unwrap_or(USUAL_FOLDS);
-        let labelled = data.for_trials(1)?.labelled;
-        let (mut folds, held_out) =
-            (labelled.deal(fold_count, usual.seed, false), labelled.fold_groups(0, false).len());
-        drop(labelled);
+        let groups = data.for_trials(1)?.labelled.fold_groups(usual.seed, false);
+        let (mut folds, held_out) = (deal(&groups, fold_count), groups.len());
         if !is_asked_for && held_out < LEAST_HELD_OUT {
             return Ok(None);
         }

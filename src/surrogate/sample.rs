@@ -1,7 +1,7 @@
 //! The runs that a search works on, and how far a model is from what they show.
 
 use crate::preprocess::{Preprocessing, SlopeSizes};
-use crate::train::{RunRecord, TrainingData};
+use crate::train::{RunRecord, TrainingData, deal};
 use crate::{Dataset, Model, Result, Terms};
 use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3, Axis, s};
 
@@ -81,7 +81,8 @@ impl Sample {
 
     /// At most so many folds, none of them empty.
     pub fn deal(&self, count: usize, seed: u64) -> Vec<Vec<u32>> {
-        self.data.labelled.deal(count, seed, self.has_slopes()).into_iter().filter(|rows| !rows.is_empty()).collect()
+        let groups = self.data.labelled.fold_groups(seed, self.has_slopes());
+        deal(&groups, count).into_iter().filter(|rows| !rows.is_empty()).collect()
     }
 
     /// How many runs can be held out, not counting repeats.

@@ -179,17 +179,14 @@ impl Dataset {
         }
         groups
     }
+}
 
-    /// Deals those groups out to so many folds in turn.
-    pub(crate) fn deal(&self, count: usize, seed: u64, score_slopes: bool) -> Vec<Vec<u32>> {
-        let mut folds = vec![Vec::new(); count];
-        self.fold_groups(seed, score_slopes)
-            .into_iter()
-            .enumerate()
-            .for_each(|(at, rows)| folds[at % count].extend(rows));
-        folds.iter_mut().for_each(|rows| rows.sort_unstable());
-        folds
-    }
+/// Deals the groups of [`Dataset::fold_groups`] out to so many folds in turn.
+pub(crate) fn deal(groups: &[Vec<u32>], count: usize) -> Vec<Vec<u32>> {
+    let mut folds = vec![Vec::new(); count];
+    groups.iter().enumerate().for_each(|(at, rows)| folds[at % count].extend_from_slice(rows));
+    folds.iter_mut().for_each(|rows| rows.sort_unstable());
+    folds
 }
 
 /// Validation scores values, so it needs some to score, and some in training to fix the outputs' free constant.

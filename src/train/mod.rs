@@ -29,7 +29,7 @@ mod training;
 mod trials;
 pub(crate) mod validation;
 
-pub(crate) use data::{Augmenter, HeldOut, TrainingData};
+pub(crate) use data::{Augmenter, HeldOut, TrainingData, deal};
 pub(crate) use descent::Descent;
 use descent_run::DescentRun;
 pub use epochs::{Epoch, Validation};
